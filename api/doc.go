@@ -1,0 +1,11 @@
+// Package api is the root of Berth's public API. Its subpackages hold the
+// custom resources, which are wire-compatible with Koordinator's, and the label
+// and annotation keys.
+//
+// After changing a type, run "go generate ./..." to refresh the deep copies and
+// the definitions in deploy/crds.
+package api
+
+// The generator is not a tool in go.mod, where it would raise the versions of
+// modules that Kubernetes pins.
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd paths=./... output:crd:dir=../deploy/crds

@@ -1,0 +1,126 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
+)
+
+// Pod is something that takes room on a node: a pod, or the stand-in of a
+// Reservation.
+type Pod struct {
+	// Ref names the API object, which for a stand-in is the Reservation.
+	Ref
+	// Object is what placement rules see. It is shared: never modify it.
+	Object *corev1.Pod
+
+	Profile  string
+	Priority int32
+	Created  time.Time
+
+	// NodeName is set once the API server has the pod on a node.
+	NodeName    string
+	Gated       bool
+	Terminating bool
+	// Finished pods take no room.
+	Finished bool
+
+	// Requests is the effective request, with sidecars, overhead and resizing.
+	// It has no zero amounts, and no entry for the pod's own slot.
+	Requests Resources
+	// Weight is Requests as scoring sees it.
+	Weight Weight
+
+	Gang         GangMembership
+	Reservations ReservationUse
+	Quota        QuotaMembership
+	Load         PodLoad
+	// Reservation is set on a stand-in.
+	Reservation *Reservation
+
+	Faults Faults
+}
+
+// Weight is a request in which a container that names no cpu or memory counts
+// a little of each, so that such pods still spread out.
+type Weight struct{ CPU, Memory int64 }
+
+// ParsePod reads a pod.
+func ParsePod(object *corev1.Pod) *Pod {
+	object = withCurrentResourceNames(object)
+	pod := &Pod{
+		Ref:         refOf(KindPod, &object.ObjectMeta),
+		Object:      object,
+		Profile:     object.Spec.SchedulerName,
+		Priority:    ptr.Deref(object.Spec.Priority, 0),
+		Created:     object.CreationTimestamp.Time,
+		NodeName:    object.Spec.NodeName,
+		Gated:       len(object.Spec.SchedulingGates) > 0,
+		Terminating: object.DeletionTimestamp != nil,
+		Finished:    object.Status.Phase == corev1.PodSucceeded || object.Status.Phase == corev1.PodFailed,
+	}
+	pod.parseRequests()
+	pod.parseGang()
+	pod.parseReservationUse()
+	pod.parseQuota()
+	pod.parseLoad()
+	return pod
+}
+
+// Pending reports whether the pod still needs a node.
+func (p *Pod) Pending() bool {
+	return p.NodeName == "" && !p.Finished && !p.Terminating
+}
+
+func (p *Pod) parseRequests() {
+	options := resourcehelper.PodResourcesOptions{
+		UseStatusResources: true,
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	}
+	requests := resourcehelper.PodRequests(p.Object, options)
+	p.Requests = ResourcesOf(requests)
+	maps.DeleteFunc(p.Requests, func(name corev1.ResourceName, amount int64) bool {
+		return amount == 0 || name == corev1.ResourcePods
+	})
+	for _, name := range p.Requests.Names() {
+		if amount := p.Requests[name]; amount < 0 || amount > MaxAmount {
+			p.Requests[name] = min(max(amount, 1), MaxAmount)
+			p.Faults = append(p.Faults, Fault{
+				Field:    "spec.containers[*].resources.requests[" + string(name) + "]",
+				Problem:  fmt.Sprintf("must add up to between 0 and %s", ptr.To(Quantity(name, MaxAmount))),
+				Blocking: true,
+			})
+		}
+	}
+
+	options.NonMissingContainerRequests = MinimumWeight()
+	if resourcehelper.IsPodLevelRequestsSet(p.Object) {
+		for name := range requests {
+			delete(options.NonMissingContainerRequests, name)
+		}
+	}
+	p.Weight = WeightOf(resourcehelper.PodRequests(p.Object, options))
+}
+
+// MinimumWeight is what a container counts for in a [Weight] at the least.
+func MinimumWeight() corev1.ResourceList {
+	return corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(100, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(200<<20, resource.BinarySI),
+	}
+}
+
+// WeightOf picks the cpu and memory of a request.
+func WeightOf(requests corev1.ResourceList) Weight {
+	return Weight{
+		CPU:    bounded(AmountOf(corev1.ResourceCPU, requests[corev1.ResourceCPU])),
+		Memory: bounded(AmountOf(corev1.ResourceMemory, requests[corev1.ResourceMemory])),
+	}
+}
+
+func bounded(amount int64) int64 { return min(max(amount, 0), MaxAmount) }

@@ -1,0 +1,40 @@
+package model
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Kind is a kind of object that Berth reports on.
+type Kind string
+
+// The kinds that Berth reports on.
+const (
+	KindPod          Kind = "Pod"
+	KindNode         Kind = "Node"
+	KindPodGroup     Kind = "PodGroup"
+	KindReservation  Kind = "Reservation"
+	KindElasticQuota Kind = "ElasticQuota"
+	KindNodeMetric   Kind = "NodeMetric"
+)
+
+// Ref identifies one object, apart from any other that bears its name before
+// or after it.
+type Ref struct {
+	Kind      Kind
+	Namespace string
+	Name      string
+	UID       types.UID
+}
+
+func refOf(kind Kind, object *metav1.ObjectMeta) Ref {
+	return Ref{Kind: kind, Namespace: object.Namespace, Name: object.Name, UID: object.UID}
+}
+
+// String prints the name, after the namespace if there is one.
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Name
+	}
+	return r.Namespace + "/" + r.Name
+}

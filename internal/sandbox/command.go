@@ -1,0 +1,81 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/examples"
+	"github.com/berth/berth/internal/sandbox/child"
+	"github.com/berth/berth/internal/sandbox/kubelet"
+	"github.com/berth/berth/internal/sandbox/manifest"
+)
+
+// NewCommand returns the berth-sandbox command, which runs the given scheduler.
+// Cancelling its context stops the sandbox. The caller prints its error.
+func NewCommand(scheduler child.Command) *cobra.Command {
+	opts := Options{Scheduler: scheduler}
+	cmd := &cobra.Command{
+		Use:   "berth-sandbox [FILE|DIR]...",
+		Short: "Run Berth on a throwaway cluster",
+		Long: `Starts a private Kubernetes control plane with stand-in kubelets, applies the
+manifests (a bundled example if there are none), and shows where Berth put the
+pods and why the rest wait. No containers run, and nothing is left behind.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			opts.Out = cmd.OutOrStdout()
+			return execute(cmd.Context(), opts, paths)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&opts.Once, "once", false, "exit when the cluster has settled")
+	flags.StringVar(&opts.SchedulerConfig, "config", "", "scheduler configuration `file`")
+	flags.DurationVar(&opts.JobRunTime, "job-run-time", kubelet.DefaultJobRunTime, "how long a Job's pod runs before it succeeds")
+	return cmd
+}
+
+func execute(ctx context.Context, opts Options, paths []string) (err error) {
+	if opts.JobRunTime <= 0 {
+		return errors.New("--job-run-time must be positive")
+	}
+	if opts.SchedulerConfig != "" {
+		if _, err := os.Stat(opts.SchedulerConfig); err != nil {
+			return fmt.Errorf("--config: %w", err)
+		}
+	}
+	if opts.Objects, err = load(ctx, paths); err == nil {
+		err = Run(ctx, opts)
+	}
+	switch {
+	case ctx.Err() == nil || !errors.Is(err, context.Canceled):
+		return err
+	case opts.Once:
+		return errors.New("interrupted before the cluster settled")
+	default:
+		return nil
+	}
+}
+
+// load gives up when ctx ends, since a path may be a pipe that never closes.
+func load(ctx context.Context, paths []string) ([]manifest.Object, error) {
+	if len(paths) == 0 {
+		return manifest.LoadFS(examples.Basic(), "examples")
+	}
+	var objects []manifest.Object
+	loaded := make(chan error, 1)
+	go func() {
+		var err error
+		objects, err = manifest.Load(paths...)
+		loaded <- err
+	}()
+	select {
+	case err := <-loaded:
+		return objects, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,64 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const kindCRD = "CustomResourceDefinition"
+
+// stage orders objects so that what they refer to exists first.
+type stage int
+
+const (
+	stageDefinitions stage = iota
+	stageClasses
+	stageOthers
+	stageWorkloads
+)
+
+func stageOf(object Object) stage {
+	switch object.GetKind() {
+	case kindCRD, "Namespace":
+		return stageDefinitions
+	case "PriorityClass", "RuntimeClass", "StorageClass", "LimitRange":
+		return stageClasses // Admission copies from these into other objects.
+	case "Pod", "Deployment", "ReplicaSet", "StatefulSet", "Job":
+		return stageWorkloads
+	default:
+		return stageOthers
+	}
+}
+
+// inOrder returns the objects by stage, and otherwise as given. A repeated
+// object is dropped if it is the same, and an error if it differs.
+func inOrder(objects []Object) ([]Object, error) {
+	type identity struct {
+		kind            schema.GroupKind
+		namespace, name string
+	}
+	var all batch
+	seen := map[identity]Object{}
+	for _, object := range objects {
+		id := identity{object.GroupVersionKind().GroupKind(), namespaceOf(object), object.GetName()}
+		first, repeated := seen[id]
+		switch {
+		case !repeated || id.name == "":
+			seen[id] = object
+			all.add([]Object{object}, nil)
+		case !reflect.DeepEqual(first.Object, object.Object):
+			all.add(nil, fmt.Errorf("%s: %s %q is defined differently in %s", object.Source, id.kind.Kind, id.name, first.Source))
+		}
+	}
+	slices.SortStableFunc(all.objects, func(a, b Object) int { return cmp.Compare(stageOf(a), stageOf(b)) })
+	return all.result()
+}
+
+func namespaceOf(object Object) string {
+	return cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
+}

@@ -1,0 +1,89 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth/berth/internal/sandbox/kubelet"
+)
+
+// watcher keeps a copy of the objects that the sandbox reports on.
+type watcher struct {
+	nodes, pods, deployments, replicaSets, statefulSets, jobs, events cache.SharedInformer
+	// changes counts changes to all but events.
+	changes atomic.Int64
+	stop    func()
+}
+
+// watch returns once the copy is complete.
+func watch(ctx context.Context, config *rest.Config) (*watcher, error) {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	factory := informers.NewSharedInformerFactory(client, 0)
+	core, apps := factory.Core().V1(), factory.Apps().V1()
+	w := &watcher{
+		nodes:        core.Nodes().Informer(),
+		pods:         core.Pods().Informer(),
+		deployments:  apps.Deployments().Informer(),
+		replicaSets:  apps.ReplicaSets().Informer(),
+		statefulSets: apps.StatefulSets().Informer(),
+		jobs:         factory.Batch().V1().Jobs().Informer(),
+		events:       core.Events().Informer(),
+		stop:         func() { cancel(); factory.Shutdown() },
+	}
+	changed := func(any) { w.changes.Add(1) }
+	handler := cache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, obj any) { changed(obj) }, DeleteFunc: changed}
+	for _, informer := range []cache.SharedInformer{w.nodes, w.pods, w.deployments, w.replicaSets, w.statefulSets, w.jobs} {
+		if _, err := informer.AddEventHandler(handler); err != nil {
+			w.stop()
+			return nil, err
+		}
+	}
+	factory.Start(ctx.Done())
+	factory.WaitForCacheSync(ctx.Done())
+	if err := ctx.Err(); err != nil {
+		w.stop()
+		return nil, err
+	}
+	return w, nil
+}
+
+// awaitNodes waits until the kubelets have registered every node.
+func (w *watcher) awaitNodes(ctx context.Context) error {
+	return wait.PollUntilContextCancel(ctx, lookInterval, true, func(context.Context) (bool, error) {
+		return !slices.ContainsFunc(list[*v1.Node](w.nodes), func(node *v1.Node) bool { return !kubelet.Registered(node) }), nil
+	})
+}
+
+func (w *watcher) snapshot() cluster {
+	return cluster{
+		nodes:        list[*v1.Node](w.nodes),
+		pods:         list[*v1.Pod](w.pods),
+		deployments:  list[*appsv1.Deployment](w.deployments),
+		replicaSets:  list[*appsv1.ReplicaSet](w.replicaSets),
+		statefulSets: list[*appsv1.StatefulSet](w.statefulSets),
+		jobs:         list[*batchv1.Job](w.jobs),
+		events:       list[*v1.Event](w.events),
+	}
+}
+
+func list[T any](informer cache.SharedInformer) []T {
+	var objects []T
+	for _, object := range informer.GetStore().List() {
+		objects = append(objects, object.(T))
+	}
+	return objects
+}

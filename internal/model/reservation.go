@@ -1,0 +1,187 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+)
+
+const reservationDefaultTTL = 24 * time.Hour
+
+// Reservation is room that is booked ahead of its pods. Its faults are on its
+// stand-in.
+type Reservation struct {
+	Ref
+	// Object is shared: never modify it.
+	Object *schedulingv1alpha1.Reservation
+
+	Owners       ReservationOwners
+	Policy       schedulingv1alpha1.AllocatePolicy
+	AllocateOnce bool
+	// Order ranks it for its owners, lowest first. Zero is unranked.
+	Order int64
+	// Taints has only those that keep owners out.
+	Taints []corev1.Taint
+	// Expires is zero if it never does.
+	Expires time.Time
+
+	// Allocatable is the room that it books, without zero amounts. Under the
+	// Restricted policy, "pods" caps the number of owners.
+	Allocatable Resources
+	// SetAside is the share of Allocatable that owners cannot use.
+	SetAside Resources
+	// Restricted lists, in order, the resources in which an owner must fit
+	// inside. It is empty under any other policy.
+	Restricted []corev1.ResourceName
+}
+
+// reservationParser collects the faults that it finds in one Reservation.
+type reservationParser struct {
+	object *schedulingv1alpha1.Reservation
+	faults Faults
+}
+
+// ParseReservation reads a Reservation and returns its stand-in: the pod that
+// it is placed as. classPriority looks up the value of a PriorityClass.
+func ParseReservation(object *schedulingv1alpha1.Reservation, classPriority func(name string) (int32, bool)) *Pod {
+	parser := &reservationParser{object: object}
+	standIn := parser.standIn(classPriority)
+	reservation := standIn.Reservation
+	reservation.Owners = parser.owners()
+	reservation.Policy = parser.policy()
+	reservation.AllocateOnce = ptr.Deref(object.Spec.AllocateOnce, true)
+	reservation.Order = parser.order()
+	reservation.Taints = parser.taints()
+	reservation.Expires = parser.expires()
+	reservation.SetAside = parser.setAside(standIn.Requests)
+	if reservation.Policy == schedulingv1alpha1.AllocatePolicyRestricted {
+		reservation.Restricted = parser.restricted(standIn.Requests)
+	}
+	if object.Spec.PreAllocation {
+		parser.block("spec.preAllocation", "adopting running pods is not supported")
+	}
+	standIn.Faults = append(standIn.Faults, parser.faults...)
+	return standIn
+}
+
+func (r *reservationParser) block(field, problem string) {
+	r.faults = append(r.faults, Fault{Field: field, Problem: problem, Blocking: true})
+}
+
+func (r *reservationParser) warn(field, problem string) {
+	r.faults = append(r.faults, Fault{Field: field, Problem: problem})
+}
+
+func (r *reservationParser) policy() schedulingv1alpha1.AllocatePolicy {
+	policy, known := reservationWord(r.object.Spec.AllocatePolicy, schedulingv1alpha1.AllocatePolicyUnset,
+		schedulingv1alpha1.AllocatePolicyAligned, schedulingv1alpha1.AllocatePolicyRestricted)
+	if !known {
+		r.block("spec.allocatePolicy", "must be Aligned or Restricted")
+	}
+	return policy
+}
+
+func (r *reservationParser) order() int64 {
+	value := cmp.Or(strings.TrimSpace(r.object.Labels[keys.LabelReservationOrder]), "0")
+	order, err := strconv.ParseInt(value, 10, 64)
+	if err != nil {
+		r.warn(labelField(keys.LabelReservationOrder), fmt.Sprintf("%q is not a 64-bit integer; it is ignored", value))
+		return 0
+	}
+	return order
+}
+
+func (r *reservationParser) taints() []corev1.Taint {
+	var taints []corev1.Taint
+	for i, taint := range r.object.Spec.Taints {
+		effect, known := reservationEffect(taint.Effect)
+		switch {
+		case !known:
+			r.warn(fmt.Sprintf("spec.taints[%d].effect", i), "must be NoSchedule, PreferNoSchedule or NoExecute; the taint is ignored")
+		case effect != corev1.TaintEffectPreferNoSchedule:
+			taint.Effect = effect
+			taints = append(taints, taint)
+		}
+	}
+	return taints
+}
+
+func (r *reservationParser) expires() time.Time {
+	spec, ttl := &r.object.Spec, reservationDefaultTTL
+	if spec.TTL != nil {
+		ttl = spec.TTL.Duration
+	}
+	if ttl < 0 {
+		r.warn("spec.ttl", "must not be negative; 24h is used")
+		ttl = reservationDefaultTTL
+	}
+	switch {
+	case ttl == 0:
+		return time.Time{}
+	case !spec.Expires.IsZero():
+		return spec.Expires.Time
+	case r.object.CreationTimestamp.IsZero():
+		// A manifest that no server has stored has not begun to age.
+		return time.Time{}
+	}
+	return r.object.CreationTimestamp.Add(ttl)
+}
+
+func (r *reservationParser) setAside(reserved Resources) Resources {
+	share, err := parseSetAside(r.object.Annotations)
+	if err != nil {
+		r.warn(annotationField(keys.AnnotationNodeReservation), err.Error()+"; nothing is set aside")
+	}
+	for name, amount := range share {
+		if share[name] = min(amount, reserved[name]); share[name] == 0 {
+			delete(share, name)
+		}
+	}
+	return share
+}
+
+func (r *reservationParser) restricted(reserved Resources) []corev1.ResourceName {
+	var options keys.ReservationRestrictedOptions
+	if err := reservationJSON(r.object.Annotations[keys.AnnotationReservationRestrictedOptions], &options); err != nil {
+		r.block(annotationField(keys.AnnotationReservationRestrictedOptions), err.Error())
+	}
+	named := slices.DeleteFunc(reserved.Names(), func(name corev1.ResourceName) bool {
+		return !slices.Contains(options.Resources, name)
+	})
+	if len(named) == 0 {
+		return reserved.Names()
+	}
+	return named
+}
+
+// reservationJSON decodes an annotation. A blank one leaves into as it is.
+func reservationJSON[T any](value string, into *T) error {
+	if strings.TrimSpace(value) == "" {
+		return nil
+	}
+	return json.Unmarshal([]byte(value), into)
+}
+
+// reservationWord finds value among words, whatever its case and padding.
+func reservationWord[T ~string](value T, words ...T) (T, bool) {
+	for _, word := range words {
+		if strings.EqualFold(strings.TrimSpace(string(value)), string(word)) {
+			return word, true
+		}
+	}
+	return "", false
+}
+
+func reservationEffect(effect corev1.TaintEffect) (corev1.TaintEffect, bool) {
+	return reservationWord(effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
+}

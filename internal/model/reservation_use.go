@@ -1,0 +1,131 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/berth/berth/api/keys"
+)
+
+// ReservationUse is what a pod says about Reservations.
+type ReservationUse struct {
+	// Allocated is the Reservation that the pod is recorded to use.
+	Allocated types.UID
+	// Required pods run only in a Reservation.
+	Required bool
+	// Ignored pods may use any reserved room, and become nobody's owner.
+	Ignored bool
+	// Affinity is set for a Required pod, unless it cannot be read.
+	Affinity *ReservationAffinity
+	// ExactMatch lists the resources of which a Reservation must hold just
+	// what the pod requests.
+	ExactMatch []corev1.ResourceName
+}
+
+// ReservationAffinity narrows the Reservations that a pod may use.
+type ReservationAffinity struct {
+	// Name picks one Reservation. If it is set, the other fields are empty.
+	Name string
+	// Labels must all be present.
+	Labels map[string]string
+	// Selector, if set, must match too. It was compiled from Terms.
+	Selector *nodeaffinity.NodeSelector
+	Terms    []corev1.NodeSelectorTerm
+	// Tolerations apply to the Reservation's taints, in place of the pod's own.
+	Tolerations []corev1.Toleration
+}
+
+func (p *Pod) parseReservationUse() {
+	use, annotations := &p.Reservations, p.Object.Annotations
+	block := func(key, problem string) {
+		p.Faults = append(p.Faults, Fault{Field: annotationField(key), Problem: problem, Blocking: true})
+	}
+	p.parseReservationLabels()
+
+	if value, found := annotations[keys.AnnotationReservationAllocated]; found {
+		var allocated keys.ReservationAllocated
+		if err := reservationJSON(value, &allocated); err != nil {
+			p.Faults = append(p.Faults, Fault{
+				Field:   annotationField(keys.AnnotationReservationAllocated),
+				Problem: err.Error() + "; it is ignored",
+			})
+		} else {
+			use.Allocated = allocated.UID
+		}
+	}
+	if value, found := annotations[keys.AnnotationReservationAffinity]; found {
+		affinity, err := parseReservationAffinity(value)
+		use.Required, use.Affinity = true, affinity
+		if err != nil {
+			block(keys.AnnotationReservationAffinity, err.Error())
+		} else if use.Ignored {
+			block(keys.AnnotationReservationAffinity, "cannot be combined with the label "+keys.LabelReservationIgnored)
+		}
+	}
+	if value, found := annotations[keys.AnnotationExactMatchReservation]; found {
+		var exact keys.ExactMatchReservation
+		if err := reservationJSON(value, &exact); err != nil {
+			block(keys.AnnotationExactMatchReservation, err.Error())
+		}
+		use.ExactMatch = exact.ResourceNames
+	}
+}
+
+func (p *Pod) parseReservationLabels() {
+	ignored, known := reservationWord(p.Object.Labels[keys.LabelReservationIgnored], "", "true", "false")
+	p.Reservations.Ignored = ignored == "true"
+	if !known {
+		p.Faults = append(p.Faults, Fault{Field: labelField(keys.LabelReservationIgnored), Problem: "must be true or false; false is used"})
+	}
+
+	mode, known := reservationWord(keys.OperatingMode(p.Object.Labels[keys.LabelOperatingMode]),
+		"", keys.OperatingModeRunnable, keys.OperatingModeReservation)
+	switch {
+	case !known:
+		p.Faults = append(p.Faults, Fault{Field: labelField(keys.LabelOperatingMode), Problem: "must be Runnable or Reservation; Runnable is used"})
+	case mode == keys.OperatingModeReservation:
+		p.Faults = append(p.Faults, Fault{
+			Field:    labelField(keys.LabelOperatingMode),
+			Problem:  "a pod that acts as a Reservation is not supported; create a Reservation",
+			Blocking: true,
+		})
+	}
+}
+
+func parseReservationAffinity(value string) (*ReservationAffinity, error) {
+	var written keys.ReservationAffinity
+	if err := reservationJSON(value, &written); err != nil {
+		return nil, err
+	}
+	if name := strings.TrimSpace(written.Name); name != "" {
+		return &ReservationAffinity{Name: name}, nil
+	}
+	if err := reservationLabelsError(written.ReservationSelector); err != nil {
+		return nil, fmt.Errorf("reservationSelector: %w", err)
+	}
+	affinity := &ReservationAffinity{Labels: written.ReservationSelector, Tolerations: written.Tolerations}
+	if written.Required != nil {
+		selector, err := nodeaffinity.NewNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: written.Required.Terms})
+		if err != nil {
+			return nil, fmt.Errorf("reservationSelectorTerms: %w", err)
+		}
+		affinity.Selector, affinity.Terms = selector, written.Required.Terms
+	}
+	for i := range affinity.Tolerations {
+		toleration := &affinity.Tolerations[i]
+		operator, known := reservationWord(toleration.Operator, "", corev1.TolerationOpEqual, corev1.TolerationOpExists)
+		if !known {
+			return nil, fmt.Errorf("tolerations[%d].operator: must be Equal or Exists", i)
+		}
+		effect, known := reservationEffect(toleration.Effect)
+		if !known && toleration.Effect != "" {
+			return nil, fmt.Errorf("tolerations[%d].effect: must be NoSchedule, PreferNoSchedule or NoExecute", i)
+		}
+		toleration.Operator, toleration.Effect = operator, effect
+	}
+	return affinity, nil
+}

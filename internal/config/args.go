@@ -1,0 +1,95 @@
+package config
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// berthEntry is the pluginConfig entry for what Koordinator has no arg for.
+const berthEntry = "Berth"
+
+// featureArgs is the args of a pluginConfig entry that Berth reads itself.
+type featureArgs interface {
+	validate(path *field.Path) field.ErrorList
+	// apply writes valid args over the defaults.
+	apply(*model.Settings)
+	// unimplemented lists the args that are accepted and have no effect.
+	unimplemented() []string
+}
+
+// newFeatureArgs returns an entry's args with their defaults, to be decoded
+// into, or nil if the entry is not Berth's.
+func newFeatureArgs(name string) featureArgs {
+	defaults := fileDefaults()
+	switch name {
+	case gangPlugin:
+		return newGangArgs(defaults.Gangs)
+	case reservationPlugin:
+		return &reservationArgs{}
+	case quotaPlugin:
+		return newQuotaArgs(defaults.Quotas)
+	case loadPlugin:
+		return newLoadArgs(defaults.Load)
+	case berthEntry:
+		return &berthArgs{}
+	}
+	return nil
+}
+
+// fileDefaults is what a file gets for args it omits: Koordinator's behaviour,
+// so that swapping the image changes nothing that was not asked for.
+func fileDefaults() model.Settings {
+	s := model.DefaultSettings()
+	s.Quotas.CheckParents = false
+	s.Quotas.Reclaim = false
+	s.Quotas.ChargeReservations = false
+	s.Load.ScheduleWhenExpired = false
+	s.Load.FromMetricsAPI = false
+	return s
+}
+
+type berthArgs struct {
+	metav1.TypeMeta `json:",inline"`
+
+	ChargeReservations    bool     `json:"chargeReservations"`
+	LoadFromMetricsAPI    bool     `json:"loadFromMetricsAPI"`
+	HoldRoomAfter         duration `json:"holdRoomAfter"`
+	MinRunTime            duration `json:"minRunTime"`
+	MaxEvictionsPerMinute int64    `json:"maxEvictionsPerMinute"`
+}
+
+func (a *berthArgs) validate(path *field.Path) field.ErrorList {
+	return slices.Concat(
+		checkDuration(path.Child("holdRoomAfter"), a.HoldRoomAfter),
+		checkDuration(path.Child("minRunTime"), a.MinRunTime),
+		checkRange(path.Child("maxEvictionsPerMinute"), a.MaxEvictionsPerMinute, 0, math.MaxInt32),
+	)
+}
+
+func (a *berthArgs) apply(s *model.Settings) {
+	s.Quotas.ChargeReservations = a.ChargeReservations
+	s.Load.FromMetricsAPI = a.LoadFromMetricsAPI
+}
+
+func (*berthArgs) unimplemented() []string {
+	return []string{"holdRoomAfter", "minRunTime", "maxEvictionsPerMinute"}
+}
+
+// duration is a metav1.Duration that, like every other arg, keeps its default
+// when a file gives it no value.
+type duration struct{ metav1.Duration }
+
+func (d *duration) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	return d.Duration.UnmarshalJSON(data)
+}
+
+func (d *duration) value() time.Duration { return d.Duration.Duration }

@@ -1,0 +1,171 @@
+package config
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth/berth/internal/model"
+)
+
+func TestFeatureSwitches(t *testing.T) {
+	const multi = "multiPoint: {enabled: [{name: Reservation, weight: 7}, {name: LoadAwareScheduling}]}"
+	for plugins, want := range map[string]model.ProfileSettings{
+		"": {},
+		"reserve: {enabled: [{name: ElasticQuota}]}":                            {Quotas: true},
+		"filter: {enabled: [{name: LoadAwareScheduling}]}":                      {Load: true},
+		"queueSort: {disabled: [{name: '*'}], enabled: [{name: Coscheduling}]}": {Gangs: true},
+		multi: {Reservations: true, Load: true, ReservationWeight: 7, LoadWeight: 1},
+		multi + ", score: {enabled: [{name: Reservation, weight: 9}]}": {Reservations: true, Load: true, ReservationWeight: 9, LoadWeight: 1},
+		multi + ", score: {disabled: [{name: Reservation}]}":           {Reservations: true, Load: true, LoadWeight: 1},
+		multi + ", score: {disabled: [{name: '*'}]}":                   {Reservations: true, Load: true},
+	} {
+		if got := mustParse(t, withPlugins(plugins)).Settings.Profiles["p"]; got != want {
+			t.Errorf("%s: got %+v, want %+v", plugins, got, want)
+		}
+	}
+}
+
+func TestFileDefaultsStartNothingNew(t *testing.T) {
+	s := mustParse(t, "").Settings
+	if s.Quotas.CheckParents || s.Quotas.Reclaim || s.Quotas.ChargeReservations || s.Load.ScheduleWhenExpired || s.Load.FromMetricsAPI {
+		t.Errorf("a file that asks for nothing got %+v", s)
+	}
+}
+
+func TestFeatureArgs(t *testing.T) {
+	unchanged := func(*model.Settings) {}
+	for _, tc := range []struct {
+		plugin, args string
+		want         func(*model.Settings)
+	}{
+		{"Coscheduling", "defaultTimeout: null", unchanged},
+		{"Reservation", "gcDurationSeconds: 0", unchanged},
+		{"ElasticQuota", "", unchanged},
+		{"LoadAwareScheduling", "usageThresholds: {}, aggregated: {usageAggregationType: p95}", unchanged},
+		{"Berth", "kind: BerthArgs", unchanged},
+		{"Berth", "chargeReservations: true, loadFromMetricsAPI: true", func(s *model.Settings) {
+			s.Quotas.ChargeReservations, s.Load.FromMetricsAPI = true, true
+		}},
+		{"Coscheduling", "defaultTimeout: 30s, defaultMatchPolicy: only-waiting", func(s *model.Settings) {
+			s.Gangs = model.GangSettings{DefaultTimeout: 30 * time.Second, DefaultMatchPolicy: model.MatchOnlyWaiting}
+		}},
+		{
+			"Reservation",
+			"gcDurationSeconds: 120, gcIntervalSeconds: 5, disableGarbageCollection: true, ignoredResources: [a.io/b], ignoredResourceGroups: [c.io]",
+			func(s *model.Settings) {
+				s.Reservations = model.ReservationSettings{
+					GCAfter: 2 * time.Minute, GCInterval: 5 * time.Second,
+					IgnoredResources: []corev1.ResourceName{"a.io/b"}, IgnoredResourceGroups: []string{"c.io"},
+				}
+			},
+		},
+		{
+			"ElasticQuota",
+			"quotaGroupNamespace: q, defaultQuotaGroupMax: {cpu: 4}, enableCheckParentQuota: true, enableRuntimeQuota: false, monitorAllQuotas: true",
+			func(s *model.Settings) {
+				s.Quotas.Namespace = "q"
+				s.Quotas.DefaultMax = corev1.ResourceList{"cpu": resource.MustParse("4")}
+				s.Quotas.CheckParents, s.Quotas.RuntimeQuota, s.Quotas.Reclaim = true, false, true
+			},
+		},
+		{"LoadAwareScheduling", "usageThresholds: {cpu: 0}, filterExpiredNodeMetrics: false, nodeMetricExpirationSeconds: 300", func(s *model.Settings) {
+			s.Load.UsageThresholds, s.Load.FilterExpired, s.Load.Expiry = percentages{"cpu": 0}, false, 5*time.Minute
+		}},
+		{"LoadAwareScheduling", "dominantResourceWeight: 2, scoreAccordingProdUsage: true", func(s *model.Settings) {
+			s.Load.ResourceWeights, s.Load.DominantWeight, s.Load.ScoreByProdUsage = nil, 2, true
+		}},
+		{"LoadAwareScheduling", "estimatedScalingFactors: {cpu: 50, a.io/b: 10}, supportedResources: [z.io/b]", func(s *model.Settings) {
+			s.Load.ScalingFactors = percentages{"cpu": 50, "memory": 70, "a.io/b": 10}
+			s.Load.Resources = []corev1.ResourceName{"a.io/b", "cpu", "memory", "z.io/b"}
+		}},
+		{"LoadAwareScheduling", "estimatedSecondsAfterPodScheduled: -1, estimatedSecondsAfterInitialized: 60", func(s *model.Settings) {
+			s.Load.EstimateAfterInitialized = time.Minute
+		}},
+		{
+			"LoadAwareScheduling",
+			"aggregated: {usageThresholds: {cpu: 60}, usageAggregationType: p95, usageAggregatedDuration: 5m, scoreAggregationType: avg}",
+			func(s *model.Settings) {
+				s.Load.AggregatedThresholds = percentages{"cpu": 60}
+				s.Load.FilterWindow = model.UsageWindow{Aggregation: model.AggregationP95, Duration: 5 * time.Minute}
+				s.Load.ScoreWindow = model.UsageWindow{Aggregation: model.AggregationAvg}
+			},
+		},
+	} {
+		t.Run(tc.plugin+" "+tc.args, func(t *testing.T) {
+			want := fileDefaults()
+			want.Profiles["p"] = model.ProfileSettings{}
+			tc.want(&want)
+			if diff := cmp.Diff(want, mustParse(t, withArgs(tc.plugin, tc.args)).Settings); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestBadFeatureArgs(t *testing.T) {
+	for _, tc := range []struct{ plugin, args, field string }{
+		{"Berth", "holdRoomAfter: -1s", "holdRoomAfter"},
+		{"Berth", "holdRoom: 1s", "holdRoom"},
+		{"Berth", "apiVersion: kubescheduler.config.k8s.io/v1beta2", "apiVersion"},
+		{"Coscheduling", "defaultTimeout: -1s", "defaultTimeout"},
+		{"Coscheduling", "defaultTimeout: 600", "defaultTimeout"},
+		{"Coscheduling", "controllerWorkers: 0", "controllerWorkers"},
+		{"Coscheduling", "defaultMatchPolicy: sometimes", "defaultMatchPolicy"},
+		{"Reservation", "gcDurationSeconds: -1", "gcDurationSeconds"},
+		{"Reservation", "gcIntervalSeconds: 9223372036854775807", "gcIntervalSeconds"},
+		{"Reservation", "minCandidateNodesPercentage: 101", "minCandidateNodesPercentage"},
+		{"Reservation", "ignoredResources: [a.io/b, cpu]", "ignoredResources[1]"},
+		{"Reservation", "ignoredResourceGroups: [kubernetes.io]", "ignoredResourceGroups[0]"},
+		{"Reservation", "ignoredResourceGroups: [a.io/b]", "ignoredResourceGroups[0]"},
+		{"ElasticQuota", "systemQuotaGroupMax: {cpu: -1}", "systemQuotaGroupMax[cpu]"},
+		{"ElasticQuota", "defaultQuotaGroupMax: {memory: lots}", "defaultQuotaGroupMax.memory"},
+		{"ElasticQuota", "quotaGroupNamespace: A.B", "quotaGroupNamespace"},
+		{"ElasticQuota", "delayEvictTime: -1s", "delayEvictTime"},
+		{"LoadAwareScheduling", "nodeMetricExpirationSeconds: 0", "nodeMetricExpirationSeconds"},
+		{"LoadAwareScheduling", "usageThresholds: {cpu: 101}", "usageThresholds[cpu]"},
+		{"LoadAwareScheduling", "prodUsageThresholds: {cpu: -1}", "prodUsageThresholds[cpu]"},
+		{"LoadAwareScheduling", "resourceWeights: {cpu: 0}", "resourceWeights[cpu]"},
+		{"LoadAwareScheduling", "resourceWeights: {a.io/b: 1}", "estimatedScalingFactors[a.io/b]"},
+		{"LoadAwareScheduling", "aggregated: {scoreAggregationType: p42}", "aggregated.scoreAggregationType"},
+	} {
+		t.Run(tc.plugin+" "+tc.args, func(t *testing.T) {
+			_, err := Parse([]byte(header + withArgs(tc.plugin, tc.args)))
+			wantError(t, err, "profiles[0].pluginConfig[0].args."+tc.field+": ")
+		})
+	}
+}
+
+func TestProfilesShareArgs(t *testing.T) {
+	profiles := func(second string) string {
+		return "profiles:\n- {schedulerName: a, pluginConfig: [{name: Coscheduling, args: {defaultTimeout: 1m}}]}\n" +
+			"- {schedulerName: b, pluginConfig: [" + second + "]}"
+	}
+	for _, second := range []string{"", "{name: Coscheduling, args: {defaultTimeout: 60s, defaultMatchPolicy: once-satisfied}}"} {
+		if got := mustParse(t, profiles(second)).Settings.Gangs.DefaultTimeout; got != time.Minute {
+			t.Errorf("with %q the timeout is %v, want 1m", second, got)
+		}
+	}
+	_, err := Parse([]byte(header + profiles("{name: Coscheduling, args: {defaultTimeout: 2m}}")))
+	wantError(t, err, "profiles[1].pluginConfig[0].args: Invalid value: differs from profiles[0].pluginConfig[0].args")
+}
+
+func TestGatesAndSettingsWithoutEffect(t *testing.T) {
+	cfg := mustParse(t, "percentageOfNodesToScore: 10\n"+withArgs("Coscheduling", "enablePreemption: true, defaultTimeout: 1m"))
+	gates := Gates{"MultiQuotaTree": true, "DisableDefaultQuota": false, "ResizePod": true, "WatchListClient": false}
+	gates.ApplyTo(cfg)
+
+	if quotas := cfg.Settings.Quotas; !quotas.MultiTree || quotas.DisableDefault {
+		t.Errorf("got %+v, want MultiTree alone", quotas)
+	}
+	want := []string{"CoschedulingArgs.enablePreemption", "feature gate ResizePod", "percentageOfNodesToScore"}
+	if diff := cmp.Diff(want, cfg.NoEffect); diff != "" {
+		t.Errorf("settings without effect (-want +got):\n%s", diff)
+	}
+	if diff := cmp.Diff(map[string]bool{"WatchListClient": false}, gates.Kubernetes()); diff != "" {
+		t.Errorf("Kubernetes' gates (-want +got):\n%s", diff)
+	}
+}

@@ -1,0 +1,164 @@
+// Package reservation holds the rules of Reservations: who may use one, how
+// much of it is left, and what its status should say.
+//
+// A node's ledger counts the full requests of every pod, owner or not, plus the
+// remainder of every Reservation. So nothing is counted twice, and what an
+// owner takes beyond its Reservation is not lost.
+package reservation
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	"github.com/berth/berth/internal/model"
+)
+
+// Books records the Reservations that hold room and the pods that use them.
+// Its answers do not depend on the order in which they came. It is not safe
+// for concurrent use, even by readers.
+type Books struct {
+	settings model.ReservationSettings
+	bookings map[types.UID]*Booking
+	// owners is keyed by Reservation, then by pod. It is kept apart from
+	// bookings because either may come first.
+	owners map[types.UID]map[types.UID]owner
+	// policies counts the open bookings on each node.
+	policies map[policyKey]int
+	index    index
+	// matches is the buffer that Matching returns.
+	matches []*Booking
+}
+
+type owner struct {
+	pod      *model.Pod
+	nodeName string
+}
+
+type policyKey struct {
+	slot int
+	set  bool
+}
+
+// NewBooks returns empty books.
+func NewBooks(settings model.ReservationSettings) *Books {
+	return &Books{
+		settings: settings,
+		bookings: map[types.UID]*Booking{},
+		owners:   map[types.UID]map[types.UID]owner{},
+		policies: map[policyKey]int{},
+		index:    newIndex(),
+	}
+}
+
+// Book records that a Reservation holds room on node, in place of any booking
+// that it had. Until standIn has a NodeName, no pod can use that room.
+func (b *Books) Book(standIn *model.Pod, node *model.Node, slot int) *Booking {
+	b.Unbook(standIn.UID)
+	k := b.newBooking(standIn, node, slot)
+	for _, o := range b.owners[standIn.UID] {
+		if o.nodeName == k.nodeName {
+			k.owners++
+			k.used.Add(o.pod.Requests)
+		}
+	}
+	k.settle()
+	b.bookings[standIn.UID] = k
+	b.countPolicy(k, +1)
+	if k.available() {
+		b.index.add(k)
+	}
+	return k
+}
+
+// Unbook undoes [Books.Book]. The Reservation's owners stay on record.
+func (b *Books) Unbook(uid types.UID) {
+	k := b.bookings[uid]
+	if k == nil {
+		return
+	}
+	if k.available() {
+		b.index.remove(k)
+	}
+	b.countPolicy(k, -1)
+	delete(b.bookings, uid)
+	if len(b.bookings) == 0 {
+		b.index, b.matches = newIndex(), nil
+	}
+}
+
+// Booking returns nil if the Reservation holds no room.
+func (b *Books) Booking(uid types.UID) *Booking { return b.bookings[uid] }
+
+// AddOwner records that pod uses a Reservation, and is bound or being bound to
+// nodeName. It counts only while the Reservation is booked on that node. An
+// earlier record of the pod is replaced, and a finished pod leaves none.
+func (b *Books) AddOwner(reservation types.UID, pod *model.Pod, nodeName string) {
+	b.RemoveOwner(reservation, pod.UID)
+	if pod.Finished {
+		return
+	}
+	if b.owners[reservation] == nil {
+		b.owners[reservation] = map[types.UID]owner{}
+	}
+	b.owners[reservation][pod.UID] = owner{pod: pod, nodeName: nodeName}
+	if k := b.bookings[reservation]; k != nil && k.nodeName == nodeName {
+		k.used.Add(pod.Requests)
+		b.countOwner(k, +1)
+	}
+}
+
+// RemoveOwner undoes [Books.AddOwner].
+func (b *Books) RemoveOwner(reservation, pod types.UID) {
+	o, found := b.owners[reservation][pod]
+	if !found {
+		return
+	}
+	delete(b.owners[reservation], pod)
+	if len(b.owners[reservation]) == 0 {
+		delete(b.owners, reservation)
+	}
+	if k := b.bookings[reservation]; k != nil && k.nodeName == o.nodeName {
+		k.used.Sub(o.pod.Requests)
+		b.countOwner(k, -1)
+	}
+}
+
+func (b *Books) countOwner(k *Booking, delta int) {
+	b.countPolicy(k, -1)
+	k.owners += delta
+	b.countPolicy(k, +1)
+	k.settle()
+}
+
+// PolicyConflict reports whether placing standIn on a node would put a
+// Reservation without an allocate policy beside one that has one. Placements
+// in flight count, so that a gang cannot conflict with itself.
+func (b *Books) PolicyConflict(standIn *model.Pod, slot int) bool {
+	return b.policies[policyKey{slot: slot, set: !hasPolicy(standIn)}] > 0
+}
+
+func (b *Books) countPolicy(k *Booking, delta int) {
+	if !k.sound || k.claimed() {
+		return
+	}
+	key := policyKey{slot: k.Slot, set: hasPolicy(k.StandIn)}
+	if b.policies[key] += delta; b.policies[key] == 0 {
+		delete(b.policies, key)
+	}
+}
+
+func hasPolicy(standIn *model.Pod) bool {
+	return standIn.Reservation.Policy != schedulingv1alpha1.AllocatePolicyUnset
+}
+
+// Ignores reports whether a resource is skipped when an owner is fitted into a
+// Reservation.
+func (b *Books) Ignores(name corev1.ResourceName) bool {
+	group, _, grouped := strings.Cut(string(name), "/")
+	return slices.Contains(b.settings.IgnoredResources, name) ||
+		grouped && slices.Contains(b.settings.IgnoredResourceGroups, group)
+}

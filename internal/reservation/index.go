@@ -1,0 +1,112 @@
+package reservation
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// index narrows the Available bookings to those worth testing against a pod.
+// It may offer too many, but never too few.
+type index struct {
+	all     shelf
+	byOwner ownerTree
+	// bySubject files each booking under its name and under every label that
+	// reservation affinity sees.
+	bySubject map[fact]shelf
+
+	// facts and found are buffers, so that a look-up by owner does not allocate.
+	facts []fact
+	found shelves
+}
+
+func newIndex() index { return index{bySubject: map[fact]shelf{}} }
+
+func (x *index) add(k *Booking) { x.edit(k, shelf.with) }
+
+func (x *index) remove(k *Booking) { x.edit(k, shelf.without) }
+
+// edit applies change to every shelf on which k belongs.
+func (x *index) edit(k *Booking, change func(shelf, *Booking) shelf) {
+	x.all = change(x.all, k)
+	for _, owner := range k.StandIn.Reservation.Owners {
+		for _, path := range pathsOf(owner) {
+			x.byOwner.edit(path, k, change)
+		}
+	}
+	file := func(f fact) {
+		if s := change(x.bySubject[f], k); len(s) > 0 {
+			x.bySubject[f] = s
+		} else {
+			delete(x.bySubject, f)
+		}
+	}
+	file(fact{kind: hasName, value: k.subject.Name})
+	for key, value := range k.subject.Labels {
+		file(fact{kind: hasLabel, key: key, value: value})
+	}
+}
+
+// owned returns the bookings that pod may own, until the next look-up.
+func (x *index) owned(pod *model.Pod) shelves {
+	x.facts = appendFacts(x.facts[:0], pod)
+	x.found = x.byOwner.find(x.found[:0], x.facts)
+	return x.found
+}
+
+// candidates returns the fewest bookings that any one of pod's demands allows.
+func (x *index) candidates(pod *model.Pod) shelves {
+	best, affinity := x.owned(pod), pod.Reservations.Affinity
+	if affinity == nil {
+		return best
+	}
+	size := best.size()
+	narrow := func(f fact) {
+		if s := x.bySubject[f]; len(s) < size {
+			best, size = append(best[:0], s), len(s)
+		}
+	}
+	if affinity.Name != "" {
+		narrow(fact{kind: hasName, value: affinity.Name})
+	}
+	for key, value := range affinity.Labels {
+		narrow(fact{kind: hasLabel, key: key, value: value})
+	}
+	if affinity.Selector != nil {
+		var anyTerm shelves
+		for _, term := range affinity.Terms {
+			anyTerm = append(anyTerm, x.allowedBy(term)...)
+		}
+		if anyTerm.size() < size {
+			return anyTerm
+		}
+	}
+	return best
+}
+
+// allowedBy returns the fewest bookings that any one In of term allows.
+func (x *index) allowedBy(term corev1.NodeSelectorTerm) shelves {
+	best := shelves{x.all}
+	narrow := func(kind factKind, key string, requirement corev1.NodeSelectorRequirement) {
+		if requirement.Operator != corev1.NodeSelectorOpIn {
+			return
+		}
+		var anyValue shelves
+		for _, value := range requirement.Values {
+			anyValue = append(anyValue, x.bySubject[fact{kind: kind, key: key, value: value}])
+		}
+		if anyValue.size() < best.size() {
+			best = anyValue
+		}
+	}
+	for _, requirement := range term.MatchExpressions {
+		narrow(hasLabel, requirement.Key, requirement)
+	}
+	for _, requirement := range term.MatchFields {
+		if requirement.Key == metav1.ObjectNameField {
+			narrow(hasName, "", requirement)
+		}
+	}
+	return best
+}

@@ -15,6 +15,8 @@ import (
 
 	genericserver "k8s.io/apiserver/pkg/server"
 	serveroptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	cliflag "k8s.io/component-base/cli/flag"
 )
 
@@ -24,7 +26,9 @@ const (
 	defaultPort = 10259
 	// shutdownTimeout is short because a process that lost its lease must exit.
 	shutdownTimeout = time.Second
-	lookupTimeout   = 3 * time.Second
+
+	lookupPath    = "/configmaps/extension-apiserver-authentication"
+	lookupTimeout = 3 * time.Second
 )
 
 // Options holds the serving, authentication and authorisation flags.
@@ -62,10 +66,18 @@ func (o *Options) Validate() error {
 	return errors.Join(slices.Concat(o.serving.Validate(), o.authentication.Validate(), o.authorization.Validate())...)
 }
 
-// DelegateTo sets the kubeconfig through which callers are checked, unless the
-// flags name another.
+// DelegateTo names the kubeconfig through which callers' tokens are checked
+// when there is no other way: no flag for it, and no service account.
 func (o *Options) DelegateTo(kubeconfig string) {
-	o.authentication.RemoteKubeConfigFile = cmp.Or(o.authentication.RemoteKubeConfigFile, kubeconfig)
+	if _, err := rest.InClusterConfig(); err == nil || kubeconfig == "" {
+		return
+	}
+	if o.authentication.RemoteKubeConfigFile == "" {
+		o.authentication.RemoteKubeConfigFile = kubeconfig
+		// Nobody asked for the cluster's client CAs, and watching for them fills
+		// the log where they are absent or out of reach.
+		o.authentication.SkipInClusterLookup = true
+	}
 	o.authorization.RemoteKubeConfigFile = cmp.Or(o.authorization.RemoteKubeConfigFile, kubeconfig)
 }
 
@@ -81,7 +93,7 @@ func (o *Options) Start(ctx context.Context, endpoints Endpoints) (stop func(), 
 	}
 	var serving *genericserver.SecureServingInfo
 	if err := o.serving.ApplyTo(&serving); err != nil {
-		return nil, fmt.Errorf("serving on --secure-port=%d (0 switches it off): %w", o.serving.BindPort, err)
+		return nil, fmt.Errorf("cannot serve (choose another --secure-port, or 0 for none): %w", err)
 	}
 	defer func() {
 		if err != nil {
@@ -89,8 +101,11 @@ func (o *Options) Start(ctx context.Context, endpoints Endpoints) (stop func(), 
 		}
 	}()
 
-	authentication, err := o.authenticate(ctx, serving)
-	if err != nil {
+	lookups, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	o.authentication.WithCustomRoundTripper(boundLookups(lookups))
+	var authentication genericserver.AuthenticationInfo
+	if err := o.authentication.ApplyTo(&authentication, serving, nil); err != nil {
 		return nil, fmt.Errorf("setting up authentication: %w", err)
 	}
 	var authorization genericserver.AuthorizationInfo
@@ -111,23 +126,18 @@ func (o *Options) Start(ctx context.Context, endpoints Endpoints) (stop func(), 
 	}, nil
 }
 
-// authenticate builds the authenticator. The library reads a ConfigMap for it
-// with no deadline, so that request is given one: a silent API server must not
-// hold up health checks or a signal.
-func (o *Options) authenticate(ctx context.Context, serving *genericserver.SecureServingInfo) (genericserver.AuthenticationInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	o.authentication.WithCustomRoundTripper(func(next http.RoundTripper) http.RoundTripper {
+// boundLookups ties to ctx the reads of the cluster's client CAs that the library
+// makes, with no deadline, before it serves: a silent API server must not hold
+// up health checks or a signal. The watches that follow are left alone.
+func boundLookups(ctx context.Context) transport.WrapperFunc {
+	return func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(req *http.Request) (*http.Response, error) {
-			if strings.HasSuffix(req.URL.Path, "/configmaps/extension-apiserver-authentication") {
+			if strings.HasSuffix(req.URL.Path, lookupPath) {
 				req = req.WithContext(ctx)
 			}
 			return next.RoundTrip(req)
 		})
-	})
-	var info genericserver.AuthenticationInfo
-	err := o.authentication.ApplyTo(&info, serving, nil)
-	return info, err
+	}
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -3,16 +3,21 @@ package server
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/apiserver/pkg/server/healthz"
 )
 
-// start serves on loopback with no API server, and returns a way to GET a path.
+// start serves on loopback and returns a way to GET a path.
 func start(t *testing.T, opts *Options, endpoints Endpoints) func(path string) (int, string) {
 	t.Helper()
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
@@ -75,5 +80,45 @@ func TestAuthorisedEndpoints(t *testing.T) {
 		if status, _ := get("/debug/pprof/"); (status == http.StatusOK) != profiling {
 			t.Errorf("with profiling %v, /debug/pprof/ gives %d", profiling, status)
 		}
+	}
+}
+
+// kubeconfigFor returns the path of a kubeconfig for a stand-in API server.
+func kubeconfigFor(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	text := fmt.Appendf(nil, "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL)
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestOwnKubeconfigAuthorisesCallers(t *testing.T) {
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	opts := NewOptions()
+	opts.DelegateTo(kubeconfigFor(t, func(w http.ResponseWriter, req *http.Request) {
+		if !strings.HasSuffix(req.URL.Path, "/subjectaccessreviews") {
+			t.Errorf("unexpected request for %s", req.URL)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"apiVersion":"authorization.k8s.io/v1","kind":"SubjectAccessReview","status":{"allowed":true}}`)
+	}))
+	if status, body := start(t, opts, Endpoints{})("/metrics"); status != http.StatusOK {
+		t.Errorf("GET /metrics: status %d: %s", status, body)
+	}
+}
+
+func TestSilentAPIServerDoesNotHoldUpProbes(t *testing.T) {
+	var asked atomic.Bool
+	opts := NewOptions()
+	opts.authentication.RemoteKubeConfigFile = kubeconfigFor(t, func(_ http.ResponseWriter, req *http.Request) {
+		asked.Store(true)
+		<-req.Context().Done()
+	})
+	if status, _ := start(t, opts, Endpoints{})("/healthz"); status != http.StatusOK || !asked.Load() {
+		t.Errorf("GET /healthz: status %d; API server asked: %v", status, asked.Load())
 	}
 }

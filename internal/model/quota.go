@@ -1,0 +1,156 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/api/keys"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+)
+
+// QuotaMembership is what a pod says about its quota.
+type QuotaMembership struct {
+	// Name is the quota that the pod's label names, if any.
+	Name string
+	// NonPreemptible pods are never evicted, and must fit their quota's min.
+	NonPreemptible bool
+}
+
+func (p *Pod) parseQuota() {
+	labels := p.Object.Labels
+	p.Quota = QuotaMembership{
+		Name:           strings.TrimSpace(labels[keys.LabelQuotaName]),
+		NonPreemptible: !quotaSwitch(labels, keys.LabelQuotaPreemptible, true, &p.Faults),
+	}
+}
+
+// ElasticQuota is one quota, as far as it can be read without its tree.
+type ElasticQuota struct {
+	Ref
+	// Object is shared: never modify it.
+	Object  *sigsv1alpha1.ElasticQuota
+	Created time.Time
+
+	// Parent is empty at the top of a tree.
+	Parent   string
+	IsParent bool
+	// Lends lets others use the part of Min that the quota does not ask for.
+	Lends bool
+	// ForceMins allows the mins of siblings to exceed their parent's.
+	ForceMins bool
+	// Namespaces send their unlabelled pods to this quota.
+	Namespaces []string
+
+	// Max lists the resources that the quota counts. Weight has the same keys.
+	// Min has some of them, and never exceeds Max. No amount is negative.
+	Min, Max, Weight Resources
+	// StrictMax lists the resources whose max is meant to stay above their use.
+	StrictMax []corev1.ResourceName
+
+	TreeID     string
+	IsTreeRoot bool
+	// TreeTotal is what a tree root shares out. It is nil if none can be read.
+	TreeTotal Resources
+	// OverlapsMainTree leaves TreeTotal in the main tree's pool as well.
+	OverlapsMainTree bool
+
+	// PublishedUsed and Published are what a scheduler last wrote, without zero
+	// amounts. Published has an entry for each of the scheduler's annotations,
+	// absent ones included, unless its value cannot be read.
+	PublishedUsed Resources
+	Published     map[string]Resources
+
+	Faults Faults
+}
+
+// ParseElasticQuota reads a quota.
+func ParseElasticQuota(object *sigsv1alpha1.ElasticQuota) *ElasticQuota {
+	q := &ElasticQuota{
+		Ref:     refOf(KindElasticQuota, &object.ObjectMeta),
+		Object:  object,
+		Created: object.CreationTimestamp.Time,
+	}
+	q.parseLabels()
+	q.parseBounds()
+	q.parseWeight()
+	q.parseTreeTotal()
+	q.Namespaces = quotaNames[string](q, keys.AnnotationQuotaNamespaces)
+	q.StrictMax = quotaNames[corev1.ResourceName](q, keys.AnnotationQuotaMaxStrictCheckResourceKeys)
+	q.parsePublished()
+	return q
+}
+
+// BuiltIn reports whether this is the root, system or default quota.
+func (q *ElasticQuota) BuiltIn() bool {
+	return q.Name == keys.RootQuota || q.Name == keys.SystemQuota || q.Name == keys.DefaultQuota
+}
+
+// SameRules reports whether two versions of a quota ask the same of the
+// scheduler, whatever has been written back to them.
+func (q *ElasticQuota) SameRules(other *ElasticQuota) bool {
+	return q.Ref == other.Ref && q.Created.Equal(other.Created) &&
+		q.Parent == other.Parent && q.IsParent == other.IsParent &&
+		q.Lends == other.Lends && q.ForceMins == other.ForceMins &&
+		slices.Equal(q.Namespaces, other.Namespaces) && slices.Equal(q.StrictMax, other.StrictMax) &&
+		maps.Equal(q.Min, other.Min) && maps.Equal(q.Max, other.Max) && maps.Equal(q.Weight, other.Weight) &&
+		q.TreeID == other.TreeID && q.IsTreeRoot == other.IsTreeRoot && q.OverlapsMainTree == other.OverlapsMainTree &&
+		maps.Equal(q.TreeTotal, other.TreeTotal) && (q.TreeTotal == nil) == (other.TreeTotal == nil) &&
+		slices.Equal(q.Faults, other.Faults)
+}
+
+func (q *ElasticQuota) parseLabels() {
+	labels := q.Object.Labels
+	if parent := strings.TrimSpace(labels[keys.LabelQuotaParent]); parent != keys.RootQuota {
+		q.Parent = parent
+	}
+	q.TreeID = strings.TrimSpace(labels[keys.LabelQuotaTreeID])
+	q.IsParent = quotaSwitch(labels, keys.LabelQuotaIsParent, false, &q.Faults)
+	q.Lends = quotaSwitch(labels, keys.LabelQuotaAllowLentResource, true, &q.Faults)
+	q.ForceMins = quotaSwitch(labels, keys.LabelQuotaAllowForceUpdate, false, &q.Faults)
+	q.IsTreeRoot = quotaSwitch(labels, keys.LabelQuotaIsRoot, false, &q.Faults)
+	q.OverlapsMainTree = quotaSwitch(labels, keys.LabelQuotaIgnoreDefaultTree, false, &q.Faults)
+}
+
+func (q *ElasticQuota) warn(field, problem string) {
+	q.Faults = append(q.Faults, Fault{Field: field, Problem: problem})
+}
+
+// quotaSwitch reads a label that is true or false.
+func quotaSwitch(labels map[string]string, key string, fallback bool, faults *Faults) bool {
+	switch value := strings.TrimSpace(labels[key]); {
+	case strings.EqualFold(value, "true"):
+		return true
+	case strings.EqualFold(value, "false"):
+		return false
+	case value != "":
+		*faults = append(*faults, Fault{
+			Field:   labelField(key),
+			Problem: fmt.Sprintf("%.63q is neither true nor false; %t is used", value, fallback),
+		})
+	}
+	return fallback
+}
+
+// quotaNames reads an annotation that lists names, into a sorted set.
+func quotaNames[Name ~string](q *ElasticQuota, key string) []Name {
+	value := strings.TrimSpace(q.Object.Annotations[key])
+	if value == "" {
+		return nil
+	}
+	var names []Name
+	if err := json.Unmarshal([]byte(value), &names); err != nil {
+		q.warn(annotationField(key), fmt.Sprintf("must be a JSON list of names, and is ignored: %v", err))
+		return nil
+	}
+	for i, name := range names {
+		names[i] = Name(strings.TrimSpace(string(name)))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -20,11 +20,11 @@ func (t *terminal) printf(format string, args ...any) {
 }
 
 // Escape spells out, as Go does, every character that a terminal would act on
-// rather than show, except for line ends.
+// rather than show, except for line ends and tabs.
 func Escape(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {
-		if r == '\n' || strconv.IsPrint(r) {
+		if r == '\n' || r == '\t' || strconv.IsPrint(r) {
 			escaped.WriteRune(r)
 		} else {
 			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))

@@ -161,7 +161,7 @@ func (r *gangReader) group() []GangID {
 		r.warn(field, fmt.Sprintf(`%.64q is not a JSON list such as ["team/ps","team/worker"]; the gang starts on its own`, text))
 		return alone
 	}
-	group := append(make([]GangID, 0, len(listed)+1), r.id)
+	group := []GangID{r.id}
 	for _, entry := range listed {
 		entry = strings.TrimSpace(entry)
 		namespace, name, _ := strings.Cut(entry, "/")

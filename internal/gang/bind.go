@@ -1,0 +1,28 @@
+package gang
+
+import (
+	"strconv"
+
+	"github.com/berth/berth/api/keys"
+)
+
+// BindAnnotations returns the annotations to set on, and to remove from, each
+// of the members that one decision releases. They must be in place no later
+// than the bind: they are how a group whose binds were cut short is recognised.
+func BindAnnotations(id GroupID, released int) (set map[string]string, remove []string) {
+	if released < 2 {
+		return nil, []string{
+			keys.AnnotationBindGangGroupID,
+			keys.AnnotationBindGangMemberCount,
+			keys.AnnotationLegacyBindGangGroupID,
+			keys.AnnotationLegacyBindGangMemberCount,
+		}
+	}
+	count := strconv.Itoa(released)
+	return map[string]string{
+		keys.AnnotationBindGangGroupID:           string(id),
+		keys.AnnotationBindGangMemberCount:       count,
+		keys.AnnotationLegacyBindGangGroupID:     string(id),
+		keys.AnnotationLegacyBindGangMemberCount: count,
+	}, nil
+}

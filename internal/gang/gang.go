@@ -1,0 +1,137 @@
+package gang
+
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// gang exists while it has a member or a PodGroup, or another gang lists it.
+type gang struct {
+	id       model.GangID
+	cohort   *cohort
+	podGroup *model.PodGroup
+
+	// members is ordered by age.
+	members []*member
+	count   [states]int
+	// wantPodGroup counts the unfinished members that only a PodGroup satisfies.
+	wantPodGroup int
+	// releases counts the bound members by the release that they were part of.
+	releases map[model.GangRelease]int
+	// author is the member whose settings apply in the absence of a PodGroup.
+	author *member
+
+	// spec is nil while the gang is undefined. It was read from source.
+	spec   *model.GangSpec
+	source model.Ref
+	// lastMin outlives spec, so that a gang that returns unchanged has not grown.
+	lastMin int
+}
+
+func (g *gang) insert(m *member) {
+	at, _ := slices.BinarySearchFunc(g.members, m, byAge)
+	g.members = slices.Insert(g.members, at, m)
+	g.tally(m, +1)
+	g.nominate(m)
+}
+
+func (g *gang) remove(m *member) {
+	at, _ := slices.BinarySearchFunc(g.members, m, byAge)
+	g.members = slices.Delete(g.members, at, at+1)
+	g.tally(m, -1)
+	if g.author == m {
+		g.elect()
+	}
+}
+
+// update overwrites m with a newer version that has the same place in the order.
+func (g *gang) update(m, next *member) {
+	g.tally(m, -1)
+	*m = *next
+	g.tally(m, +1)
+	if g.author == m {
+		g.elect()
+	} else {
+		g.nominate(m)
+	}
+}
+
+func (g *gang) tally(m *member, delta int) {
+	g.count[m.state] += delta
+	if m.pod.Gang.NeedsPodGroup && !m.finished() {
+		g.wantPodGroup += delta
+	}
+	if release := m.pod.Gang.Release; m.state == bound && release.Size > 0 {
+		if g.releases[release] += delta; g.releases[release] == 0 {
+			delete(g.releases, release)
+		}
+	}
+}
+
+// elect makes the oldest member with a readable minimum the author. Finished
+// members come last, so that a new run does not inherit an old one's settings.
+func (g *gang) elect() {
+	g.author = nil
+	for _, m := range g.members {
+		if g.nominate(m); g.author == m && !m.finished() {
+			return
+		}
+	}
+}
+
+func (g *gang) nominate(m *member) {
+	switch {
+	case m.pod.Gang.Spec == nil:
+	case g.author == nil:
+		g.author = m
+	case m.finished() != g.author.finished():
+		if !m.finished() {
+			g.author = m
+		}
+	case byAge(m, g.author) < 0:
+		g.author = m
+	}
+}
+
+// define brings spec and source up to date.
+func (g *gang) define() {
+	switch {
+	case g.podGroup != nil:
+		g.spec, g.source = g.podGroup.Spec, g.podGroup.Ref
+	case g.author != nil && g.wantPodGroup == 0 && g.unfinished() > 0:
+		g.spec, g.source = g.author.pod.Gang.Spec, g.author.pod.Ref
+	default:
+		g.spec, g.source = nil, model.Ref{}
+	}
+}
+
+func (g *gang) unfinished() int { return len(g.members) - g.count[succeeded] - g.count[failed] }
+
+func (g *gang) min() int {
+	if g.spec == nil {
+		return 0
+	}
+	return g.spec.Min
+}
+
+// ties returns the gang's group list, or nil if that names no other gang.
+func (g *gang) ties() []model.GangID {
+	if g.spec == nil || len(g.spec.Group) == 1 {
+		return nil
+	}
+	return g.spec.Group
+}
+
+func (g *gang) pending() []*model.Pod {
+	if g.count[pending] == 0 {
+		return nil
+	}
+	pods := make([]*model.Pod, 0, g.count[pending])
+	for _, m := range g.members {
+		if m.state == pending {
+			pods = append(pods, m.pod)
+		}
+	}
+	return pods
+}

@@ -1,0 +1,114 @@
+package gang
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// GroupID is the ids of a group's gangs, sorted and joined by commas.
+type GroupID string
+
+// Group is the gangs that are placed in one decision. It is a snapshot, which
+// later changes to the registry leave as it is.
+type Group struct {
+	ID GroupID
+	// Gangs is sorted by id. It includes gangs that are listed but do not exist
+	// yet and, where lists disagree, every gang that is involved.
+	Gangs []Share
+	// Blocked is set if no member may be tried.
+	Blocked model.Reason
+	// Broken means that a gang is below its minimum while members of the group
+	// are bound.
+	Broken bool
+}
+
+// Share is one gang's part in a decision.
+type Share struct {
+	ID  model.GangID
+	Min int
+	// Need is how many of Pending must be placed in one go for any member of
+	// the group to be bound. If it is 0 for every gang, members go one by one.
+	Need int
+	// Pending holds the members, of any scheduler, that are ready to be placed:
+	// oldest first, then by name.
+	Pending []*model.Pod
+}
+
+func groupID(sorted []model.GangID) GroupID {
+	var id strings.Builder
+	for i, gang := range sorted {
+		if i > 0 {
+			id.WriteByte(',')
+		}
+		id.WriteString(string(gang))
+	}
+	return GroupID(id.String())
+}
+
+// Group returns the group that a gang belongs to. An unknown gang is a blocked
+// group of one, with nothing pending.
+func (r *Registry) Group(id model.GangID) Group {
+	g, known := r.gangs[id]
+	if !known {
+		g = newGang(id)
+	}
+	c := g.cohort
+	current := c.currentRun()
+	exempt := r.exempt(c, current)
+	anyBound := c.anyBound()
+
+	group := Group{ID: c.id, Gangs: make([]Share, len(c.gangs)), Blocked: c.misdefined()}
+	for i, g := range c.gangs {
+		done := current.doneIn(g)
+		share := Share{ID: g.id, Min: g.min(), Pending: g.pending()}
+		if !exempt[i] {
+			share.Need = r.need(g, done)
+			if group.Blocked == nil {
+				group.Blocked = g.lacks(share.Need, done)
+			}
+		}
+		group.Gangs[i] = share
+		group.Broken = group.Broken || anyBound && g.count[bound]+done < share.Min
+	}
+	return group
+}
+
+// exempt says which gangs demand nothing because the group has started: those
+// under once-satisfied, and all of them while only such gangs have members to
+// place.
+func (r *Registry) exempt(c *cohort, current run) []bool {
+	exempt := make([]bool, len(c.gangs))
+	carriesOn := len(current.done) > 0 && c.started(current.largestRelease, current.doneIn)
+	if !c.satisfied && !carriesOn {
+		return exempt
+	}
+	othersWait := false
+	for i, g := range c.gangs {
+		exempt[i] = r.policy(g) == model.MatchOnceSatisfied
+		othersWait = othersWait || !exempt[i] && g.count[pending] > 0
+	}
+	if !othersWait && slices.Contains(exempt, true) {
+		return slices.Repeat([]bool{true}, len(c.gangs))
+	}
+	return exempt
+}
+
+// policy is empty for an undefined gang.
+func (r *Registry) policy(g *gang) model.MatchPolicy {
+	if g.spec == nil {
+		return ""
+	}
+	return cmp.Or(g.spec.Policy, r.settings.DefaultMatchPolicy)
+}
+
+// need is how many members must be placed at once, given how many are done.
+func (r *Registry) need(g *gang, done int) int {
+	if r.policy(g) == model.MatchOnlyWaiting && !g.cohort.cutShort() {
+		// The last wave of a job may be smaller than the minimum.
+		return min(max(g.count[pending], g.min()-done), g.min())
+	}
+	return max(g.min()-g.count[bound]-done, 0)
+}

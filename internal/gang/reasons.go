@@ -1,0 +1,104 @@
+package gang
+
+import (
+	"fmt"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Shortfall is the reason of a group that was tried and did not fit: Member of
+// Gang was refused for Cause, and only Placed of the Need members fit.
+type Shortfall struct {
+	Group        GroupID
+	Gang         model.GangID
+	Member       *model.Pod
+	Cause        model.Reason
+	Placed, Need int
+}
+
+// Code implements [model.Reason]. What would help the member helps the group.
+func (s Shortfall) Code() model.ReasonCode { return s.Cause.Code() }
+
+func (s Shortfall) String() string {
+	return fmt.Sprintf(`only %d of %d required members of gang %q fit: `+
+		`GangGroup %q gets rejected due to member %s %q is unschedulable with reason "%s", alreadyWaitForBound: %d`,
+		s.Placed, s.Need, s.Gang, s.Group, s.Member.Kind, s.Member.Ref, s.Cause, s.Placed)
+}
+
+type missingPodGroup struct{ gang model.GangID }
+
+func (missingPodGroup) Code() model.ReasonCode { return model.WaitingForGang }
+
+func (m missingPodGroup) String() string {
+	return fmt.Sprintf("PodGroup %q does not exist", m.gang)
+}
+
+type missingGang struct{ gang model.GangID }
+
+func (missingGang) Code() model.ReasonCode { return model.WaitingForGang }
+
+func (m missingGang) String() string {
+	return fmt.Sprintf("gang %q has no PodGroup and no members", m.gang)
+}
+
+type missingMin struct{ gang model.GangID }
+
+func (missingMin) Code() model.ReasonCode { return model.WaitingForGang }
+
+func (m missingMin) String() string {
+	return fmt.Sprintf("gang %q has no PodGroup, and no member sets min-available", m.gang)
+}
+
+type missingMembers struct {
+	gang           model.GangID
+	min, missing   int
+	gated, invalid int
+}
+
+func (missingMembers) Code() model.ReasonCode { return model.WaitingForGang }
+
+func (m missingMembers) String() string {
+	text := fmt.Sprintf("gang %q has %d of %d required members and waits for %d more", m.gang, m.min-m.missing, m.min, m.missing)
+	if m.gated > 0 {
+		text += fmt.Sprintf("; not counted: %d with scheduling gates", m.gated)
+	}
+	if m.invalid > 0 {
+		text += fmt.Sprintf("; not counted: %d invalid", m.invalid)
+	}
+	return text
+}
+
+type badDefinition struct {
+	gang   model.GangID
+	source model.Ref
+	faults model.Faults
+}
+
+func (badDefinition) Code() model.ReasonCode { return model.Invalid }
+
+func (b badDefinition) String() string {
+	return fmt.Sprintf("gang %q is invalid: %s %q: %s", b.gang, b.source.Kind, b.source, b.faults)
+}
+
+type unequalLists struct {
+	gangs [2]model.GangID
+	lists [2]GroupID
+}
+
+// unequal gives the same reason from the side of either gang.
+func unequal(a, b *gang) unequalLists {
+	if b.id < a.id {
+		a, b = b, a
+	}
+	return unequalLists{
+		gangs: [2]model.GangID{a.id, b.id},
+		lists: [2]GroupID{groupID(a.spec.Group), groupID(b.spec.Group)},
+	}
+}
+
+func (unequalLists) Code() model.ReasonCode { return model.Invalid }
+
+func (u unequalLists) String() string {
+	return fmt.Sprintf("the gangs of a group must list the same gangs, but %q lists %q and %q lists %q",
+		u.gangs[0], u.lists[0], u.gangs[1], u.lists[1])
+}

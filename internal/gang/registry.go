@@ -1,0 +1,149 @@
+package gang
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Registry follows the gangs of a cluster. It is not safe for concurrent use.
+type Registry struct {
+	settings model.GangSettings
+	gangs    map[model.GangID]*gang
+	members  map[types.UID]*member
+	changed  map[model.GangID]struct{}
+}
+
+// NewRegistry returns a registry that knows no gang.
+func NewRegistry(settings model.GangSettings) *Registry {
+	return &Registry{
+		settings: settings,
+		gangs:    map[model.GangID]*gang{},
+		members:  map[types.UID]*member{},
+		changed:  map[model.GangID]struct{}{},
+	}
+}
+
+// SetMember adds or updates a pod or stand-in of any scheduler. One that names
+// no gang, is being deleted or is an ended Reservation is removed instead.
+func (r *Registry) SetMember(pod *model.Pod) {
+	if !isMember(pod) {
+		r.RemoveMember(pod.UID)
+		return
+	}
+	next := newMember(pod)
+	m, known := r.members[pod.UID]
+	if known && (m.pod.Gang.ID != pod.Gang.ID || byAge(m, next) != 0) {
+		r.RemoveMember(pod.UID)
+		known = false
+	}
+
+	g := r.gang(pod.Gang.ID)
+	if pod.NodeName != "" && known && m.pod.NodeName == "" {
+		g.cohort.sawBind(pod.Gang.Release)
+	} else if next.state == bound && !known {
+		g.cohort.foundBound(pod.Gang.Release)
+	}
+	if known {
+		g.update(m, next)
+	} else {
+		r.members[pod.UID] = next
+		g.insert(next)
+	}
+	r.settle(g)
+}
+
+// RemoveMember forgets a member. It ignores an unknown one.
+func (r *Registry) RemoveMember(uid types.UID) {
+	m, known := r.members[uid]
+	if !known {
+		return
+	}
+	delete(r.members, uid)
+	g := r.gangs[m.pod.Gang.ID]
+	g.remove(m)
+	r.settle(g)
+}
+
+// SetPodGroup adds or updates a PodGroup, or replaces one of the same name.
+func (r *Registry) SetPodGroup(pg *model.PodGroup) {
+	if g, known := r.gangs[pg.ID]; known && g.podGroup != nil && g.podGroup.UID != pg.UID {
+		r.RemovePodGroup(g.podGroup)
+	}
+	g := r.gang(pg.ID)
+	g.podGroup = pg
+	r.settle(g)
+}
+
+// RemovePodGroup forgets a PodGroup, unless another object has taken its name.
+func (r *Registry) RemovePodGroup(pg *model.PodGroup) {
+	if g, known := r.gangs[pg.ID]; known && g.podGroup != nil && g.podGroup.UID == pg.UID {
+		g.podGroup = nil
+		r.settle(g)
+	}
+}
+
+// TakeChanged returns, sorted, the gangs whose Group, Status or Faults may
+// differ since the last call. That includes gangs that no longer exist.
+func (r *Registry) TakeChanged() []model.GangID {
+	if len(r.changed) == 0 {
+		return nil
+	}
+	ids := slices.Sorted(maps.Keys(r.changed))
+	// A cleared map would keep the size of the first listing, and be slow to walk.
+	r.changed = map[model.GangID]struct{}{}
+	return ids
+}
+
+// gang returns the gang of that id, which it adds if need be.
+func (r *Registry) gang(id model.GangID) *gang {
+	g, known := r.gangs[id]
+	if !known {
+		g = newGang(id)
+		r.gangs[id] = g
+	}
+	return g
+}
+
+func newGang(id model.GangID) *gang {
+	g := &gang{id: id, releases: map[model.GangRelease]int{}}
+	g.cohort = &cohort{id: GroupID(id), gangs: []*gang{g}}
+	return g
+}
+
+// settle draws the consequences of a change to a gang's members or PodGroup.
+func (r *Registry) settle(g *gang) {
+	oldTies, wasDefined := g.ties(), g.spec != nil
+	g.define()
+	switch {
+	case g.spec != nil:
+		if g.spec.Min > g.lastMin {
+			g.cohort.satisfied = false
+		}
+		g.lastMin = g.spec.Min
+	case wasDefined && g.unfinished() > 0:
+		// The definition was withdrawn from under the members.
+		g.cohort.satisfied, g.lastMin = false, 0
+	}
+
+	if slices.Equal(oldTies, g.ties()) {
+		r.refresh(g.cohort)
+		return
+	}
+	for _, c := range r.regroup(g) {
+		r.refresh(c)
+	}
+}
+
+func (r *Registry) refresh(c *cohort) {
+	c.advance()
+	for _, g := range c.gangs {
+		r.changed[g.id] = struct{}{}
+	}
+	if g := c.gangs[0]; len(c.gangs) == 1 && len(g.members) == 0 && g.podGroup == nil {
+		delete(r.gangs, g.id)
+	}
+}

@@ -1,0 +1,10 @@
+// Package deploy embeds the manifests that install Berth.
+package deploy
+
+import "embed"
+
+// CRDs holds one CustomResourceDefinition in each file crds/*.yaml. They are
+// generated from the types under api.
+//
+//go:embed crds/*.yaml
+var CRDs embed.FS

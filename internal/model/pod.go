@@ -104,7 +104,11 @@ func (p *Pod) parseRequests() {
 			delete(options.NonMissingContainerRequests, name)
 		}
 	}
-	p.Weight = WeightOf(resourcehelper.PodRequests(p.Object, options))
+	weighed := resourcehelper.PodRequests(p.Object, options)
+	p.Weight = Weight{
+		CPU:    bounded(AmountOf(corev1.ResourceCPU, weighed[corev1.ResourceCPU])),
+		Memory: bounded(AmountOf(corev1.ResourceMemory, weighed[corev1.ResourceMemory])),
+	}
 }
 
 // MinimumWeight is what a container counts for in a [Weight] at the least.
@@ -112,14 +116,6 @@ func MinimumWeight() corev1.ResourceList {
 	return corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewMilliQuantity(100, resource.DecimalSI),
 		corev1.ResourceMemory: *resource.NewQuantity(200<<20, resource.BinarySI),
-	}
-}
-
-// WeightOf picks the cpu and memory of a request.
-func WeightOf(requests corev1.ResourceList) Weight {
-	return Weight{
-		CPU:    bounded(AmountOf(corev1.ResourceCPU, requests[corev1.ResourceCPU])),
-		Memory: bounded(AmountOf(corev1.ResourceMemory, requests[corev1.ResourceMemory])),
 	}
 }
 

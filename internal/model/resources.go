@@ -33,10 +33,13 @@ func AmountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	if name == corev1.ResourceCPU {
 		scale, limit = resource.Milli, math.MaxInt64/1000
 	}
-	switch {
-	case quantity.CmpInt64(limit) >= 0:
+	// An exact comparison would spell out an exponent such as 1e999999999.
+	switch rough := quantity.AsApproximateFloat64(); {
+	case quantity.IsZero():
+		return 0
+	case rough > 2*float64(limit) || rough > 0 && quantity.CmpInt64(limit) >= 0:
 		return math.MaxInt64
-	case quantity.CmpInt64(-limit) <= 0:
+	case rough < -2*float64(limit) || rough < 0 && quantity.CmpInt64(-limit) <= 0:
 		return -math.MaxInt64
 	}
 	return quantity.ScaledValue(scale)

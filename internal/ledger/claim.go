@@ -1,0 +1,144 @@
+package ledger
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/quota"
+)
+
+// Claim is the room that a pod or a Reservation holds on a node.
+//
+// A pod always holds its full requests, and a Reservation only what its owners
+// have left of it. Together they hold the greater of reserved and used, and
+// nothing is counted twice.
+type Claim struct {
+	Pod  *model.Pod
+	Node *Node
+	// Reservation is the one that the pod draws on, if any.
+	Reservation types.UID
+
+	// Held and PodSlots are what the claim takes from its node at present.
+	Held     model.Resources
+	PodSlots int64
+}
+
+// Weight is Held as scoring sees it.
+func (c *Claim) Weight() model.Weight {
+	if c.Pod.Reservation != nil {
+		return model.Weight{CPU: c.Held[corev1.ResourceCPU], Memory: c.Held[corev1.ResourceMemory]}
+	}
+	return c.Pod.Weight
+}
+
+// Claim returns the claim of a pod or Reservation, or nil.
+func (l *Ledger) Claim(uid types.UID) *Claim { return l.claims[uid] }
+
+// Put records that pod is on a node, or on its way there, in place of any claim
+// that it had.
+func (l *Ledger) Put(pod *model.Pod, nodeName string, reservation types.UID) {
+	l.unseat(pod.UID)
+	claim := &Claim{Pod: pod, Node: l.entryFor(nodeName), Reservation: reservation}
+	l.claims[pod.UID] = claim
+	claim.Node.claims[pod.UID] = claim
+	if reservation != "" {
+		l.Reservations.AddOwner(reservation, pod, nodeName)
+		l.resize(reservation)
+	}
+	l.lay(claim)
+}
+
+// Remove gives back all that a pod or Reservation holds.
+func (l *Ledger) Remove(uid types.UID) {
+	if l.unseat(uid) {
+		l.Quotas.Release(uid)
+	}
+}
+
+// unseat leaves the quota charge alone, because the next charge replaces it.
+func (l *Ledger) unseat(uid types.UID) bool {
+	claim, found := l.claims[uid]
+	if !found {
+		return false
+	}
+	l.lift(claim)
+	delete(l.claims, uid)
+	delete(claim.Node.claims, uid)
+	if claim.Reservation != "" {
+		l.Reservations.RemoveOwner(claim.Reservation, uid)
+		l.resize(claim.Reservation)
+	}
+	l.dropIfUnused(claim.Node)
+	return true
+}
+
+// lay puts a claim on its node, as far as that exists, and charges it.
+func (l *Ledger) lay(claim *Claim) {
+	if node := claim.Node; node.Facts != nil {
+		if claim.Pod.Reservation != nil {
+			l.Reservations.Book(claim.Pod, node.Facts, node.Slot)
+		} else {
+			l.Load.AddPod(node.Slot, claim.Pod, l.clock.Now())
+		}
+	}
+	l.hold(claim)
+}
+
+func (l *Ledger) lift(claim *Claim) {
+	l.unhold(claim)
+	if node := claim.Node; node.Facts != nil {
+		if claim.Pod.Reservation != nil {
+			l.Reservations.Unbook(claim.Pod.UID)
+		} else {
+			l.Load.RemovePod(node.Slot, claim.Pod.UID)
+		}
+	}
+}
+
+// resize lets a Reservation's claim follow its owners.
+func (l *Ledger) resize(reservation types.UID) {
+	if claim := l.claims[reservation]; claim != nil && claim.Pod.Reservation != nil {
+		l.unhold(claim)
+		l.hold(claim)
+	}
+}
+
+func (l *Ledger) hold(claim *Claim) {
+	claim.Held, claim.PodSlots = l.sizeOf(claim.Pod)
+	l.room.take(claim, +1)
+	l.charge(claim)
+	if claim.Node.Facts != nil {
+		l.observer.ClaimAdded(claim)
+	}
+}
+
+func (l *Ledger) unhold(claim *Claim) {
+	l.room.take(claim, -1)
+	if claim.Node.Facts != nil {
+		l.observer.ClaimRemoved(claim)
+	}
+}
+
+func (l *Ledger) sizeOf(pod *model.Pod) (held model.Resources, podSlots int64) {
+	if pod.Reservation == nil {
+		return pod.Requests, 1
+	}
+	booking := l.Reservations.Booking(pod.UID)
+	switch {
+	case booking == nil:
+		return nil, 0
+	case booking.Owners() > 0:
+		return booking.Remainder(), 0
+	default:
+		return booking.Remainder(), 1
+	}
+}
+
+func (l *Ledger) charge(claim *Claim) {
+	if at, due := quota.ReleaseAt(claim.Pod, l.quotaSettings); due && !at.After(l.clock.Now()) {
+		l.Quotas.Release(claim.Pod.UID)
+		return
+	}
+	l.Quotas.Charge(claim.Pod, claim.Held)
+}

@@ -1,0 +1,80 @@
+// Package ledger keeps the one account of who holds what: room on nodes,
+// Reservations, quota and load.
+//
+// A ledger is a pure function of the API objects and of the placements in
+// flight, whatever the order in which it learned of them. One goroutine owns
+// it, so it has no locks.
+package ledger
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/berth/berth/internal/load"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/reservation"
+)
+
+// Observer follows the nodes that exist and the claims on them, through trials
+// and rollbacks alike. It is called after each change.
+type Observer interface {
+	// NodeChanged reports a new or edited node, or one whose Facts are now nil.
+	// Claims are added after a node appears, and removed before it disappears.
+	NodeChanged(node *Node)
+	ClaimAdded(claim *Claim)
+	ClaimRemoved(claim *Claim)
+	// LoadChanged reports that the node's measured load has moved.
+	LoadChanged(slot int)
+}
+
+// Ledger is the account. Claims reach the three books only through it.
+type Ledger struct {
+	Reservations *reservation.Books
+	Quotas       *quota.Books
+	Load         *load.Books
+
+	quotaSettings model.QuotaSettings
+	clock         clock.PassiveClock
+	observer      Observer
+	nodes         map[string]*Node
+	freeSlots     []int
+	room          room
+	claims        map[types.UID]*Claim
+}
+
+// New returns an empty ledger.
+func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
+	return &Ledger{
+		Reservations:  reservation.NewBooks(settings.Reservations),
+		Quotas:        quota.NewBooks(settings.Quotas),
+		Load:          load.NewBooks(settings.Load),
+		quotaSettings: settings.Quotas,
+		clock:         clock,
+		observer:      unobserved{},
+		nodes:         map[string]*Node{},
+		room:          newRoom(),
+		claims:        map[types.UID]*Claim{},
+	}
+}
+
+// Observe sets the observer. The ledger must still be empty.
+func (l *Ledger) Observe(observer Observer) { l.observer = observer }
+
+// RefreshLoad expires old load reports, and tells the observer of every node
+// whose report has changed. It returns those nodes' slots.
+func (l *Ledger) RefreshLoad() []int {
+	l.Load.Advance(l.clock.Now())
+	changed := l.Load.TakeChanged()
+	for _, slot := range changed {
+		l.observer.LoadChanged(slot)
+	}
+	return changed
+}
+
+type unobserved struct{}
+
+func (unobserved) NodeChanged(*Node)   {}
+func (unobserved) ClaimAdded(*Claim)   {}
+func (unobserved) ClaimRemoved(*Claim) {}
+func (unobserved) LoadChanged(int)     {}

@@ -1,0 +1,109 @@
+package ledger
+
+import (
+	"iter"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Node is a node's entry in the ledger.
+type Node struct {
+	Name string
+	// Slot is a small index, unique among the nodes that the ledger knows now.
+	Slot int
+	// Facts is nil while pods name a node that does not exist.
+	Facts *model.Node
+
+	claims map[types.UID]*Claim
+}
+
+// Claims yields what is on the node, in no order.
+func (n *Node) Claims() iter.Seq[*Claim] { return maps.Values(n.claims) }
+
+// Node returns the node of that name, or nil if it does not exist.
+func (l *Ledger) Node(name string) *Node {
+	if node := l.nodes[name]; node != nil && node.Facts != nil {
+		return node
+	}
+	return nil
+}
+
+// SetNode adds or updates a node.
+func (l *Ledger) SetNode(facts *model.Node) {
+	node := l.entryFor(facts.Name)
+	before := node.Facts
+	// Reservations are matched by their node's labels too, so they are booked anew.
+	affected := func(claim *Claim) bool { return before == nil || claim.Pod.Reservation != nil }
+
+	l.whileLifted(node, affected, func() {
+		if before == nil || !maps.Equal(before.Allocatable, facts.Allocatable) {
+			l.withdrawCapacity(node)
+			l.room.offer(node.Slot, facts.Allocatable, +1)
+			l.Quotas.AddCapacity(facts.Allocatable)
+		}
+		node.Facts = facts
+		l.Load.SetNode(node.Slot, facts)
+		l.observer.NodeChanged(node)
+	})
+}
+
+// RemoveNode deletes a node. Its claims stay until their own objects go.
+func (l *Ledger) RemoveNode(name string) {
+	node := l.Node(name)
+	if node == nil {
+		return
+	}
+	l.whileLifted(node, func(*Claim) bool { return true }, func() {
+		l.withdrawCapacity(node)
+		node.Facts = nil
+		l.Load.RemoveNode(node.Slot)
+		l.observer.NodeChanged(node)
+	})
+	l.dropIfUnused(node)
+}
+
+func (l *Ledger) withdrawCapacity(node *Node) {
+	if node.Facts != nil {
+		l.room.offer(node.Slot, node.Facts.Allocatable, -1)
+		l.Quotas.RemoveCapacity(node.Facts.Allocatable)
+	}
+}
+
+// whileLifted runs change with some of the node's claims off the node.
+func (l *Ledger) whileLifted(node *Node, affected func(*Claim) bool, change func()) {
+	var lifted []*Claim
+	for _, claim := range node.claims {
+		if affected(claim) {
+			l.lift(claim)
+			lifted = append(lifted, claim)
+		}
+	}
+	change()
+	for _, claim := range lifted {
+		l.lay(claim)
+	}
+}
+
+func (l *Ledger) entryFor(name string) *Node {
+	node, found := l.nodes[name]
+	if !found {
+		node = &Node{Name: name, claims: map[types.UID]*Claim{}}
+		if last := len(l.freeSlots) - 1; last >= 0 {
+			node.Slot, l.freeSlots = l.freeSlots[last], l.freeSlots[:last]
+		} else {
+			node.Slot = l.room.addSlot()
+		}
+		l.nodes[name] = node
+	}
+	return node
+}
+
+func (l *Ledger) dropIfUnused(node *Node) {
+	if node.Facts == nil && len(node.claims) == 0 {
+		delete(l.nodes, node.Name)
+		l.freeSlots = append(l.freeSlots, node.Slot)
+	}
+}

@@ -1,0 +1,43 @@
+package ledger
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Tx changes the ledger at once, and remembers how to change it back. Nothing
+// else may change the ledger until the transaction is committed or undone.
+type Tx struct {
+	ledger *Ledger
+	undo   []func()
+}
+
+// Checkpoint is a moment in a transaction.
+type Checkpoint int
+
+// Begin starts a transaction.
+func (l *Ledger) Begin() *Tx { return &Tx{ledger: l} }
+
+// Place gives a claim to a pod that has none.
+func (tx *Tx) Place(pod *model.Pod, node *Node, reservation types.UID) {
+	tx.ledger.Put(pod, node.Name, reservation)
+	tx.OnRollback(func() { tx.ledger.Remove(pod.UID) })
+}
+
+// OnRollback logs the undoing of something that is kept outside the ledger.
+func (tx *Tx) OnRollback(undo func()) { tx.undo = append(tx.undo, undo) }
+
+// Checkpoint marks the present.
+func (tx *Tx) Checkpoint() Checkpoint { return Checkpoint(len(tx.undo)) }
+
+// Rollback undoes all that came after mark, last first.
+func (tx *Tx) Rollback(mark Checkpoint) {
+	for i := len(tx.undo) - 1; i >= int(mark); i-- {
+		tx.undo[i]()
+	}
+	tx.undo = tx.undo[:mark]
+}
+
+// Commit makes the changes final.
+func (tx *Tx) Commit() { tx.undo = nil }

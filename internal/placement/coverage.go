@@ -1,0 +1,108 @@
+package placement
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/component-helpers/nodedeclaredfeatures"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/features"
+	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+)
+
+// This file says where the tuned path gives the plain path's answer. Anything
+// that it does not name, such as a plugin of a newer Kubernetes, goes the plain way.
+
+func gatesCovered() bool {
+	gates := utilfeature.DefaultFeatureGate
+	return gates.Enabled(features.PodLevelResources) &&
+		gates.Enabled(features.InPlacePodLevelResourcesVerticalScaling) &&
+		gates.Enabled(features.MatchLabelKeysInPodTopologySpread) &&
+		!gates.Enabled(features.InterPodAffinityHostnameFastPath) &&
+		!gates.Enabled(features.DRANodeAllocatableResources)
+}
+
+func pluginsCovered(enabled *schedulerconfig.Plugins) bool {
+	// A node is refused by the first filter that objects, so their order shows in messages.
+	ordered := []string{
+		names.NodeName, names.NodeUnschedulable, names.TaintToleration, names.NodeAffinity,
+		names.NodePorts, names.NodeResourcesFit, names.PodTopologySpread, names.InterPodAffinity,
+	}
+	// These have nothing to say about a pod that podCovered accepts.
+	idle := []string{
+		names.VolumeRestrictions, names.NodeVolumeLimits, names.VolumeBinding, names.VolumeZone,
+		names.DynamicResources, names.NodeDeclaredFeatures,
+	}
+	prepared := []string{
+		names.TaintToleration, names.NodeAffinity, names.NodeResourcesFit,
+		names.NodeResourcesBalancedAllocation, names.PodTopologySpread, names.InterPodAffinity,
+	}
+
+	for _, plugin := range enabled.Filter.Enabled {
+		if at := slices.Index(ordered, plugin.Name); at >= 0 {
+			ordered = ordered[at+1:]
+		} else if !slices.Contains(idle, plugin.Name) {
+			return false
+		}
+		if !includes(enabled.PreFilter, plugin.Name) {
+			return false
+		}
+	}
+	for _, plugin := range enabled.Score.Enabled {
+		switch {
+		case plugin.Name == names.ImageLocality:
+		case slices.Contains(prepared, plugin.Name) && includes(enabled.PreScore, plugin.Name):
+		case slices.Contains(idle, plugin.Name) && includes(enabled.PreFilter, plugin.Name):
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func includes(set schedulerconfig.PluginSet, name string) bool {
+	return slices.ContainsFunc(set.Enabled, func(plugin schedulerconfig.Plugin) bool { return plugin.Name == name })
+}
+
+// scoresFitCells reports whether the scores that a shape caches fit 32 bits.
+func (pr *profile) scoresFitCells() bool {
+	weights := pr.weights[names.NodeResourcesFit] + pr.weights[names.NodeResourcesBalancedAllocation] + pr.features.LoadWeight
+	return weights <= math.MaxInt32/fwk.MaxNodeScore
+}
+
+// podCovered is false for a pod that depends on objects outside the ledger, and
+// for one that names its node, for which the plain path visits no other.
+func podCovered(pod *corev1.Pod) bool {
+	if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" || namesNodes(pod.Spec.Affinity) ||
+		len(pod.Spec.ResourceClaims) > 0 || usesStorage(pod) {
+		return false
+	}
+	// At version zero no feature has been retired, so all that could matter are found.
+	needed, err := nodedeclaredfeatures.DefaultFramework.InferForPodScheduling(
+		&nodedeclaredfeatures.PodInfo{Spec: &pod.Spec}, version.MajorMinor(0, 0))
+	return err == nil && needed.IsEmpty()
+}
+
+func namesNodes(affinity *corev1.Affinity) bool {
+	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return false
+	}
+	return slices.ContainsFunc(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms,
+		func(term corev1.NodeSelectorTerm) bool { return len(term.MatchFields) > 0 })
+}
+
+// usesStorage reports whether the pod has a volume that a plugin might care about.
+func usesStorage(pod *corev1.Pod) bool {
+	for i := range pod.Spec.Volumes {
+		v := &pod.Spec.Volumes[i]
+		if v.Projected == nil && v.ConfigMap == nil && v.Secret == nil && v.EmptyDir == nil && v.DownwardAPI == nil &&
+			v.HostPath == nil && v.Image == nil && v.NFS == nil && v.CSI == nil {
+			return true
+		}
+	}
+	return false
+}

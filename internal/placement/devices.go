@@ -1,0 +1,55 @@
+package placement
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/dynamic-resource-allocation/deviceclass/extendedresourcecache"
+	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/features"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
+	"k8s.io/kubernetes/pkg/scheduler/util/assumecache"
+)
+
+// devices is the state of dynamic resource allocation, which all profiles share.
+type devices struct {
+	manager *dynamicresources.DefaultDRAManager
+	claims  *assumecache.AssumeCache
+	slices  *tracker.Tracker
+	// classes maps extended resources to device classes. [Placer.Notify] feeds it.
+	classes *extendedresourcecache.ExtendedResourceCache
+}
+
+func newDevices(ctx context.Context, config Config) (*devices, error) {
+	api := config.Informers.Resource().V1()
+	options := tracker.Options{
+		EnableDeviceTaintRules:   utilfeature.DefaultFeatureGate.Enabled(features.DRADeviceTaintRules),
+		EnableConsumableCapacity: utilfeature.DefaultFeatureGate.Enabled(features.DRAConsumableCapacity),
+		SliceInformer:            api.ResourceSlices(),
+		KubeClient:               config.Client,
+	}
+	if options.EnableDeviceTaintRules {
+		options.TaintInformer = api.DeviceTaintRules()
+	}
+	slices, err := tracker.StartTracker(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	claims := assumecache.NewAssumeCache(klog.FromContext(ctx), api.ResourceClaims().Informer(), "ResourceClaim", "", nil)
+	manager := dynamicresources.NewDRAManager(ctx, claims, slices, config.Informers)
+	return &devices{
+		manager: manager,
+		claims:  claims,
+		slices:  slices,
+		classes: manager.DeviceClassResolver().(*extendedresourcecache.ExtendedResourceCache),
+	}, nil
+}
+
+// backs reports whether a request for name may be met by a device class.
+func (d *devices) backs(name corev1.ResourceName) bool {
+	return strings.HasPrefix(string(name), resourcev1.ResourceDeviceClassPrefix) || d.classes.GetDeviceClass(name) != nil
+}

@@ -1,0 +1,202 @@
+// Package placement finds the best of all nodes for a pod.
+//
+// The plain path runs upstream's plugins on every node. The tuned path gives the
+// same answer without repeating work, for the pods and profiles that it covers.
+// Both break ties by the lowest node name.
+package placement
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/events"
+	fwk "k8s.io/kube-scheduler/framework"
+	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/load"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/reservation"
+)
+
+// Config is what upstream's plugins need.
+type Config struct {
+	Upstream *schedulerconfig.KubeSchedulerConfiguration
+	Settings model.Settings
+	// Client is used only by [Setup] and [Refusal.Cleanup], never by a decision.
+	Client kubernetes.Interface
+	// Informers must not have been started.
+	Informers informers.SharedInformerFactory
+	Recorder  events.EventRecorderLogger
+	// PlainOnly switches the tuned path off, so that it can be checked.
+	PlainOnly bool
+}
+
+// Placer chooses nodes. It belongs to the goroutine that owns its ledger.
+type Placer struct {
+	ledger    *ledger.Ledger
+	mirror    *mirror
+	profiles  map[string]*profile
+	extenders []fwk.Extender
+	devices   *devices
+	informers informers.SharedInformerFactory
+
+	classes *lru[classKey, *class]
+	shapes  *lru[shapeKey, *shape]
+	images  *lru[string, *imageRow]
+	ballot  ballot
+	scratch scratch
+	visited int64
+}
+
+// New returns a placer that follows books, which must be empty.
+func New(ctx context.Context, books *ledger.Ledger, config Config) (*Placer, error) {
+	p := &Placer{
+		ledger:    books,
+		mirror:    newMirror(books),
+		informers: config.Informers,
+		classes:   newLRU[classKey, *class](maxClasses),
+		shapes:    newLRU[shapeKey, *shape](maxShapes),
+		images:    newLRU[string, *imageRow](maxImageRows),
+	}
+	books.Observe(p.mirror)
+
+	var err error
+	if p.devices, err = newDevices(ctx, config); err != nil {
+		return nil, fmt.Errorf("setting up dynamic resource allocation: %w", err)
+	}
+	if p.extenders, err = newExtenders(config.Upstream.Extenders); err != nil {
+		return nil, err
+	}
+	if p.profiles, err = p.newProfiles(ctx, config); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Request asks for a node.
+type Request struct {
+	Subject *Subject
+	// Bookings are the Reservations that the pod may draw on.
+	Bookings []*reservation.Booking
+	// ReservedOnly rules out unreserved room.
+	ReservedOnly bool
+	// Pack takes the node that the pod leaves fullest, whatever the scores.
+	Pack bool
+	// Trial is shared by the members of one job. It may be nil.
+	Trial *Trial
+}
+
+// Choice is where a pod should go.
+type Choice struct {
+	Node *ledger.Node
+	// Booking is the Reservation that it would draw on, if any.
+	Booking *reservation.Booking
+	// Setup is nil unless volumes or devices have been set aside for the pod.
+	// The caller must then either run it or cancel it.
+	Setup *Setup
+}
+
+// decision is the state of one call to Choose.
+type decision struct {
+	*Placer
+	Request
+	profile *profile
+	fit     *fit
+	demand  load.Demand
+	offers  offers
+}
+
+// Choose returns the best node, or a *[Refusal] or [model.Failure]. It does not
+// change the ledger.
+func (p *Placer) Choose(ctx context.Context, request Request) (Choice, model.Reason) {
+	d := p.begin(request)
+	if len(d.candidates()) == 0 {
+		return Choice{}, d.finishRefusal(d.newRefusal())
+	}
+	if class := d.tunedClass(ctx); class != nil {
+		return d.chooseTuned(ctx, class)
+	}
+	return d.choosePlain(ctx)
+}
+
+// Options counts the nodes that subject could go to by its own needs. It is zero
+// where only the plain path could tell, as such pods tend to be the hard ones.
+func (p *Placer) Options(ctx context.Context, subject *Subject) int {
+	if !subject.tunable || subject.Pod.Reservations.Required {
+		return 0
+	}
+	d := p.begin(Request{Subject: subject})
+	class := d.classFor(ctx)
+	if class == nil {
+		return 0
+	}
+	d.screen(ctx, class, d.shapeFor())
+	return len(p.ballot.slots)
+}
+
+// Visited is how many nodes all decisions so far have looked at.
+func (p *Placer) Visited() int64 { return p.visited }
+
+func (p *Placer) begin(request Request) *decision {
+	p.ballot.reset()
+	p.scratch.reset()
+	d := &decision{Placer: p, Request: request, profile: request.Subject.profile, demand: request.Subject.demand}
+	d.fit = newFit(p.ledger, request.Subject, p.devices)
+	d.offers = d.collectOffers()
+	return d
+}
+
+// candidates lists the slots worth visiting, in name order.
+func (d *decision) candidates() []int32 {
+	if d.ReservedOnly {
+		return d.offers.slots()
+	}
+	return d.mirror.inOrder()
+}
+
+// verdict is why a node will not do. Zero means that it will.
+type verdict int32
+
+const (
+	refusedByClass verdict = iota + 1
+	refusedByPorts
+	refusedByRoom
+	refusedByPolicy
+	// refusedByLoad is the first of a range, one for each load.Verdict.
+	refusedByLoad
+)
+
+// judgeOwnRules applies the rules that are Berth's and not upstream's. Both
+// paths call it last.
+func (d *decision) judgeOwnRules(slot int) (score int64, refused verdict) {
+	if pod := d.Subject.Pod; pod.Reservation != nil && d.ledger.Reservations.PolicyConflict(pod, slot) {
+		return 0, refusedByPolicy
+	}
+	if !d.profile.features.Load || !d.ledger.Load.Active() {
+		return 0, 0
+	}
+	score, tooBusy := d.ledger.Load.Judge(slot, &d.demand)
+	if tooBusy != load.Passes {
+		return 0, refusedByLoad + verdict(tooBusy)
+	}
+	return score * d.profile.features.LoadWeight, 0
+}
+
+// elect adds what both paths share to the ballot, and returns the winner.
+func (d *decision) elect() Choice {
+	if d.Pack {
+		for i, slot := range d.ballot.slots {
+			d.ballot.totals[i] = d.fit.fullness(int(slot))
+		}
+	}
+	d.offers.score(&d.ballot, d.Subject.Pod, d.profile.features.ReservationWeight)
+	slot := d.ballot.winner()
+	choice := Choice{Node: d.mirror.nodes[slot].entry}
+	if offer := d.offers.on(slot); offer != nil {
+		choice.Booking = offer.booking
+	}
+	return choice
+}

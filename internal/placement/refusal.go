@@ -1,0 +1,130 @@
+package placement
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/load"
+	"github.com/berth/berth/internal/model"
+)
+
+// Refusal says why no node will do. It may be shared: never modify it.
+type Refusal struct {
+	// Topics are the kinds of change that could lift it.
+	Topics Topics
+	// Cleanup, if set, writes to the API server to clear the way for a later attempt.
+	Cleanup func(context.Context)
+	// NoReservation, if set, accounts for the Reservations of a pod that must use one.
+	NoReservation string
+
+	nodes int
+	// verdict is set if the pod was refused before any node was looked at.
+	verdict    string
+	objections map[string]int
+	nearest    nearMiss
+	// overload has the figures of the first node that was too busy.
+	overload     string
+	reservations string
+}
+
+// nearMiss is the node that lacks the least room.
+type nearMiss struct {
+	slot     int32
+	distance float64
+	name     string
+	shortage model.Resources
+}
+
+// Code implements [model.Reason].
+func (*Refusal) Code() model.ReasonCode { return model.Unschedulable }
+
+// String is kube-scheduler's message, followed by the figures.
+func (r *Refusal) String() string {
+	if r.nodes == 0 {
+		return "no nodes available to schedule pods"
+	}
+	summary := r.verdict
+	if summary == "" {
+		counted := make([]string, 0, len(r.objections))
+		for objection, nodes := range r.objections {
+			counted = append(counted, fmt.Sprintf("%d %s", nodes, objection))
+		}
+		slices.Sort(counted)
+		summary = strings.Join(counted, ", ")
+	}
+	sentences := []string{fmt.Sprintf("0/%d nodes are available: %s.", r.nodes, summary)}
+	if r.nearest.name != "" {
+		sentences = append(sentences, fmt.Sprintf("The nearest fit, node %s, is short of %s.", r.nearest.name, r.nearest.shortage))
+	}
+	for _, sentence := range []string{r.overload, r.reservations} {
+		if sentence != "" {
+			sentences = append(sentences, strings.TrimSuffix(sentence, ".")+".")
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (r *Refusal) count(topics Topics, nodes int, objections ...string) {
+	if nodes == 0 {
+		return
+	}
+	r.Topics |= topics
+	for _, objection := range objections {
+		r.objections[objection] += nodes
+	}
+}
+
+// newRefusal accounts for the nodes that are no candidates.
+func (d *decision) newRefusal() *Refusal {
+	r := &Refusal{Topics: Nodes | Reservations, nodes: len(d.mirror.inOrder()), objections: map[string]int{}}
+	if !d.ReservedOnly {
+		return r
+	}
+	unmatched := r.nodes - len(d.offers.list)
+	for slot, objections := range d.offers.declined {
+		if d.offers.on(slot) == nil {
+			r.count(Room, 1, objections...)
+			unmatched--
+		}
+	}
+	r.count(0, unmatched, "node(s) no reservations match reservation affinity")
+	return r
+}
+
+func (d *decision) noteShortage(r *Refusal, slot int32) {
+	if len(d.offers.list) > 0 {
+		d.fit.credit(d.offers.on(slot))
+		defer d.fit.credit(nil)
+	}
+	if distance := d.fit.distance(int(slot)); distance > 0 && (r.nearest.distance == 0 || distance < r.nearest.distance) {
+		r.nearest = nearMiss{slot: slot, distance: distance}
+	}
+}
+
+func (d *decision) countOwnRule(r *Refusal, slot int32, refused verdict) {
+	if refused == refusedByPolicy {
+		r.count(Reservations, 1, "node(s) reservation allocate policy conflict")
+		return
+	}
+	r.count(Load, 1, d.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
+	if r.overload == "" {
+		r.overload = d.ledger.Load.Explain(int(slot), &d.demand)
+	}
+}
+
+func (d *decision) finishRefusal(r *Refusal) *Refusal {
+	if miss := &r.nearest; miss.distance > 0 {
+		d.fit.credit(d.offers.on(miss.slot))
+		miss.name, miss.shortage = d.mirror.nodes[miss.slot].entry.Name, d.fit.shortage(int(miss.slot))
+	}
+	if pod := d.Subject.Pod; d.ReservedOnly || len(d.Bookings) > 0 && !pod.Reservations.Ignored {
+		census := d.ledger.Reservations.Census(pod)
+		r.reservations = census.Summary(d.offers.declinedBy)
+		if pod.Reservations.Required {
+			r.NoReservation = census.Unavailable(d.offers.declinedBy)
+		}
+	}
+	return r
+}

@@ -1,0 +1,96 @@
+package placement
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+)
+
+// scoreSpread favours the nodes whose domains hold the fewest matching pods.
+func (d *decision) scoreSpread(ctx context.Context, class *class, soft softSpread) {
+	if len(soft.constraints) == 0 {
+		return
+	}
+	takesPart := func(slot int32) bool { return soft.anyNode || hasAllLabels(soft.constraints, slot) }
+	slots := d.ballot.slots
+	if !soft.anyNode {
+		slots = slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !takesPart(slot) })
+	}
+	if len(slots) == 0 {
+		return
+	}
+
+	crowding := d.scratch.fractions(len(slots))
+	for _, c := range soft.constraints {
+		if c.byHost {
+			d.addHostCrowding(crowding, slots, c)
+		} else {
+			d.addDomainCrowding(crowding, slots, c, func(slot int32) bool {
+				return takesPart(slot) && c.admits(class.on(ctx, d.mirror, slot))
+			})
+		}
+	}
+	d.addLeastCrowded(crowding, slots, d.profile.weights[names.PodTopologySpread])
+}
+
+// crowdingWeight makes a pod count for more where there are more domains to choose from.
+func crowdingWeight(domains int) float64 { return math.Log(float64(domains + 2)) }
+
+func (d *decision) addHostCrowding(crowding []float64, slots []int32, c spreadConstraint) {
+	counts := d.scratch.vector(len(c.of))
+	for slot, count := range c.counts {
+		counts[slot] = count
+	}
+	weight, floor := crowdingWeight(len(slots)), float64(c.maxSkew-1)
+	for i, slot := range slots {
+		if c.labelled[slot] {
+			crowding[i] += float64(counts[slot])*weight + floor
+		}
+	}
+}
+
+func (d *decision) addDomainCrowding(crowding []float64, slots []int32, c spreadConstraint, counted func(int32) bool) {
+	sums, seen, domains := d.scratch.vector(c.count), d.scratch.vector(c.count), 0
+	for slot, count := range c.counts {
+		if counted(slot) {
+			sums[c.of[slot]] += count
+		}
+	}
+	for _, slot := range slots {
+		if domain := c.of[slot]; seen[domain] == 0 {
+			seen[domain] = 1
+			domains++
+		}
+	}
+	weight, floor := crowdingWeight(domains), float64(c.maxSkew-1)
+	for i, slot := range slots {
+		if c.labelled[slot] {
+			crowding[i] += float64(sums[c.of[slot]])*weight + floor
+		}
+	}
+}
+
+// addLeastCrowded scores slots, which are some of the ballot's, in its order.
+func (d *decision) addLeastCrowded(crowding []float64, slots []int32, weight int64) {
+	raw := d.scratch.vector(len(slots))
+	lowest, highest := int64(math.MaxInt64), int64(0)
+	for i, value := range crowding {
+		raw[i] = int64(math.Round(value))
+		lowest, highest = min(lowest, raw[i]), max(highest, raw[i])
+	}
+	next := 0
+	for i, slot := range d.ballot.slots {
+		if next == len(slots) || slot != slots[next] {
+			continue
+		}
+		score := fwk.MaxNodeScore
+		if raw[next] != lowest {
+			score = fwk.MaxNodeScore * (highest + lowest - raw[next]) / highest
+		}
+		d.ballot.totals[i] += weight * score
+		next++
+	}
+}

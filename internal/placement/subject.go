@@ -1,0 +1,136 @@
+package placement
+
+import (
+	"encoding/binary"
+	"maps"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
+
+	"github.com/berth/berth/internal/load"
+	"github.com/berth/berth/internal/model"
+)
+
+// Subject is a waiting pod, with all that placement can work out from it alone.
+type Subject struct {
+	Pod *model.Pod
+
+	profile *profile
+	object  *corev1.Pod
+	info    *framework.PodInfo
+	// weighed is the requests as NodeResourcesFit scores them.
+	weighed         model.Resources
+	needs, extended []corev1.ResourceName
+	ports           []corev1.ContainerPort
+	images          []string
+	demand          load.Demand
+	extenders       []fwk.Extender
+
+	tunable bool
+	shape   shapeKey
+}
+
+// classKey is shared by pods that select and tolerate the same nodes.
+type classKey struct {
+	profile *profile
+	rules   unique.Handle[string]
+}
+
+// shapeKey is shared by pods of a class that also need the same of a node.
+type shapeKey struct {
+	class classKey
+	needs string
+}
+
+// Prepare returns the subject for a pod of one of the placer's profiles.
+func (p *Placer) Prepare(pod *model.Pod) *Subject {
+	s := &Subject{Pod: pod, profile: p.profiles[pod.Profile], object: pod.Object}
+	if pod.Reservation != nil {
+		s.object = requesting(pod.Object, pod.Requests)
+	}
+	s.weighed = s.weigh()
+	s.listNeeds()
+	s.ports = schedulerutil.GetHostPorts(s.object)
+	s.images = imagesOf(&s.object.Spec)
+	s.extenders = p.extendersFor(s.object)
+	if s.profile.features.Load {
+		s.demand = p.ledger.Load.Demand(pod)
+	}
+
+	var err error
+	s.info, err = framework.NewPodInfo(s.object)
+	s.tunable = err == nil && s.profile.covered && len(s.extenders) == 0 && podCovered(s.object)
+	s.shape = shapeKey{class: classKey{s.profile, unique.Make(nodeRulesOf(&s.object.Spec))}, needs: s.needsKey()}
+	return s
+}
+
+func (s *Subject) weigh() model.Resources {
+	if s.Pod.Reservation != nil || s.object.Spec.Resources != nil {
+		// Upstream scores an incoming pod by its containers alone.
+		return model.ResourcesOf(resourcehelper.PodRequests(s.object, resourcehelper.PodResourcesOptions{
+			SkipPodLevelResources: true, NonMissingContainerRequests: model.MinimumWeight(),
+		}))
+	}
+	weighed := maps.Clone(s.Pod.Requests)
+	weighed[corev1.ResourceCPU], weighed[corev1.ResourceMemory] = s.Pod.Weight.CPU, s.Pod.Weight.Memory
+	return weighed
+}
+
+// Alike reports whether two subjects ask the same of a node by itself.
+func (s *Subject) Alike(other *Subject) bool { return s.shape == other.shape }
+
+// requesting returns a copy of pod that requests exactly the given room. A
+// Reservation may book more or less than its template asks for.
+func requesting(pod *corev1.Pod, room model.Resources) *corev1.Pod {
+	copied := pod.DeepCopy()
+	copied.Spec.Resources, copied.Spec.Overhead = nil, nil
+	for _, containers := range [][]corev1.Container{copied.Spec.InitContainers, copied.Spec.Containers} {
+		for i := range containers {
+			containers[i].Resources = corev1.ResourceRequirements{}
+		}
+	}
+	if len(copied.Spec.Containers) > 0 {
+		copied.Spec.Containers[0].Resources.Requests = room.List()
+	}
+	return copied
+}
+
+func nodeRulesOf(spec *corev1.PodSpec) string {
+	rules := corev1.PodSpec{NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations}
+	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+		rules.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
+	}
+	// The generated encoder sorts map keys, and cannot fail on these fields.
+	encoded, _ := rules.Marshal()
+	return string(encoded)
+}
+
+func (s *Subject) needsKey() string {
+	key := make([]byte, 0, 128)
+	text := func(value string) { key = append(binary.AppendVarint(key, int64(len(value))), value...) }
+	number := func(value int64) { key = binary.AppendVarint(key, value) }
+
+	for _, amounts := range []model.Resources{s.Pod.Requests, s.weighed} {
+		number(int64(len(amounts)))
+		for _, name := range amounts.Names() {
+			text(string(name))
+			number(amounts[name])
+		}
+	}
+	number(int64(len(s.ports)))
+	for _, port := range s.ports {
+		text(port.HostIP)
+		text(string(port.Protocol))
+		number(int64(port.HostPort))
+	}
+	if reservation := s.Pod.Reservation; reservation != nil {
+		text("reservation:" + string(reservation.Policy))
+	} else {
+		text("pod")
+	}
+	return string(s.demand.AppendKey(key))
+}

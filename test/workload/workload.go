@@ -1,0 +1,153 @@
+// Package workload generates clusters with a backlog of pending pods, for
+// benchmarks and tests. Equal options give equal objects.
+//
+// The objects carry UIDs and creation times, so they can be used without an API
+// server. A server assigns its own UIDs: whoever uploads a workload must update
+// the pods' owner references.
+package workload
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+)
+
+// Namespace holds every namespaced object of a workload.
+const Namespace = "workload"
+
+// Name selects a workload.
+type Name string
+
+// The workloads. Except in Trace, every pod fits as long as there are about as
+// many nodes as a fifth of the pods.
+const (
+	// Shapes is pods of 50 kinds, interleaved.
+	Shapes Name = "shapes"
+	// Unique is Shapes with different requests on every pod.
+	Unique Name = "unique"
+	// ReplicaSets is the pods of 100 ReplicaSets, to which default spreading applies.
+	ReplicaSets Name = "replicasets"
+	// AntiAffinity is groups of up to 100 pods that must not share a host.
+	AntiAffinity Name = "antiaffinity"
+	// Trace is a production GPU cluster, read from Options.TraceDir.
+	Trace Name = "trace"
+	// Gangs is the pods of Shapes in PodGroups of 100.
+	Gangs Name = "gangs"
+	// Reservations is the pods of Shapes, with affinity to reusable
+	// Reservations that hold ten pods each.
+	Reservations Name = "reservations"
+	// Quotas is the pods of Shapes in 10 parent quotas of 10 children, with a
+	// NodeMetric on each node.
+	Quotas Name = "quotas"
+)
+
+// Names lists every workload.
+func Names() []Name {
+	return []Name{Shapes, Unique, ReplicaSets, AntiAffinity, Trace, Gangs, Reservations, Quotas}
+}
+
+// NeedsBerth reports whether the workload uses APIs that kube-scheduler ignores.
+func (n Name) NeedsBerth() bool { return n == Gangs || n == Reservations || n == Quotas }
+
+// AllFit reports whether the workload is meant to leave no pod waiting.
+func (n Name) AllFit() bool { return n != Trace }
+
+// Options sizes a workload.
+type Options struct {
+	// Nodes and Pods are how many to make. For Trace they are upper limits,
+	// and zero means no limit.
+	Nodes, Pods int
+	// SchedulerName is set on every pod and Reservation.
+	SchedulerName string
+	// Seed decides everything that is random.
+	Seed uint64
+	// Now is when the objects were created and the nodes' load was reported.
+	Now time.Time
+	// TraceDir is the folder of the trace's CSV files.
+	TraceDir string
+}
+
+// Workload is a cluster in which nothing has been scheduled yet. The pods'
+// names sort in the order of the slice.
+type Workload struct {
+	Namespaces    []*corev1.Namespace
+	Nodes         []*corev1.Node
+	Pods          []*corev1.Pod
+	ReplicaSets   []*appsv1.ReplicaSet
+	PodGroups     []*sigsv1alpha1.PodGroup
+	Reservations  []*schedulingv1alpha1.Reservation
+	ElasticQuotas []*sigsv1alpha1.ElasticQuota
+	NodeMetrics   []*slov1alpha1.NodeMetric
+}
+
+// Generate makes the named workload.
+func Generate(name Name, opts Options) (*Workload, error) {
+	if opts.Nodes < 0 || opts.Pods < 0 {
+		return nil, fmt.Errorf("cannot make %d nodes and %d pods", opts.Nodes, opts.Pods)
+	}
+	g := &generator{Workload: &Workload{}, opts: opts, random: rand.New(rand.NewPCG(opts.Seed, 0))}
+	g.Namespaces = []*corev1.Namespace{{ObjectMeta: g.meta("", Namespace)}}
+	g.Namespaces[0].Labels[corev1.LabelMetadataName] = Namespace
+
+	if name == Trace {
+		if err := g.readTrace(); err != nil {
+			return nil, err
+		}
+		return g.Workload, nil
+	}
+	g.addNodes()
+	switch name {
+	case Shapes:
+		g.addPods(g.shapes(shapeCount))
+	case Unique:
+		g.addUniquePods()
+	case ReplicaSets:
+		g.addReplicaSets()
+	case AntiAffinity:
+		g.addAntiAffinityGroups()
+	case Gangs:
+		g.addGangs()
+	case Reservations:
+		g.addReservations()
+	case Quotas:
+		g.addQuotas()
+		g.addNodeMetrics()
+	default:
+		return nil, fmt.Errorf("unknown workload %q: choose from %v", name, Names())
+	}
+	return g.Workload, nil
+}
+
+// generator is a Workload under construction.
+type generator struct {
+	*Workload
+	opts   Options
+	random *rand.Rand
+}
+
+func (g *generator) meta(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: namespace, Name: name, UID: types.UID(g.uuid()),
+		CreationTimestamp: metav1.NewTime(g.opts.Now),
+		Labels:            map[string]string{},
+	}
+}
+
+func (g *generator) uuid() string {
+	high, low := g.hex(), g.hex()
+	return high[:8] + "-" + high[8:12] + "-" + high[12:] + "-" + low[:4] + "-" + low[4:]
+}
+
+// hex returns 16 random hexadecimal digits.
+func (g *generator) hex() string { return fmt.Sprintf("%016x", g.random.Uint64()) }
+
+func divideUp(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"github.com/berth/berth/internal/sandbox/controlplane"
+	"github.com/berth/berth/test/workload"
+)
+
+// trialVariable holds a trial as JSON in the environment of the process that runs it.
+const trialVariable = "BERTH_BENCH_TRIAL"
+
+// settings are the same for every trial.
+type settings struct {
+	Nodes, Pods int
+	Seed        uint64
+	TraceDir    string
+	QPS         int
+	Sampling    bool
+	Stall       time.Duration
+}
+
+// trial is one scheduler draining one workload.
+type trial struct {
+	Settings  settings
+	Workload  workload.Name
+	Scheduler scheduler
+	Binary    string
+}
+
+// result is what a trial measured. FirstBind and Drain count from the scheduler's start.
+type result struct {
+	Nodes, Pods, Bound, Events int
+	CPU, FirstBind, Drain      time.Duration
+	PeakBytes                  uint64
+}
+
+// runIsolated runs the trial in a copy of this program, so that its API server
+// inherits no heap or goroutines from an earlier one.
+func (t trial) runIsolated(ctx context.Context) (result, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return result{}, err
+	}
+	encoded, err := json.Marshal(t)
+	if err != nil {
+		return result{}, err
+	}
+	cmd := exec.CommandContext(ctx, self)
+	cmd.Env = append(os.Environ(), trialVariable+"="+string(encoded))
+	cmd.Stderr = os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // Let it clean up.
+	output, err := cmd.Output()
+	if err != nil {
+		return result{}, err
+	}
+	var r result
+	err = json.Unmarshal(output, &r)
+	return r, err
+}
+
+// serveTrial is the other side of runIsolated.
+func serveTrial(ctx context.Context, encoded string) error {
+	var t trial
+	if err := json.Unmarshal([]byte(encoded), &t); err != nil {
+		return fmt.Errorf("%s: %w", trialVariable, err)
+	}
+	r, err := t.run(ctx)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(r)
+}
+
+func (t trial) run(ctx context.Context) (r result, err error) {
+	w, err := workload.Generate(t.Workload, workload.Options{
+		Nodes: t.Settings.Nodes, Pods: t.Settings.Pods, Seed: t.Settings.Seed, TraceDir: t.Settings.TraceDir,
+		SchedulerName: schedulerName, Now: time.Now(),
+	})
+	if err != nil {
+		return r, err
+	}
+	cp, err := controlplane.Start(ctx, controlplane.Options{})
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, cp.Stop()) }()
+	c, err := connect(cp.Config())
+	if err != nil {
+		return r, err
+	}
+	if err := c.load(ctx, w); err != nil {
+		return r, fmt.Errorf("load the workload: %w", err)
+	}
+	command, err := t.command(cp)
+	if err != nil {
+		return r, err
+	}
+	runtime.GC() // The garbage of loading is not the scheduler's to wait for.
+
+	d := drain{
+		cluster: c, allFit: t.Workload.AllFit(), stall: t.Settings.Stall,
+		pods: len(w.Pods), reservations: len(w.Reservations), bound: map[string]bool{},
+	}
+	if r, err = d.measure(ctx, command); err != nil {
+		return r, err
+	}
+	r.Nodes = len(w.Nodes)
+	if r.Events, err = c.countScheduledEvents(ctx); err != nil || t.Scheduler == nullBinder {
+		return r, err
+	}
+	pods, err := c.listPods(ctx, "")
+	if err != nil {
+		return r, err
+	}
+	return r, checkPlacements(w.Nodes, pods.Items)
+}

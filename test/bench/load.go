@@ -24,11 +24,7 @@ const loadWorkers = 16
 
 // load installs the CRDs and creates the workload's objects.
 func (c *cluster) load(ctx context.Context, w *workload.Workload) error {
-	crds, err := manifest.LoadFS(deploy.CRDs, "deploy")
-	if err != nil {
-		return err
-	}
-	if err := manifest.Apply(ctx, c.config, crds); err != nil {
+	if err := c.installCRDs(ctx); err != nil {
 		return err
 	}
 	core := c.builtIn.CoreV1()
@@ -44,6 +40,29 @@ func (c *cluster) load(ctx context.Context, w *workload.Workload) error {
 		forEach(ctx, w.NodeMetrics, c.createNodeMetric),
 		createAll(ctx, w.Pods, core.Pods(workload.Namespace).Create),
 	)
+}
+
+// installCRDs also lists each resource. The server starts a custom resource's
+// cache on first use and turns readers away meanwhile, as a running cluster would not.
+func (c *cluster) installCRDs(ctx context.Context) error {
+	crds, err := manifest.LoadFS(deploy.CRDs, "deploy")
+	if err != nil {
+		return err
+	}
+	if err := manifest.Apply(ctx, c.config, crds); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for _, resource := range []schema.GroupVersionResource{
+		sigsv1alpha1.PodGroupResource, sigsv1alpha1.ElasticQuotaResource,
+		schedulingv1alpha1.ReservationResource, slov1alpha1.NodeMetricResource,
+	} {
+		group.Go(func() error {
+			_, err := c.custom.Resource(resource).List(ctx, metav1.ListOptions{})
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 // loadReplicaSets creates them, and points the pods at the UIDs that the server gave.

@@ -38,6 +38,7 @@ type Ledger struct {
 	clock         clock.PassiveClock
 	observer      Observer
 	nodes         map[string]*Node
+	bySlot        []*Node
 	freeSlots     []int
 	room          room
 	claims        map[types.UID]*Claim
@@ -62,12 +63,15 @@ func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
 func (l *Ledger) Observe(observer Observer) { l.observer = observer }
 
 // RefreshLoad expires old load reports, and tells the observer of every node
-// whose report has changed. It returns those nodes' slots.
-func (l *Ledger) RefreshLoad() []int {
+// whose report has changed. It returns those nodes.
+func (l *Ledger) RefreshLoad() []*Node {
 	l.Load.Advance(l.clock.Now())
-	changed := l.Load.TakeChanged()
-	for _, slot := range changed {
-		l.observer.LoadChanged(slot)
+	var changed []*Node
+	for _, slot := range l.Load.TakeChanged() {
+		if node := l.bySlot[slot]; node != nil && node.Facts != nil {
+			l.observer.LoadChanged(slot)
+			changed = append(changed, node)
+		}
 	}
 	return changed
 }

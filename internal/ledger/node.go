@@ -94,9 +94,10 @@ func (l *Ledger) entryFor(name string) *Node {
 		if last := len(l.freeSlots) - 1; last >= 0 {
 			node.Slot, l.freeSlots = l.freeSlots[last], l.freeSlots[:last]
 		} else {
-			node.Slot = l.room.addSlot()
+			node.Slot, l.bySlot = len(l.bySlot), append(l.bySlot, nil)
+			l.room.addSlot()
 		}
-		l.nodes[name] = node
+		l.nodes[name], l.bySlot[node.Slot] = node, node
 	}
 	return node
 }
@@ -104,6 +105,7 @@ func (l *Ledger) entryFor(name string) *Node {
 func (l *Ledger) dropIfUnused(node *Node) {
 	if node.Facts == nil && len(node.claims) == 0 {
 		delete(l.nodes, node.Name)
+		l.bySlot[node.Slot] = nil
 		l.freeSlots = append(l.freeSlots, node.Slot)
 	}
 }

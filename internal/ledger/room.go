@@ -46,8 +46,7 @@ func (l *Ledger) WeightColumn(name corev1.ResourceName) Column {
 	return column
 }
 
-// addSlot lengthens every column, and returns the new slot.
-func (r *room) addSlot() int {
+func (r *room) addSlot() {
 	for _, column := range r.columns {
 		column.Allocatable = append(column.Allocatable, 0)
 		column.Requested = append(column.Requested, 0)
@@ -55,7 +54,6 @@ func (r *room) addSlot() int {
 	r.zeros = append(r.zeros, 0)
 	r.cpuWeight = append(r.cpuWeight, 0)
 	r.memoryWeight = append(r.memoryWeight, 0)
-	return len(r.zeros) - 1
 }
 
 func (r *room) column(name corev1.ResourceName) *Column {

@@ -25,6 +25,12 @@ func (tx *Tx) Place(pod *model.Pod, node *Node, reservation types.UID) {
 	tx.OnRollback(func() { tx.ledger.Remove(pod.UID) })
 }
 
+// Charge counts a pod against its quota alone, as if it had found a node.
+func (tx *Tx) Charge(pod *model.Pod) {
+	tx.ledger.Quotas.Charge(pod, pod.Requests)
+	tx.OnRollback(func() { tx.ledger.Quotas.Release(pod.UID) })
+}
+
 // OnRollback logs the undoing of something that is kept outside the ledger.
 func (tx *Tx) OnRollback(undo func()) { tx.undo = append(tx.undo, undo) }
 

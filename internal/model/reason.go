@@ -18,6 +18,8 @@ const (
 	WaitingForGang ReasonCode = "WaitingForGang"
 	// WaitingForQuota means that a quota's own limit stands in the way.
 	WaitingForQuota ReasonCode = "WaitingForQuota"
+	// Preparing means that a node is chosen, and volumes or devices are not ready.
+	Preparing ReasonCode = "Preparing"
 	// Invalid means that the object has to be corrected first.
 	Invalid ReasonCode = "Invalid"
 )

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/quota"
+)
+
+func (c PodSeen) applyTo(e *Engine) {
+	pod := c.Pod
+	m := e.members[pod.UID]
+	if m == nil {
+		m = &member{}
+		e.members[pod.UID] = m
+	}
+	before := m.pod
+	m.pod = pod
+	if pod.Reservation != nil {
+		e.reservations.Insert(pod.UID)
+		e.planUpkeep(pod)
+	}
+	if e.owns(pod) && (pod.Pending() || pod.Reservation != nil) {
+		e.warnings.note(pod.Ref, ownFaults, pod.Faults)
+	}
+	if pod.Pending() && before != nil && sameRequest(before, pod) {
+		e.planTelling(m)
+		return
+	}
+
+	e.gangs.SetMember(pod)
+	e.countGangMember(before, -1)
+	e.countGangMember(pod, +1)
+	switch {
+	case pod.Pending():
+		e.seePending(m, before)
+	case pod.NodeName != "" && !pod.Finished:
+		e.seeOnNode(m)
+	default:
+		e.leave(m)
+	}
+}
+
+func (c PodGone) applyTo(e *Engine) {
+	m := e.members[c.UID]
+	if m == nil {
+		return
+	}
+	if m.pod.Reservation != nil {
+		e.forgetReservation(m.pod)
+	}
+	e.leave(m)
+	e.gangs.RemoveMember(c.UID)
+	e.countGangMember(m.pod, -1)
+	delete(e.members, c.UID)
+	e.warnings.forget(c.UID)
+	e.writer.Forget(c.UID)
+}
+
+func (e *Engine) seePending(m *member, before *model.Pod) {
+	if m.waiting == nil {
+		// Only a Reservation can go back to waiting, when its status is edited.
+		e.release(m)
+		e.arrivals++
+		m.waiting = &waiting{arrival: e.arrivals}
+		e.pending[m.pod.UID] = m
+	}
+	if before == nil || before.Gated {
+		m.readySince = e.clock.Now()
+	}
+	m.subject = nil
+	// A Reservation in flight is being granted the room that it first asked for.
+	if m.flight != nil && m.pod.Reservation == nil {
+		claim := e.ledger.Claim(m.pod.UID)
+		e.claim(m.pod, claim.Node.Name, claim.Reservation)
+	}
+	e.markStale(m)
+}
+
+func (e *Engine) seeOnNode(m *member) {
+	e.claim(m.pod, m.pod.NodeName, m.pod.Reservations.Allocated)
+	if m.waiting != nil {
+		if m.flight != nil {
+			e.monitor.Bound(e.clock.Since(m.readySince), m.attempts)
+		}
+		e.stopWaiting(m)
+	}
+	if at, due := quota.ReleaseAt(m.pod, e.settings.Quotas); due && at.After(e.clock.Now()) {
+		e.chores.Set(chore{releaseQuota, string(m.pod.UID)}, at)
+	}
+}
+
+// leave is for a member that has finished, or is deleted before it has a node.
+func (e *Engine) leave(m *member) {
+	if m.waiting != nil {
+		m.flight.withdraw()
+		e.stopWaiting(m)
+	}
+	e.release(m)
+	e.chores.Stop(chore{releaseQuota, string(m.pod.UID)})
+}
+
+func (e *Engine) stopWaiting(m *member) {
+	e.dropJob(m.job)
+	e.ledger.Quotas.RemoveDemand(m.pod.UID)
+	e.chores.Stop(chore{tellReason, string(m.pod.UID)})
+	if m.told.code != "" {
+		e.writer.Forget(m.pod.UID)
+	}
+	delete(e.pending, m.pod.UID)
+	m.waiting = nil
+}
+
+// claim puts a pod in the ledger, and notes what that means for those that wait.
+func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
+	before := e.ledger.Claim(pod.UID)
+	e.ledger.Put(pod, nodeName, reservation)
+	after := e.ledger.Claim(pod.UID)
+
+	gaveUp := before != nil && gaveSomethingUp(before, after)
+	if gaveUp {
+		e.waking.changes.Left(before)
+		e.planOwnerUpkeep(before)
+	}
+	if before == nil || gaveUp {
+		e.waking.changes.Arrived(pod)
+	}
+	if pod.Reservation != nil && (before == nil || before.Pod.NodeName == "" || !sameMetadata(before.Pod, pod)) {
+		e.waking.changes.Eased(after.Node.Slot, placement.Reservations|placement.Room|placement.Selectors|placement.Ports)
+	}
+	e.planOwnerUpkeep(after)
+}
+
+func (e *Engine) release(m *member) {
+	if claim := e.ledger.Claim(m.pod.UID); claim != nil {
+		e.ledger.Remove(m.pod.UID)
+		e.waking.changes.Left(claim)
+		e.planOwnerUpkeep(claim)
+	}
+}
+
+// gaveSomethingUp reports whether another pod could fit now that did not before.
+func gaveSomethingUp(before, after *ledger.Claim) bool {
+	for name, amount := range before.Held {
+		if after.Held[name] < amount {
+			return true
+		}
+	}
+	return before.Node.Name != after.Node.Name || before.Reservation != after.Reservation ||
+		before.Pod.Terminating != after.Pod.Terminating ||
+		!maps.Equal(before.Pod.Object.Labels, after.Pod.Object.Labels)
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/reservation"
+)
+
+// window bounds the bindings that wait for the API server. Without it a backlog
+// would be decided long before it is bound, on a cluster that has since changed,
+// and an urgent pod would wait behind all of it.
+type window struct {
+	inFlight int
+	// full holds until half has drained, so that the engine works in bursts.
+	full bool
+}
+
+const windowSize = 512
+
+func (w *window) open() bool { return !w.full }
+
+func (w *window) add(bindings int) {
+	w.inFlight += bindings
+	w.full = w.inFlight >= windowSize || w.full && w.inFlight > windowSize/2
+}
+
+func (p *Plan) withdraw() {
+	if p == nil {
+		return
+	}
+	select {
+	case <-p.withdrawn:
+	default:
+		close(p.withdrawn)
+	}
+}
+
+// bind hands placed members to the writer: as one plan if they need each other.
+func (e *Engine) bind(j *job, members []placed) {
+	if len(members) > 0 && j.whole() {
+		e.launch(j, members)
+		return
+	}
+	for i := range members {
+		e.launch(j, members[i:i+1])
+	}
+}
+
+func (e *Engine) launch(j *job, members []placed) {
+	plan := &Plan{Bindings: make([]Binding, len(members)), whole: j.whole(), withdrawn: make(chan struct{})}
+	for i, m := range members {
+		plan.Bindings[i] = bindingFor(m, j.group, len(members))
+		m.flight, m.reason = plan, nil
+		if m.told.code != "" {
+			e.writer.Forget(m.pod.UID)
+		}
+		e.ledger.Quotas.RemoveDemand(m.pod.UID)
+		e.waking.changes.Arrived(m.pod)
+	}
+
+	// Setup can take minutes, in which the plan must not keep others waiting.
+	if first := slices.IndexFunc(plan.Bindings, func(b Binding) bool { return b.Setup != nil }); first >= 0 {
+		plan.slow = true
+		awaited := plan.Bindings[first]
+		for _, m := range members {
+			if m.Setup != nil {
+				e.explain(m.member, preparing{node: m.Node.Name, setup: m.Setup})
+			} else {
+				e.explain(m.member, preparing{node: m.Node.Name, setup: awaited.Setup, sibling: awaited.Pod})
+			}
+		}
+	} else {
+		e.window.add(len(members))
+	}
+	e.writer.Bind(plan)
+}
+
+func bindingFor(m placed, group gang.GroupID, released int) Binding {
+	binding := Binding{Pod: m.pod, Node: m.Node.Name, Setup: m.Setup}
+	annotations := m.pod.Object.Annotations
+	if m.pod.Reservation != nil {
+		annotations = m.pod.Reservation.Object.Annotations
+	} else {
+		binding.Binder = m.subject.Binder()
+	}
+
+	var stale []string
+	if group != "" {
+		binding.Annotate, stale = gang.BindAnnotations(group, released)
+	}
+	if m.Booking != nil {
+		key, value := reservation.AllocatedAnnotation(m.Booking)
+		annotate := map[string]string{key: value}
+		maps.Copy(annotate, binding.Annotate)
+		binding.Annotate = annotate
+	} else {
+		stale = append(stale, keys.AnnotationReservationAllocated)
+	}
+	for _, key := range stale {
+		if _, found := annotations[key]; found {
+			binding.Unannotate = append(binding.Unannotate, key)
+		}
+	}
+	return binding
+}
+
+// preparing is the reason of a member that has its node, but is not bound yet.
+type preparing struct {
+	node  string
+	setup *placement.Setup
+	// sibling is set if the setup is another member's.
+	sibling *model.Pod
+}
+
+func (preparing) Code() model.ReasonCode { return model.Preparing }
+
+func (p preparing) String() string {
+	if p.sibling != nil {
+		return fmt.Sprintf("placed on node %s; waiting for %s of gang member %s", p.node, p.setup, p.sibling.Ref)
+	}
+	return fmt.Sprintf("placed on node %s; waiting for %s", p.node, p.setup)
+}
+
+// A binding that succeeded keeps its claim, which the watch then confirms.
+func (c BindEnded) applyTo(e *Engine) {
+	if !c.Plan.slow {
+		e.window.add(-1)
+	}
+	m := e.pending[c.UID]
+	if c.Err == nil || m == nil || m.flight != c.Plan {
+		return
+	}
+	m.flight, m.reason = nil, nil
+	e.release(m)
+	e.markStale(m)
+	if !errors.Is(c.Err, ErrWithdrawn) {
+		e.monitor.BindFailed()
+		e.rest(m)
+		e.explain(m, model.Failure{Err: c.Err})
+	}
+}

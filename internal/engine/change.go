@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+)
+
+// Change is something that has happened outside the engine. An object that is
+// replaced by a namesake must be reported gone before the other is seen.
+type Change interface{ applyTo(*Engine) }
+
+type (
+	// PodSeen is a new or updated pod, or a Reservation's stand-in.
+	PodSeen struct{ Pod *model.Pod }
+	// PodGone is a deleted pod or Reservation.
+	PodGone struct{ UID types.UID }
+
+	// NodeSeen is a new or updated node.
+	NodeSeen struct{ Node *model.Node }
+	// NodeGone is a deleted node.
+	NodeGone struct{ Name string }
+
+	// PodGroupSeen is a new or updated PodGroup.
+	PodGroupSeen struct{ PodGroup *model.PodGroup }
+	// PodGroupGone is a deleted PodGroup.
+	PodGroupGone struct{ PodGroup *model.PodGroup }
+
+	// QuotaSeen is a new or updated ElasticQuota.
+	QuotaSeen struct{ Quota *model.ElasticQuota }
+	// QuotaGone is a deleted ElasticQuota.
+	QuotaGone struct{ Quota *model.ElasticQuota }
+
+	// ReportSeen is a new or updated NodeMetric.
+	ReportSeen struct{ Report *model.NodeMetric }
+	// ReportGone is a deleted NodeMetric.
+	ReportGone struct{ Report *model.NodeMetric }
+	// UsagePolled replaces all the reports that come from the metrics API.
+	UsagePolled struct{ Reports []*model.NodeMetric }
+
+	// Stirred is a change to objects that only upstream's plugins read.
+	Stirred struct{ Topics placement.Topics }
+
+	// BindEnded is the known outcome of one of a plan's bindings.
+	BindEnded struct {
+		Plan *Plan
+		UID  types.UID
+		// Err is nil if the pod is on the planned node, or no longer exists.
+		Err error
+	}
+)
+
+// Inbox carries changes to the engine, in order. Any goroutine may add to it.
+type Inbox struct {
+	filled chan struct{}
+
+	mu      sync.Mutex
+	changes []Change
+}
+
+// NewInbox returns an empty inbox.
+func NewInbox() *Inbox { return &Inbox{filled: make(chan struct{}, 1)} }
+
+// Add never blocks.
+func (i *Inbox) Add(change Change) {
+	i.mu.Lock()
+	i.changes = append(i.changes, change)
+	i.mu.Unlock()
+	select {
+	case i.filled <- struct{}{}:
+	default:
+	}
+}
+
+func (i *Inbox) take() []Change {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	changes := i.changes
+	i.changes = nil
+	return changes
+}
+
+func (e *Engine) applyChanges() {
+	changes := e.inbox.take()
+	for _, change := range changes {
+		change.applyTo(e)
+	}
+	if len(changes) > 0 {
+		e.planReview()
+	}
+	for _, node := range e.ledger.RefreshLoad() {
+		e.waking.changes.Eased(node.Slot, placement.Load)
+		ref, faults := e.ledger.Load.Faults(node.Name)
+		e.warnings.note(ref, ownFaults, faults)
+	}
+}

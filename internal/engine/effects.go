@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/quota"
+)
+
+// Writer carries out the engine's effects. No method may block.
+//
+// A status is to be written only over the version of the object that comes with
+// it, and replaces any that is still waiting for that object. If the object has
+// moved on, the write is dropped: the engine sees the new version and asks again.
+type Writer interface {
+	// Bind must answer each of the plan's bindings with one [BindEnded].
+	Bind(plan *Plan)
+
+	// The events of these two are recorded once the status has been written.
+	SetWaiting(pod *model.Pod, code model.ReasonCode, message string, events []Event)
+	SetReservationStatus(reservation *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []Event)
+
+	SetPodGroupStatus(group *model.PodGroup, status sigsv1alpha1.PodGroupStatus)
+	SetQuotaStatus(report quota.Report)
+	DeleteReservation(reservation *model.Reservation)
+	RemoveAnnotation(pod *model.Pod, key string)
+	// CleanUp runs a plugin's own writes on behalf of a pod.
+	CleanUp(pod *model.Pod, run func(context.Context))
+	// Forget drops the status that is waiting for an object.
+	Forget(uid types.UID)
+
+	Record(about model.Ref, event Event)
+}
+
+// Event is a Kubernetes event.
+type Event struct {
+	Warning bool
+	Reason  string
+	Message string
+}
+
+// Plan is bindings that stand or fall together: none may begin until the setup
+// of every one has succeeded.
+type Plan struct {
+	Bindings []Binding
+
+	// whole is set if the members may not run without each other.
+	whole bool
+	// slow is set if it must wait for volumes or devices.
+	slow      bool
+	withdrawn chan struct{}
+}
+
+// Binding puts one pod on a node, or makes one Reservation available there.
+type Binding struct {
+	Pod  *model.Pod
+	Node string
+	// Annotate and Unannotate must take effect no later than the binding.
+	Annotate   map[string]string
+	Unannotate []string
+	// Setup and Binder are usually nil.
+	Setup  *placement.Setup
+	Binder placement.Binder
+}
+
+// ErrWithdrawn ends the bindings of a plan that was withdrawn before they began.
+var ErrWithdrawn = errors.New("the plan was withdrawn")
+
+// Withdrawn is closed when the plan should not begin to bind after all, because
+// one of its members or nodes has gone.
+func (p *Plan) Withdrawn() <-chan struct{} { return p.withdrawn }
+
+// Result is how a decision ended.
+type Result string
+
+// The results, in kube-scheduler's words.
+const (
+	Scheduled Result = "scheduled"
+	Refused   Result = "unschedulable"
+	Failed    Result = "error"
+)
+
+// Backlog counts the pods and Reservations that wait for this scheduler.
+type Backlog struct{ Ready, BackingOff, Refused, Gated int }
+
+// Monitor is told what the engine does, for metrics.
+type Monitor interface {
+	Decided(profile string, result Result, took time.Duration, nodesVisited int64)
+	// Bound gives the time since the pod was first seen ready to be scheduled.
+	Bound(waited time.Duration, attempts int)
+	BindFailed()
+	Waiting(Backlog)
+}

@@ -1,0 +1,180 @@
+// Package engine is the scheduling loop. It decides one job at a time, on one
+// ledger, in one transaction.
+//
+// The engine makes no API calls and reads time from an injected clock. Changes
+// reach it through an [Inbox] and its effects leave through a [Writer], so the
+// same engine runs against a server, a copy of a cluster, or a test.
+package engine
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/queue"
+)
+
+// Config is what an engine is made of.
+type Config struct {
+	Placement placement.Config
+	Inbox     *Inbox
+	Writer    Writer
+	Monitor   Monitor
+	Clock     clock.Clock
+}
+
+// Engine belongs to one goroutine at a time. Others talk to it through its inbox.
+type Engine struct {
+	settings model.Settings
+	backoff  backoff
+	inbox    *Inbox
+	writer   Writer
+	monitor  Monitor
+	clock    clock.Clock
+
+	ledger *ledger.Ledger
+	placer *placement.Placer
+	gangs  *gang.Registry
+
+	// members is every pod and Reservation; pending is those that need a node.
+	members      map[types.UID]*member
+	pending      map[types.UID]*member
+	reservations sets.Set[types.UID]
+	podGroups    podGroups
+	arrivals     uint64
+
+	queue    *queue.Queue[*job]
+	gangJobs map[model.GangID]*job
+	stale    staleJobs
+	waking   waking
+	window   window
+
+	chores   queue.Timers[chore]
+	warnings warnings
+}
+
+// New returns an engine that knows nothing yet.
+func New(ctx context.Context, config Config) (*Engine, error) {
+	settings := config.Placement.Settings
+	books := ledger.New(settings, config.Clock)
+	placer, err := placement.New(ctx, books, config.Placement)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{
+		settings: settings,
+		backoff: backoff{
+			initial: time.Duration(config.Placement.Upstream.PodInitialBackoffSeconds) * time.Second,
+			longest: time.Duration(config.Placement.Upstream.PodMaxBackoffSeconds) * time.Second,
+		},
+		inbox:        config.Inbox,
+		writer:       config.Writer,
+		monitor:      config.Monitor,
+		clock:        config.Clock,
+		ledger:       books,
+		placer:       placer,
+		gangs:        gang.NewRegistry(settings.Gangs),
+		members:      map[types.UID]*member{},
+		pending:      map[types.UID]*member{},
+		reservations: sets.New[types.UID](),
+		podGroups:    newPodGroups(),
+		queue:        queue.New[*job](),
+		gangJobs:     map[model.GangID]*job{},
+		chores:       queue.NewTimers[chore](),
+		warnings:     newWarnings(),
+	}, nil
+}
+
+// Run schedules until ctx ends.
+func (e *Engine) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		if !e.Step(ctx) {
+			e.sleep(ctx)
+		}
+	}
+}
+
+// Follow keeps the ledger current until ctx ends, but decides and writes
+// nothing. It is what a standby does.
+func (e *Engine) Follow(ctx context.Context) {
+	for {
+		e.applyChanges()
+		e.refreshJobs()
+		select {
+		case <-ctx.Done():
+			return
+		case <-e.inbox.filled:
+		}
+	}
+}
+
+// Step is one turn of the loop. It reports whether there was a job to decide.
+func (e *Engine) Step(ctx context.Context) bool {
+	// 1. Catch up with the cluster, and do what has fallen due.
+	e.applyChanges()
+	e.refreshJobs()
+	e.doChores()
+
+	// 2. Wake the waiting jobs that are worth another try.
+	e.wakeJobs()
+
+	// 3. Take the next one.
+	job := e.nextJob()
+	if job == nil {
+		return false
+	}
+
+	// 4. Place it whole, or not at all.
+	started, visited := e.clock.Now(), e.placer.Visited()
+	tx := e.ledger.Begin()
+	outcome := e.place(ctx, tx, job)
+	tx.Commit()
+	e.monitor.Decided(job.members[0].pod.Profile, outcome.result(), e.clock.Since(started), e.placer.Visited()-visited)
+
+	// 5. Bind what was placed, and set the rest aside with its reasons.
+	e.bind(job, outcome.placed)
+	e.setAside(job, outcome)
+	e.planReview()
+	return true
+}
+
+// NextDeadline is when Step next has work even if nothing changes.
+func (e *Engine) NextDeadline() (deadline time.Time, found bool) {
+	deadlines := []func() (time.Time, bool){e.chores.Next, e.queue.NextRested, e.ledger.Load.NextExpiry}
+	if e.window.open() {
+		deadlines = append(deadlines, e.queue.NextStale)
+	}
+	for _, next := range deadlines {
+		if at, due := next(); due && (!found || at.Before(deadline)) {
+			deadline, found = at, true
+		}
+	}
+	return deadline, found
+}
+
+func (e *Engine) sleep(ctx context.Context) {
+	var due <-chan time.Time
+	if deadline, found := e.NextDeadline(); found {
+		timer := e.clock.NewTimer(deadline.Sub(e.clock.Now()))
+		defer timer.Stop()
+		due = timer.C()
+	}
+	select {
+	case <-ctx.Done():
+	case <-e.inbox.filled:
+	case <-due:
+	}
+}
+
+// Ledger may be read between steps, by the goroutine that takes them.
+func (e *Engine) Ledger() *ledger.Ledger { return e.ledger }
+
+// Placer is the engine's placer, for wiring its notifications to the inbox.
+func (e *Engine) Placer() *placement.Placer { return e.placer }

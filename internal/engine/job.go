@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/queue"
+)
+
+// job is what one decision places: a pod, a Reservation, or a group of gangs.
+type job struct {
+	// members are the ones that this scheduler is to place. A job of another
+	// scheduler has none, and is kept only because its quota must allow for it.
+	members []*member
+	// group and shares are empty for a job that is no gang.
+	group  gang.GroupID
+	shares []gang.Share
+	broken bool
+	// pods is all that the job asks for, of any scheduler.
+	pods []*model.Pod
+
+	// retry is set if it was woken, and obstacles while it is parked.
+	retry     bool
+	obstacles obstacles
+}
+
+// whole reports whether some members may not run without others.
+func (j *job) whole() bool {
+	return slices.ContainsFunc(j.shares, func(share gang.Share) bool { return share.Need > 0 })
+}
+
+func (e *Engine) dropJob(j *job) {
+	if j == nil {
+		return
+	}
+	e.queue.Remove(j)
+	for _, share := range j.shares {
+		delete(e.gangJobs, share.ID)
+	}
+	if j.group == "" {
+		e.pending[j.pods[0].UID].job = nil
+	}
+}
+
+func (e *Engine) enqueue(j *job) {
+	if len(j.members) == 0 {
+		return
+	}
+	var restUntil time.Time
+	for _, m := range j.members {
+		if m.restUntil.After(restUntil) {
+			restUntil = m.restUntil
+		}
+	}
+	if restUntil.After(e.clock.Now()) {
+		e.queue.BackOff(j, restUntil)
+	} else {
+		e.queue.Push(j, e.rank(j))
+	}
+}
+
+// rank lets a gang compete as its most important member and as its oldest.
+func (e *Engine) rank(j *job) queue.Rank {
+	first := j.members[0]
+	rank := queue.Rank{
+		Priority: first.pod.Priority, Created: first.pod.Created, Arrival: first.arrival,
+		Broken: j.broken, WithinMin: e.ledger.Quotas.WithinMin(j.pods),
+	}
+	for _, m := range j.members[1:] {
+		rank.Priority, rank.Arrival = max(rank.Priority, m.pod.Priority), min(rank.Arrival, m.arrival)
+		if m.pod.Created.Before(rank.Created) {
+			rank.Created = m.pod.Created
+		}
+	}
+	return rank
+}
+
+// nextJob returns nil if none is ready, or if the writer has enough to do.
+func (e *Engine) nextJob() *job {
+	if !e.window.open() {
+		return nil
+	}
+	for {
+		j, rank, found := e.queue.Pop()
+		if !found {
+			// Only an idle engine brings old reasons up to date.
+			j, _ = e.queue.PopStale(e.clock.Now())
+			return j
+		}
+		// The jobs before it may have used up the guarantee that it was ranked by.
+		if !rank.WithinMin || e.ledger.Quotas.WithinMin(j.pods) {
+			return j
+		}
+		rank.WithinMin = false
+		e.queue.Push(j, rank)
+	}
+}

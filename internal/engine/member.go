@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/reservation"
+)
+
+// member is a pod or a Reservation, as the engine follows it.
+type member struct {
+	pod *model.Pod
+	// waiting is nil unless it needs a node.
+	*waiting
+}
+
+// waiting is what the engine remembers of a member that needs a node.
+type waiting struct {
+	arrival    uint64
+	readySince time.Time
+	attempts   int
+	// subject is nil until it is needed.
+	subject *placement.Subject
+	// job is set while the member is a job by itself.
+	job *job
+	// flight is the plan that is binding it. It then has a claim in the ledger.
+	flight *Plan
+
+	failures  int
+	restUntil time.Time
+
+	// reason is why it waits, and told what was last sent to say so.
+	reason model.Reason
+	told   told
+}
+
+// owns reports whether scheduling pod is this scheduler's job.
+func (e *Engine) owns(pod *model.Pod) bool {
+	profile, found := e.settings.Profiles[pod.Profile]
+	return found && (pod.Reservation == nil || profile.Reservations)
+}
+
+// inGang is false for a pod whose profile has gangs switched off.
+func (e *Engine) inGang(pod *model.Pod) bool {
+	profile, found := e.settings.Profiles[pod.Profile]
+	return pod.Gang.ID != "" && (!found || profile.Gangs)
+}
+
+func (e *Engine) expired(pod *model.Pod) bool {
+	if pod.Reservation == nil {
+		return false
+	}
+	at, expires := reservation.Expiry(pod)
+	return expires && !at.After(e.clock.Now())
+}
+
+func (e *Engine) subjectOf(m *member) *placement.Subject {
+	if m.subject == nil {
+		m.subject = e.placer.Prepare(m.pod)
+	}
+	return m.subject
+}
+
+// sameRequest is true if a waiting pod has changed only in ways that no rule
+// reads, as it does when its condition is written.
+func sameRequest(before, after *model.Pod) bool {
+	a, b := before.Object, after.Object
+	return before.Pending() && sameMetadata(before, after) && before.Priority == after.Priority &&
+		a.Status.NominatedNodeName == b.Status.NominatedNodeName &&
+		equality.Semantic.DeepEqual(a.Status.ResourceClaimStatuses, b.Status.ResourceClaimStatuses) &&
+		equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
+}
+
+// sameMetadata compares all that rules read outside the pod's spec and status.
+func sameMetadata(before, after *model.Pod) bool {
+	a, b := before.Object, after.Object
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences) &&
+		(before.Reservation == nil || before.Reservation.Object.Generation == after.Reservation.Object.Generation)
+}
+
+// backoff doubles with each failure in a row.
+type backoff struct{ initial, longest time.Duration }
+
+func (e *Engine) rest(m *member) {
+	const maxDoublings = 16
+	m.restUntil = e.clock.Now().Add(min(e.backoff.initial<<min(m.failures, maxDoublings), e.backoff.longest))
+	m.failures++
+}

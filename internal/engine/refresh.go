@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/model"
+)
+
+// staleJobs lists what has changed since the jobs were last made.
+type staleJobs struct {
+	members []*member
+	gangs   []model.GangID
+	// demand says that what any job could ever be given may have changed.
+	demand bool
+}
+
+func (e *Engine) markStale(m *member) {
+	e.stale.members = append(e.stale.members, m)
+	if m.pod.Gang.ID != "" {
+		e.stale.gangs = append(e.stale.gangs, m.pod.Gang.ID)
+	}
+}
+
+// refreshJobs makes the jobs of all that has changed anew, and queues them.
+func (e *Engine) refreshJobs() {
+	stale := e.stale
+	e.stale = staleJobs{}
+	if stale.demand {
+		e.recountDemand()
+	}
+	for _, m := range stale.members {
+		if m.waiting != nil {
+			e.refreshMember(m)
+		}
+	}
+
+	changed := e.gangs.TakeChanged()
+	for _, id := range changed {
+		e.noteGangChanged(id)
+	}
+	e.refreshGangs(append(changed, stale.gangs...))
+}
+
+// refreshMember makes a job of a member that is in no gang.
+func (e *Engine) refreshMember(m *member) {
+	e.dropJob(m.job)
+	if m.flight != nil {
+		return
+	}
+	switch faults := m.pod.Faults.Blocking(); {
+	case m.pod.Gated || e.expired(m.pod):
+		e.exclude(m, nil)
+	case len(faults) > 0:
+		e.exclude(m, faults)
+	case !e.inGang(m.pod):
+		m.job = &job{pods: []*model.Pod{m.pod}}
+		if e.owns(m.pod) {
+			m.job.members = []*member{m}
+		}
+		e.countDemand(m.job)
+		e.enqueue(m.job)
+	}
+}
+
+// exclude is for a member that cannot even be tried, and so is no demand.
+func (e *Engine) exclude(m *member, reason model.Reason) {
+	e.ledger.Quotas.RemoveDemand(m.pod.UID)
+	if e.owns(m.pod) {
+		e.explain(m, reason)
+	}
+}
+
+func (e *Engine) refreshGangs(ids []model.GangID) {
+	if len(ids) == 0 {
+		return
+	}
+	for _, id := range ids {
+		e.dropJob(e.gangJobs[id])
+	}
+	done := map[model.GangID]bool{}
+	for _, id := range ids {
+		if done[id] {
+			continue
+		}
+		group := e.gangs.Group(id)
+		for _, share := range group.Gangs {
+			done[share.ID] = true
+			e.dropJob(e.gangJobs[share.ID])
+		}
+		e.refreshGroup(group)
+	}
+}
+
+func (e *Engine) refreshGroup(group gang.Group) {
+	j := &job{group: group.ID, shares: group.Gangs, broken: group.Broken}
+	blocked := group.Blocked
+	var all []*member
+	for i, share := range group.Gangs {
+		ours := len(j.members)
+		var pending []*model.Pod
+		for _, pod := range share.Pending {
+			switch m := e.pending[pod.UID]; {
+			case m.flight != nil && (m.flight.whole || j.whole()):
+				// What the group needs is unknown until that plan has ended.
+				return
+			case m.flight == nil && e.inGang(m.pod) && !e.expired(m.pod):
+				all, pending = append(all, m), append(pending, m.pod)
+				if e.owns(m.pod) {
+					j.members = append(j.members, m)
+				}
+			}
+		}
+		j.shares[i].Pending, j.pods = pending, append(j.pods, pending...)
+		if ours = len(j.members) - ours; blocked == nil && ours < share.Need {
+			blocked = dividedGang{id: share.ID, ours: ours, need: share.Need}
+		}
+	}
+
+	if group.Blocked != nil || blocked != nil && len(j.members) > 0 {
+		for _, m := range all {
+			e.exclude(m, blocked)
+		}
+	} else if len(all) > 0 {
+		for _, share := range j.shares {
+			e.gangJobs[share.ID] = j
+		}
+		e.countDemand(j)
+		e.enqueue(j)
+	}
+}
+
+// dividedGang is the reason of a gang that has its members, but not all for us.
+type dividedGang struct {
+	id         model.GangID
+	ours, need int
+}
+
+func (dividedGang) Code() model.ReasonCode { return model.WaitingForGang }
+
+func (d dividedGang) String() string {
+	return fmt.Sprintf("gang %q must start %d members together, but only %d can be placed by this scheduler: check the others' schedulerName",
+		d.id, d.need, d.ours)
+}

@@ -1,0 +1,58 @@
+package kube
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// decodeParts decodes an object, leaving out each field that does not fit its
+// type. A fault names each of those.
+func decodeParts[Object any, Pointer interface {
+	*Object
+	metav1.Object
+}](document []byte) (Pointer, model.Faults) {
+	object := Pointer(new(Object))
+	var faults model.Faults
+	if kubejson.Unmarshal(document, object) != nil {
+		try := func(part []byte) error { return kubejson.Unmarshal(part, new(Object)) }
+		object = new(Object)
+		// What prune returns has been decoded, field by field, without error.
+		_ = kubejson.Unmarshal(prune(document, "", try, &faults), object)
+	}
+	object.SetManagedFields(nil)
+	return object, faults
+}
+
+// prune returns value without the fields on which try fails, or nil if it fails
+// on value as a whole. try decodes its argument in value's place.
+func prune(value json.RawMessage, path string, try func([]byte) error, faults *model.Faults) json.RawMessage {
+	err := try(value)
+	if err == nil {
+		return value
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(value, &fields) != nil || try([]byte("{}")) != nil {
+		*faults = append(*faults, model.Fault{Field: strings.TrimPrefix(path, "."), Problem: "cannot be read: " + err.Error(), Blocking: strings.HasPrefix(path, ".spec")})
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		tryField := func(part []byte) error { return try(encode(map[string]json.RawMessage{name: part})) }
+		if fields[name] = prune(fields[name], path+"."+name, tryField, faults); fields[name] == nil {
+			delete(fields, name)
+		}
+	}
+	return encode(fields)
+}
+
+// encode cannot fail, as the fields have come from valid JSON.
+func encode(fields map[string]json.RawMessage) []byte {
+	encoded, _ := json.Marshal(fields)
+	return encoded
+}

@@ -1,0 +1,74 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/load"
+	"github.com/berth/berth/internal/model"
+)
+
+// usageInterval is how often metrics-server samples by default.
+const usageInterval = 15 * time.Second
+
+// pollUsage reads the metrics API once, and then goes on until ctx ends. After a
+// failure the last samples stand until they expire.
+func (c *Cluster) pollUsage(ctx context.Context) {
+	var failing, reported bool
+	poll := func() (next time.Duration) {
+		reports, err := c.readUsage(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			klog.FromContext(ctx).Info("Warning: metrics.k8s.io cannot be read, so nodes without a NodeMetric are placed on by requests", "err", err)
+		}
+		if failing = err != nil; !failing && (reported || len(reports) > 0) {
+			reported = len(reports) > 0
+			c.inbox.Add(engine.UsagePolled{Reports: reports})
+		}
+		if apierrors.IsForbidden(err) {
+			return forbiddenInterval
+		}
+		return usageInterval
+	}
+	next := poll()
+	go func() {
+		for c.pause(ctx, next) {
+			next = poll()
+		}
+	}()
+}
+
+func (c *Cluster) readUsage(ctx context.Context) ([]*model.NodeMetric, error) {
+	nodesResource := metricsv1beta1.SchemeGroupVersion.WithResource("nodes")
+	if served, err := c.catalog.serves(ctx, nodesResource); !served || !c.someNodeUnreported() {
+		return nil, err
+	}
+	nodes, err := get[metricsv1beta1.NodeMetricsList](ctx, c.clients.JSON, Path(nodesResource, ""))
+	if err != nil {
+		return nil, err
+	}
+	pods, err := get[metricsv1beta1.PodMetricsList](ctx, c.clients.JSON, Path(metricsv1beta1.SchemeGroupVersion.WithResource("pods"), ""))
+	if err != nil {
+		return nil, err
+	}
+	lister := c.Informers.Core().V1().Pods().Lister()
+	return load.FromMetricsAPI(nodes.Items, pods.Items, func(namespace, name string) (*model.Pod, bool) {
+		pod, err := lister.Pods(namespace).Get(name)
+		if err != nil {
+			return nil, false
+		}
+		return model.ParsePod(pod), true
+	}), nil
+}
+
+func (c *Cluster) someNodeUnreported() bool {
+	return slices.ContainsFunc(c.Informers.Core().V1().Nodes().Informer().GetStore().ListKeys(), func(name string) bool {
+		_, reported, _ := c.reports.GetByKey(name)
+		return !reported
+	})
+}

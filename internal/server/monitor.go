@@ -1,0 +1,77 @@
+package server
+
+import (
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/component-base/metrics"
+	"k8s.io/component-base/metrics/legacyregistry"
+	upstream "k8s.io/kubernetes/pkg/scheduler/metrics"
+
+	"github.com/berth/berth/internal/engine"
+)
+
+// Monitor turns the engine's work into Prometheus metrics. Where kube-scheduler
+// has a metric for the same thing it uses that one, so that dashboards carry over.
+type Monitor struct {
+	nodesVisited *metrics.Histogram
+	bindFailures *metrics.Counter
+}
+
+// registeredMonitor is made once, because the registry is the process's.
+var registeredMonitor = sync.OnceValue(func() *Monitor {
+	upstream.Register()
+	m := &Monitor{
+		nodesVisited: metrics.NewHistogram(&metrics.HistogramOpts{
+			Subsystem: upstream.SchedulerSubsystem, Name: "pod_scheduling_evaluated_nodes",
+			Help:    "Nodes looked at in one decision, over all of the job's members.",
+			Buckets: metrics.ExponentialBuckets(1, 4, 12), StabilityLevel: metrics.ALPHA,
+		}),
+		bindFailures: metrics.NewCounter(&metrics.CounterOpts{
+			Subsystem: upstream.SchedulerSubsystem, Name: "bind_failures_total",
+			Help: "Binds that failed for certain, and whose room was given back.", StabilityLevel: metrics.ALPHA,
+		}),
+	}
+	legacyregistry.MustRegister(m.nodesVisited, m.bindFailures)
+	return m
+})
+
+// NewMonitor returns the process's monitor.
+func NewMonitor() *Monitor { return registeredMonitor() }
+
+// Decided implements [engine.Monitor].
+func (m *Monitor) Decided(profile string, result engine.Result, took time.Duration, nodesVisited int64) {
+	switch result {
+	case engine.Scheduled:
+		upstream.PodScheduled(profile, took.Seconds())
+	case engine.Refused:
+		upstream.PodUnschedulable(profile, took.Seconds())
+	case engine.Failed:
+		upstream.PodScheduleError(profile, took.Seconds())
+	}
+	upstream.SchedulingAlgorithmLatency.Observe(took.Seconds())
+	m.nodesVisited.Observe(float64(nodesVisited))
+}
+
+// Bound implements [engine.Monitor].
+func (*Monitor) Bound(waited time.Duration, attempts int) {
+	const mostLabelled = 15
+	label := strconv.Itoa(attempts)
+	if attempts >= mostLabelled {
+		label = "15+"
+	}
+	upstream.PodSchedulingAttempts.Observe(float64(attempts))
+	upstream.PodSchedulingSLIDuration.WithLabelValues(label).Observe(waited.Seconds())
+}
+
+// BindFailed implements [engine.Monitor].
+func (m *Monitor) BindFailed() { m.bindFailures.Inc() }
+
+// Waiting implements [engine.Monitor].
+func (*Monitor) Waiting(backlog engine.Backlog) {
+	upstream.ActivePods().Set(float64(backlog.Ready))
+	upstream.BackoffPods().Set(float64(backlog.BackingOff))
+	upstream.UnschedulablePods().Set(float64(backlog.Refused))
+	upstream.GatedPods().Set(float64(backlog.Gated))
+}

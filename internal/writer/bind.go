@@ -1,0 +1,108 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/klog/v2"
+
+	"github.com/berth/berth/internal/engine"
+)
+
+// target is a pod or a Reservation that is being bound.
+type target interface {
+	binding() *engine.Binding
+	annotate(ctx context.Context) error
+	// bind may be repeated: a second request cannot move what the first has bound.
+	bind(ctx context.Context) error
+	// locate reads the object's node from the server. It returns errGone if the
+	// object is, and errEdited if it is no longer what was placed.
+	locate(ctx context.Context) (node string, err error)
+}
+
+var (
+	errGone   = errors.New("the object no longer exists")
+	errEdited = errors.New("the object was edited while it was being bound")
+)
+
+func (w *Writer) targetOf(b *engine.Binding) target {
+	if b.Pod.Reservation != nil {
+		return &reservationTarget{Binding: b, writer: w, version: b.Pod.Reservation.Object.ResourceVersion}
+	}
+	return podTarget{Binding: b, writer: w}
+}
+
+func (w *Writer) bind(ctx context.Context, plan *engine.Plan, t target) {
+	err := t.bind(ctx)
+	if err == nil {
+		w.finish(ctx, plan, t.binding(), nil)
+		return
+	}
+	w.detached.Go(func() { w.finish(ctx, plan, t.binding(), w.settle(ctx, t, err)) })
+}
+
+// settle finds out what came of a bind that ended in an error. It reports failure,
+// which frees the room, only when no request of its own can still take effect.
+func (w *Writer) settle(ctx context.Context, t target, err error) error {
+	const firstDelay, longestDelay, maxConflicts = 50 * time.Millisecond, 5 * time.Second, 5
+	b := t.binding()
+	klog.FromContext(ctx).V(2).Info("A bind did not succeed; checking its outcome", "object", b.Pod.Ref, "node", b.Node, "err", err)
+
+	var inDoubtUntil time.Time
+	conflicts := 0
+	for delay := firstDelay; ; delay = min(2*delay, longestDelay) {
+		if outcomeUnknown(err) {
+			inDoubtUntil = w.clock.Now().Add(requestTimeout)
+		}
+		// A Reservation is bound over one version of it, and locate reads the next.
+		outdated := apierrors.IsConflict(err) && b.Pod.Reservation != nil && conflicts < maxConflicts
+		if outdated {
+			conflicts++
+		}
+		certain := !w.clock.Now().Before(inDoubtUntil)
+
+		switch node, problem := t.locate(ctx); {
+		case errors.Is(problem, errGone), errors.Is(problem, errEdited):
+			return problem
+		case problem == nil && node == b.Node:
+			return nil
+		case problem == nil && node != "":
+			return fmt.Errorf("already bound to node %s", node)
+		case certain && !outdated && (problem == nil || refusedOutright(err)):
+			return fmt.Errorf("binding rejected: %w", err)
+		}
+
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-w.clock.After(delay):
+		}
+		if err = t.bind(ctx); err == nil {
+			return nil
+		}
+	}
+}
+
+// outcomeUnknown is true if the server may yet carry out the request.
+func outcomeUnknown(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		// An extender that has answered in words has answered.
+		var refusal extenderRefusal
+		var transport *url.Error
+		return !errors.As(err, &refusal) || errors.As(err, &transport)
+	}
+	code := status.Status().Code
+	return apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || code == http.StatusBadGateway
+}
+
+// refusedOutright is true if the request was certainly not carried out.
+func refusedOutright(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsInvalid(err) ||
+		apierrors.IsBadRequest(err) || apierrors.IsTooManyRequests(err)
+}

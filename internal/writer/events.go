@@ -1,0 +1,126 @@
+package writer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	recordutil "k8s.io/client-go/tools/record/util"
+	"k8s.io/klog/v2"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+)
+
+// Events are written directly, through the API that every server has. client-go's
+// broadcaster drops all past a thousand, and merges repeats that the engine never sends.
+const (
+	maxQueuedEvents = 1 << 17
+	maxMessageBytes = 1024
+
+	component  = "berth"
+	scheduling = "Scheduling"
+)
+
+type event struct {
+	engine.Event
+	about          model.Ref
+	source, action string
+	at             time.Time
+}
+
+// Record implements [engine.Writer].
+func (w *Writer) Record(about model.Ref, e engine.Event) { w.record(about, component, scheduling, e) }
+
+// record drops the event if too many are waiting: none is worth delaying a bind.
+func (w *Writer) record(about model.Ref, source, action string, e engine.Event) {
+	select {
+	case w.events <- &event{Event: e, about: about, source: source, action: action, at: w.clock.Now()}:
+	default:
+	}
+}
+
+// serveEvents returns once flush is closed and no event is left.
+func (w *Writer) serveEvents(ctx context.Context, flush <-chan struct{}) {
+	for ctx.Err() == nil {
+		select {
+		case e := <-w.events:
+			w.sendEvent(ctx, e)
+		case <-flush:
+			if len(w.events) == 0 {
+				return
+			}
+		}
+	}
+}
+
+func (w *Writer) sendEvent(ctx context.Context, e *event) {
+	object := e.object()
+	err := w.clients.Events.CoreV1().RESTClient().Post().Timeout(requestTimeout).
+		Namespace(object.Namespace).Resource("events").Body(object).Do(ctx).Error()
+	if err != nil && ctx.Err() == nil {
+		klog.FromContext(ctx).V(1).Info("Could not record an event", "object", e.about, "reason", e.Reason, "err", err)
+	}
+}
+
+func (e *event) object() *corev1.Event {
+	const ellipsis = " ..."
+	message, eventType := e.Message, corev1.EventTypeNormal
+	if len(message) > maxMessageBytes {
+		message = strings.ToValidUTF8(message[:maxMessageBytes-len(ellipsis)], "") + ellipsis
+	}
+	if e.Warning {
+		eventType = corev1.EventTypeWarning
+	}
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      recordutil.GenerateEventName(e.about.Name, e.at.UnixNano()),
+			Namespace: cmp.Or(e.about.Namespace, metav1.NamespaceDefault),
+		},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: apiVersionOf(e.about.Kind), Kind: string(e.about.Kind),
+			Namespace: e.about.Namespace, Name: e.about.Name, UID: e.about.UID,
+		},
+		Type: eventType, Reason: e.Reason, Message: message, Action: e.action,
+		Source: corev1.EventSource{Component: e.source}, ReportingController: e.source,
+		FirstTimestamp: metav1.NewTime(e.at), LastTimestamp: metav1.NewTime(e.at), Count: 1,
+	}
+}
+
+func apiVersionOf(kind model.Kind) string {
+	switch kind {
+	case model.KindPodGroup, model.KindElasticQuota:
+		return sigsv1alpha1.GroupVersion.String()
+	case model.KindReservation:
+		return schedulingv1alpha1.GroupVersion.String()
+	case model.KindNodeMetric:
+		return slov1alpha1.GroupVersion.String()
+	default:
+		return corev1.SchemeGroupVersion.String()
+	}
+}
+
+// Recorder returns the recorder for upstream's plugins, which report on pods only.
+func (w *Writer) Recorder() events.EventRecorderLogger { return pluginRecorder{w} }
+
+type pluginRecorder struct{ writer *Writer }
+
+func (r pluginRecorder) WithLogger(klog.Logger) events.EventRecorderLogger { return r }
+
+func (r pluginRecorder) Eventf(regarding, _ runtime.Object, eventType, reason, action, note string, args ...any) {
+	if pod, isPod := regarding.(*corev1.Pod); isPod {
+		about := model.Ref{Kind: model.KindPod, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
+		r.writer.record(about, pod.Spec.SchedulerName, action, engine.Event{
+			Warning: eventType == corev1.EventTypeWarning, Reason: reason, Message: fmt.Sprintf(note, args...),
+		})
+	}
+}

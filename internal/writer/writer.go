@@ -1,0 +1,101 @@
+// Package writer does all writing to the API server, without ever blocking the
+// engine.
+//
+// Binds, statuses and events each have their own workers, and binds by far the
+// most, so that they go first and the others still move. A status is written only
+// over the version that it was made for, so it can never undo a bind.
+package writer
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kube"
+)
+
+const (
+	bindWorkers   = 32
+	statusWorkers = 4
+	eventWorkers  = 4
+
+	// requestTimeout is given to the server too, which abandons the request then.
+	requestTimeout = 30 * time.Second
+	// drainTimeout bounds the finishing of work at shutdown.
+	drainTimeout = 10 * time.Second
+)
+
+// Writer implements [engine.Writer].
+type Writer struct {
+	clients kube.Clients
+	inbox   *engine.Inbox
+	clock   clock.Clock
+
+	binds    workqueue.TypedInterface[*bindTask]
+	statuses *statuses
+	events   chan *event
+
+	// stopping is closed at shutdown. A plan that has not begun is then dropped.
+	stopping chan struct{}
+	// detached counts the goroutines that wait on behalf of one plan or bind.
+	detached sync.WaitGroup
+}
+
+// New returns a writer that reports the outcome of binds to inbox. It writes
+// nothing until it is started.
+func New(clients kube.Clients, inbox *engine.Inbox, clock clock.Clock) *Writer {
+	return &Writer{
+		clients:  clients,
+		inbox:    inbox,
+		clock:    clock,
+		binds:    workqueue.NewTyped[*bindTask](),
+		statuses: newStatuses(),
+		events:   make(chan *event, maxQueuedEvents),
+		stopping: make(chan struct{}),
+	}
+}
+
+// Start starts the workers. When ctx ends, all writing stops at once.
+//
+// stop, which is for when the engine has stopped, first lets the plans that have
+// begun run to their end, so that no gang is left half bound, and then sends the
+// events that are left. It returns when no write is in flight.
+func (w *Writer) Start(ctx context.Context) (stop func()) {
+	ctx, abort := context.WithCancel(ctx)
+	flush := make(chan struct{})
+	var binders, others sync.WaitGroup
+	for range bindWorkers {
+		binders.Go(func() { w.serveBinds(ctx) })
+	}
+	for range statusWorkers {
+		others.Go(func() { w.statuses.serve(ctx) })
+	}
+	for range eventWorkers {
+		others.Go(func() { w.serveEvents(ctx, flush) })
+	}
+
+	return func() {
+		defer abort()
+		deadline := w.clock.NewTimer(drainTimeout)
+		defer deadline.Stop()
+		go func() {
+			select {
+			case <-deadline.C():
+				abort()
+			case <-ctx.Done():
+			}
+		}()
+
+		close(w.stopping)
+		w.statuses.stop()
+		w.binds.ShutDown()
+		binders.Wait()
+		w.detached.Wait()
+		close(flush)
+		others.Wait()
+	}
+}

@@ -1,0 +1,129 @@
+package quota
+
+import corev1 "k8s.io/api/core/v1"
+
+// account is one resource of one quota, or of the pool at the top of a tree.
+type account struct {
+	resource corev1.ResourceName
+	node     *node
+	tree     *tree
+	// parent belongs to the nearest ancestor that counts the resource. It is
+	// nil for a pool, and where a fault cuts the path.
+	parent *account
+	// pool is set at the top of a tree.
+	pool *pool
+
+	min, max, weight int64
+	hasMin, lends    bool
+	// builtIn accounts take what they use off the pool and do not compete for it.
+	builtIn bool
+
+	// ownDemand and ownUsed leave descendants out. The other sums include them.
+	ownDemand, ownUsed             wide
+	used                           wide
+	protectedDemand, protectedUsed wide
+
+	stake stake
+	// stakes and mins sum up the children, which are ordered by name.
+	stakes   stakes
+	mins     wide
+	children []*account
+
+	// divided says that each child's share is its part of dividedPool.
+	divided     bool
+	dividedPool int64
+	share       int64
+	// assured is a lower bound of the runtime, valid at the tree's revision assuredAt.
+	assured   int64
+	assuredAt uint64
+
+	published figures
+}
+
+// pool is what a tree has to share of one resource.
+type pool struct {
+	total       wide
+	builtInUsed wide
+	// offered is false while no node reports the resource.
+	offered bool
+}
+
+// stake is all that an account's siblings need to know of it.
+type stake struct {
+	// demand is the request, capped by max.
+	demand int64
+	// base is the part of demand that is guaranteed, before any scaling.
+	base int64
+	// hunger is the weight while demand exceeds base, and otherwise zero.
+	hunger int64
+	// guaranteed is zero unless usage is guaranteed.
+	guaranteed int64
+}
+
+type stakes struct{ demand, base, hunger, guaranteed wide }
+
+func (s *stakes) replace(from, to stake) {
+	s.demand = s.demand.plus(widen(to.demand - from.demand))
+	s.base = s.base.plus(widen(to.base - from.base))
+	s.hunger = s.hunger.plus(widen(to.hunger - from.hunger))
+	s.guaranteed = s.guaranteed.plus(widen(to.guaranteed - from.guaranteed))
+}
+
+// post records a change in the demand and use of the quota's own pods.
+func (a *account) post(demand, used wide, protected bool) {
+	a.tree.revision++
+	a.ownDemand, a.ownUsed = a.ownDemand.plus(demand), a.ownUsed.plus(used)
+	if a.builtIn && a.parent != nil {
+		a.parent.pool.builtInUsed = a.parent.pool.builtInUsed.plus(used)
+	}
+	restake := demand != wide{} || a.tree.settings.GuaranteeUsage
+	for ; a != nil; a = a.parent {
+		a.used = a.used.plus(used)
+		if protected {
+			a.protectedDemand, a.protectedUsed = a.protectedDemand.plus(demand), a.protectedUsed.plus(used)
+		}
+		restake = restake && a.restake()
+	}
+}
+
+// restake brings the stake up to date, and reports whether the parent's sums moved.
+func (a *account) restake() bool {
+	from, to := a.stake, stake{demand: min(a.request(), a.max)}
+	if a.tree.settings.GuaranteeUsage {
+		to.guaranteed = max(a.allocated(), a.min)
+	}
+	if to.base = min(to.demand, max(a.min, to.guaranteed)); to.demand > to.base {
+		to.hunger = a.weight
+	}
+	a.stake = to
+	if to == from || a.parent == nil || a.builtIn {
+		return false
+	}
+	a.parent.stakes.replace(from, to)
+	// How much more an unsatisfied quota wants makes no difference to any share.
+	if to.base != from.base || a.share >= min(from.demand, to.demand) {
+		a.parent.divided = false
+	}
+	return true
+}
+
+func (a *account) childRequest() int64 { return a.ownDemand.plus(a.stakes.demand).clamped() }
+
+func (a *account) request() int64 {
+	if a.lends {
+		return a.childRequest()
+	}
+	return max(a.childRequest(), a.min)
+}
+
+func (a *account) allocated() int64 { return a.ownUsed.plus(a.stakes.guaranteed).clamped() }
+
+// within reports whether a is ancestor or one of its descendants.
+func (a *account) within(ancestor *account) bool {
+	for ; a != nil; a = a.parent {
+		if a == ancestor {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,100 @@
+package quota
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// TakeFaults returns all current faults of each quota whose faults changed
+// since the last call. A quota that is now clean, or gone, has none.
+func (b *Books) TakeFaults() map[model.Ref]model.Faults {
+	t := b.current()
+	changed := map[model.Ref]model.Faults{}
+	nodes := t.strict
+	if !t.faultsTaken {
+		nodes, t.faultsTaken = t.nodes, true
+		for ref := range b.faults {
+			if n := t.byKey[keyOf(ref)]; n == nil || !n.stored || n.quota.Ref != ref {
+				changed[ref] = nil
+			}
+		}
+	}
+	for _, n := range nodes {
+		if faults := n.currentFaults(); n.stored && !slices.Equal(faults, b.faults[n.quota.Ref]) {
+			changed[n.quota.Ref] = faults
+		}
+	}
+	for ref, faults := range changed {
+		if len(faults) == 0 {
+			delete(b.faults, ref)
+		} else {
+			b.faults[ref] = faults
+		}
+	}
+	return changed
+}
+
+// currentFaults adds the faults that come and go with nodes and pods. They
+// quote no figure that moves, since every new wording is a new event.
+func (n *node) currentFaults() model.Faults {
+	faults := slices.Clone(n.faults)
+	for _, a := range n.accounts {
+		if a.min > 0 && !a.builtIn && a.parent != nil && a.parent.overPromised() {
+			whole := "the cluster"
+			if n.top != a.tree.root {
+				whole = "tree " + n.top.quota.TreeID
+			}
+			faults = append(faults, model.Fault{
+				Field:   specField("min", a.resource),
+				Problem: "the mins of the top-level quotas add up to more than " + whole + " has, so they cannot all be met at once",
+			})
+		}
+	}
+	for _, resource := range n.quota.StrictMax {
+		if limit, listed := n.quota.Max[resource]; !listed {
+			faults = append(faults, model.Fault{Field: specField("max", resource), Problem: "is missing, but marked for a strict check"})
+		} else if a := n.account(resource); a != nil && a.used.exceeds(limit) {
+			faults = append(faults, model.Fault{Field: specField("max", resource), Problem: "is below what the quota uses"})
+		}
+	}
+	return faults
+}
+
+func (a *account) overPromised() bool {
+	return a.pool != nil && a.pool.offered && a.mins.exceeds(a.pool.total.clamped())
+}
+
+// checkMins warns each parent whose children are promised more than it is.
+func (t *tree) checkMins() {
+	forced := func(a *account) bool { return a.node.quota.ForceMins }
+	for _, n := range t.nodes {
+		for _, a := range n.accounts {
+			if a.pool != nil || !a.mins.exceeds(a.min) || forced(a) || n.quota.IsTreeRoot || slices.ContainsFunc(a.children, forced) {
+				continue
+			}
+			own, promised := model.Quantity(a.resource, a.min), model.Quantity(a.resource, a.mins.clamped())
+			n.warn(specField("min", a.resource), "is %s, but the children's mins add up to %s, so they cannot all be met at once", &own, &promised)
+		}
+	}
+}
+
+func (n *node) warn(field, format string, args ...any) {
+	n.faults = append(n.faults, model.Fault{Field: field, Problem: fmt.Sprintf(format, args...)})
+}
+
+// block records a fault that stops the pods of the quota and its descendants.
+func (n *node) block(field, format string, args ...any) {
+	n.faults = append(n.faults, model.Fault{Field: field, Problem: fmt.Sprintf(format, args...), Blocking: true})
+}
+
+func labelField(key string) string { return "metadata.labels[" + key + "]" }
+
+func annotationField(key string) string { return "metadata.annotations[" + key + "]" }
+
+func specField(bound string, resource corev1.ResourceName) string {
+	return "spec." + bound + "[" + string(resource) + "]"
+}

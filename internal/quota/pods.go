@@ -1,0 +1,186 @@
+package quota
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// claim is what a pod asks of its quota. It is immutable.
+type claim struct {
+	member membership
+	// amounts are positive, and ordered by resource.
+	amounts []amount
+}
+
+type amount struct {
+	resource corev1.ResourceName
+	value    int64
+}
+
+// entry is one pod. Equal claims of an entry are the same pointer.
+type entry struct {
+	// pod is the version that waiting was made from.
+	pod             *model.Pod
+	waiting, placed *claim
+	// drawn is what the pod was last admitted to take over from a Reservation.
+	drawn *claim
+	// trialSlot is the entry's place in the trial, counted from 1, or 0.
+	trialSlot int
+}
+
+// SetDemand counts a waiting pod or stand-in as demand, in place of any earlier version.
+func (b *Books) SetDemand(pod *model.Pod) {
+	e := b.entry(pod.UID)
+	e.pod = pod
+	if b.update(e, b.claimOf(pod, pod.Requests, e), e.placed) {
+		b.version++
+	}
+}
+
+// RemoveDemand undoes [Books.SetDemand]. For a pod that is charged, it says
+// that the charge is no longer on trial.
+func (b *Books) RemoveDemand(uid types.UID) {
+	e := b.entries[uid]
+	if e == nil || e.waiting == nil {
+		return
+	}
+	// A trial hides what it takes off the demand until it is kept.
+	shrank := b.trial.leave(e, true) && e.placed != e.waiting
+	e.pod, e.drawn = nil, nil
+	if b.update(e, nil, e.placed) || shrank {
+		b.version++
+	}
+	if e.placed == nil {
+		delete(b.entries, uid)
+	}
+}
+
+// Charge counts a pod on a node, or the unused part of a Reservation, as used
+// and as demand, in place of any earlier charge.
+//
+// The charge of a pod that is set as demand is on trial until
+// [Books.RemoveDemand] keeps it or [Books.Release] undoes it. A trial that is
+// undone does not move the version.
+func (b *Books) Charge(pod *model.Pod, amount model.Resources) {
+	if pod.Reservation != nil && !b.settings.ChargeReservations {
+		amount = nil
+	}
+	e := b.entry(pod.UID)
+	onTrial := e.waiting != nil && e.placed == nil
+	if onTrial {
+		b.trial.join(e)
+	}
+	if b.update(e, e.waiting, b.claimOf(pod, amount, e)) && !onTrial {
+		b.version++
+	}
+}
+
+// Release undoes [Books.Charge].
+func (b *Books) Release(uid types.UID) {
+	e := b.entries[uid]
+	if e == nil || e.placed == nil {
+		return
+	}
+	onTrial := b.trial.leave(e, false)
+	if b.update(e, e.waiting, nil) && !onTrial {
+		b.version++
+	}
+	if e.waiting == nil {
+		delete(b.entries, uid)
+	}
+}
+
+// ReleaseAt says when a terminating pod stops being charged. It returns false
+// if the pod is charged for as long as it exists.
+func ReleaseAt(pod *model.Pod, settings model.QuotaSettings) (time.Time, bool) {
+	deletion := pod.Object.DeletionTimestamp
+	switch {
+	case deletion == nil:
+		return time.Time{}, false
+	case settings.IgnoreTerminatingPodsAtOnce:
+		// The timestamp lies ahead, by the grace period. The zero time has passed on every clock.
+		return time.Time{}, true
+	case settings.IgnoreTerminatingPods:
+		const century = 100 * 365 * 24 * 60 * 60 // keeps the duration from overflowing
+		grace := min(ptr.Deref(pod.Object.DeletionGracePeriodSeconds, 0), century)
+		return deletion.Add(time.Duration(grace) * time.Second), true
+	}
+	return time.Time{}, false
+}
+
+func (b *Books) entry(uid types.UID) *entry {
+	e := b.entries[uid]
+	if e == nil {
+		e = &entry{}
+		b.entries[uid] = e
+	}
+	return e
+}
+
+// update replaces an entry's claims, and reports whether that may have freed anything.
+func (b *Books) update(e *entry, waiting, placed *claim) (freed bool) {
+	before, usedBefore := e.counted()
+	e.waiting, e.placed = waiting, placed
+	after, usedAfter := e.counted()
+	if before != after {
+		b.post(after, 1, usedAfter)
+		b.post(before, -1, -usedBefore)
+		return before != nil
+	}
+	if usedAfter != usedBefore {
+		b.post(after, 0, usedAfter-usedBefore)
+	}
+	return usedAfter < usedBefore
+}
+
+// counted returns the claim that is demand, and 1 if it is also used.
+func (e *entry) counted() (c *claim, uses int64) {
+	if e.placed != nil {
+		return e.placed, 1
+	}
+	return e.waiting, 0
+}
+
+// claimOf reuses a claim of e, which may be nil, if one is equal.
+func (b *Books) claimOf(pod *model.Pod, requests model.Resources, e *entry) *claim {
+	member, amounts := b.membershipOf(pod), b.amountsOf(pod, requests)
+	slices.SortFunc(amounts, func(x, y amount) int { return cmp.Compare(x.resource, y.resource) })
+	if e != nil {
+		for _, c := range [...]*claim{e.waiting, e.placed} {
+			if c != nil && c.member == member && slices.Equal(c.amounts, amounts) {
+				return c
+			}
+		}
+	}
+	return &claim{member: member, amounts: slices.Clone(amounts)}
+}
+
+// amountsOf returns what is chargeable of requests, in a buffer that the next call reuses.
+func (b *Books) amountsOf(pod *model.Pod, requests model.Resources) []amount {
+	b.amounts = b.amounts[:0]
+	for resource, value := range requests {
+		if b.settings.IgnorePodOverhead {
+			value -= model.AmountOf(resource, pod.Object.Spec.Overhead[resource])
+		}
+		if value > 0 {
+			b.amounts = append(b.amounts, amount{resource: resource, value: value})
+		}
+	}
+	return b.amounts
+}
+
+func (c *claim) of(resource corev1.ResourceName) int64 {
+	for _, a := range c.amounts {
+		if a.resource == resource {
+			return a.value
+		}
+	}
+	return 0
+}

@@ -1,0 +1,147 @@
+package quota
+
+import (
+	"cmp"
+	"slices"
+)
+
+// runtime is the account's exact share of its parent's runtime.
+func (a *account) runtime() int64 {
+	if assured := a.assuredRuntime(); a.parent == nil || assured == a.stake.demand {
+		return assured
+	}
+	available := a.parent.runtime()
+	if least := a.leastShare(available); least == a.stake.demand || !a.parent.contended(available) {
+		return least
+	}
+	a.parent.divide(available)
+	return a.share
+}
+
+// assuredRuntime is a lower bound of the runtime that visits no sibling. It
+// is exact wherever there is enough for all.
+func (a *account) assuredRuntime() int64 {
+	switch {
+	case a.pool != nil:
+		return a.pool.total.minus(a.pool.builtInUsed).clamped()
+	case a.parent == nil:
+		return 0
+	case a.assuredAt != a.tree.revision:
+		a.assured, a.assuredAt = a.leastShare(a.parent.assuredRuntime()), a.tree.revision
+	}
+	return a.assured
+}
+
+// leastShare is what the account gets at the least if its parent has available
+// or more: its base and its part of the first round of borrowing.
+func (a *account) leastShare(available int64) int64 {
+	parent := a.parent
+	switch {
+	case !parent.contended(available) && a.weight > 0:
+		return a.stake.demand
+	case parent.scalesMins(available):
+		return a.scaledBase(available)
+	case a.stake.hunger == 0:
+		return a.stake.base
+	}
+	free := widen(available).minus(parent.stakes.base).clamped()
+	gain, _ := portion(free, a.weight, parent.stakes.hunger)
+	return min(a.stake.base+gain, a.stake.demand)
+}
+
+func (a *account) contended(available int64) bool { return a.stakes.demand.exceeds(available) }
+
+// scalesMins reports whether the children's mins shrink to fit available.
+func (a *account) scalesMins(available int64) bool {
+	settings := &a.tree.settings
+	return settings.ScaleMin && !settings.GuaranteeUsage && (a.pool == nil || a.pool.offered) &&
+		a.mins.exceeds(available) && a.contended(available)
+}
+
+func (a *account) scaledBase(available int64) int64 {
+	scaled, _ := portion(available, a.min, a.parent.mins)
+	return min(scaled, a.stake.demand)
+}
+
+// borrower is a child that wants more than it has been given so far.
+type borrower struct {
+	*account
+	// rank is its place by name.
+	rank      int
+	remainder wide
+}
+
+// divide sets every child's share of available: first its base, then rounds
+// of borrowing until nothing is left or nobody wants more.
+func (a *account) divide(available int64) {
+	if a.divided && a.dividedPool == available {
+		return
+	}
+	a.divided, a.dividedPool = true, available
+
+	var borrowers []borrower
+	left, scaled := widen(available), a.scalesMins(available)
+	for rank, child := range a.children {
+		if child.share = child.stake.base; scaled {
+			child.share = child.scaledBase(available)
+		}
+		left = left.minus(widen(child.share))
+		if child.share < child.stake.demand && child.weight > 0 {
+			borrowers = append(borrowers, borrower{account: child, rank: rank})
+		}
+	}
+	for free := left.clamped(); free > 0 && len(borrowers) > 0; {
+		lend(free, borrowers)
+		free = 0
+		borrowers = slices.DeleteFunc(borrowers, func(b borrower) bool {
+			surplus := b.share - b.stake.demand
+			if surplus > 0 {
+				b.share, free = b.stake.demand, free+surplus
+			}
+			return surplus >= 0
+		})
+	}
+}
+
+// lend hands out all of free by weight. The units that rounding leaves over go
+// to the largest remainders.
+func lend(free int64, borrowers []borrower) {
+	var weights wide
+	for _, b := range borrowers {
+		weights = weights.plus(widen(b.weight))
+	}
+	leftover := free
+	for i := range borrowers {
+		b := &borrowers[i]
+		var gain int64
+		gain, b.remainder = portion(free, b.weight, weights)
+		b.share += gain
+		leftover -= gain
+	}
+	slices.SortFunc(borrowers, func(x, y borrower) int {
+		return cmp.Or(y.remainder.compare(x.remainder), cmp.Compare(x.rank, y.rank))
+	})
+	for _, b := range borrowers[:leftover] {
+		b.share++
+	}
+}
+
+// growsWithPool reports whether more capacity would raise the runtime. It
+// would not if the account or an ancestor has all that its max allows, or has
+// its min and no weight to borrow with.
+func (a *account) growsWithPool() bool {
+	for ; a.parent != nil; a = a.parent {
+		if runtime := a.runtime(); runtime == a.stake.demand || a.weight == 0 && runtime >= a.stake.base {
+			return false
+		}
+	}
+	return true
+}
+
+// limit is the most that the account may use at present.
+func (a *account) limit() int64 {
+	if a.builtIn || !a.tree.settings.RuntimeQuota {
+		return a.max
+	}
+	return a.runtime()
+}

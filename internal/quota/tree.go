@@ -1,0 +1,227 @@
+package quota
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/internal/model"
+)
+
+// tree is all quotas linked up: the main tree and any separate ones. Its shape
+// never changes; an edit builds a new one.
+type tree struct {
+	settings model.QuotaSettings
+
+	// nodes has every quota, oldest first. Where two claim one name, namespace
+	// or tree, the first wins.
+	nodes  []*node
+	byKey  map[types.NamespacedName]*node
+	byName map[string]*node
+	// byNamespace says where unlabelled pods go.
+	byNamespace map[string]*node
+	// root holds the main pool, and tops the pool of each separate tree.
+	root, fallback *node
+	tops           map[string]*node
+
+	// revision moves with every figure.
+	revision uint64
+	// strict lists the quotas whose faults depend on their use.
+	strict []*node
+	// faultsTaken is false while any other quota's faults may have changed.
+	faultsTaken bool
+}
+
+// node is a quota in its place, or the top of a tree.
+type node struct {
+	quota  *model.ElasticQuota
+	parent *node
+	depth  int
+	// top is nil where a fault cuts the path.
+	top      *node
+	accounts []*account
+	// stored is false for a built-in quota that has no object.
+	stored bool
+	link   linkState
+
+	faults model.Faults
+	// broken is the quota, this one or an ancestor, with a blocking fault.
+	broken *node
+	// compared says that the figures were last compared with this version of the object.
+	compared bool
+}
+
+func newTree(settings model.QuotaSettings, objects map[types.NamespacedName]*model.ElasticQuota) *tree {
+	t := &tree{
+		settings:    settings,
+		byKey:       make(map[types.NamespacedName]*node, len(objects)),
+		byName:      make(map[string]*node, len(objects)),
+		byNamespace: map[string]*node{},
+		tops:        map[string]*node{},
+		revision:    1,
+	}
+	for _, q := range slices.SortedFunc(maps.Values(objects), t.bySeniority) {
+		t.add(q).stored = true
+	}
+	for _, object := range BuiltIn(settings) {
+		if t.byName[object.Name] == nil {
+			t.add(model.ParseElasticQuota(object))
+		}
+	}
+	t.root, t.fallback = t.byName[keys.RootQuota], t.byName[keys.DefaultQuota]
+	t.root.top, t.root.link = t.root, linked
+
+	t.assignNamespaces()
+	t.findTreeRoots()
+	for _, n := range t.nodes {
+		t.link(n)
+	}
+	t.gatherChildren()
+	t.checkMins()
+	return t
+}
+
+// bySeniority puts the built-in quotas of the configured namespace first, and
+// then the oldest.
+func (t *tree) bySeniority(x, y *model.ElasticQuota) int {
+	rank := func(q *model.ElasticQuota) int {
+		if q.BuiltIn() && q.Namespace == t.settings.Namespace {
+			return 0
+		}
+		return 1
+	}
+	if order := cmp.Or(rank(x)-rank(y), x.Created.Compare(y.Created)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
+}
+
+func (t *tree) add(q *model.ElasticQuota) *node {
+	n := &node{quota: q, faults: slices.Clone(q.Faults)}
+	t.nodes = append(t.nodes, n)
+	t.byKey[keyOf(q.Ref)] = n
+	if first := t.byName[q.Name]; first != nil {
+		n.block("metadata.name", "the name is taken by %s", first.quota.Ref)
+	} else {
+		t.byName[q.Name] = n
+	}
+	if len(q.StrictMax) > 0 {
+		t.strict = append(t.strict, n)
+	}
+	return n
+}
+
+func (t *tree) assignNamespaces() {
+	for _, n := range t.nodes {
+		for _, namespace := range n.quota.Namespaces {
+			if first := t.byNamespace[namespace]; first != nil {
+				n.warn(annotationField(keys.AnnotationQuotaNamespaces),
+					"namespace %.63q is already listed by quota %s, which keeps it", namespace, first.quota.Name)
+			} else if n != t.root {
+				t.byNamespace[namespace] = n
+			}
+		}
+	}
+	for _, n := range t.nodes {
+		if n.quota.Name == n.quota.Namespace && n != t.root {
+			t.byNamespace[n.quota.Name] = n
+		}
+	}
+}
+
+// openAccounts gives a quota, whose parent has its own, an account for each
+// resource that it counts.
+func (t *tree) openAccounts(n *node) {
+	q := n.quota
+	limits := maps.Clone(q.Max)
+	if n.parent != nil && n.parent != n.top {
+		t.reconcileResources(n, limits)
+	}
+	for _, resource := range limits.Names() {
+		a := &account{
+			resource: resource, node: n, tree: t, parent: t.accountAbove(n, resource),
+			max: limits[resource], lends: q.Lends && !t.settings.GuaranteeUsage, builtIn: q.BuiltIn(),
+		}
+		a.min, a.hasMin = q.Min[resource]
+		var weighted bool
+		if a.weight, weighted = q.Weight[resource]; !weighted {
+			a.weight = a.max
+		}
+		n.accounts = append(n.accounts, a)
+		for moved := a; moved.restake(); {
+			moved = moved.parent
+		}
+	}
+}
+
+func (t *tree) accountAbove(n *node, resource corev1.ResourceName) *account {
+	for above := n.parent; above != nil; above = above.parent {
+		if a := above.account(resource); a != nil {
+			return a
+		}
+	}
+	if n.top == nil {
+		return nil
+	}
+	a := &account{
+		resource: resource, node: n.top, tree: t, max: math.MaxInt64, lends: true,
+		pool: &pool{total: widen(n.top.quota.TreeTotal[resource]), offered: true},
+	}
+	n.top.accounts = append(n.top.accounts, a)
+	return a
+}
+
+func (t *tree) gatherChildren() {
+	byName := slices.SortedFunc(maps.Values(t.byName), func(x, y *node) int { return cmp.Compare(x.quota.Name, y.quota.Name) })
+	for _, n := range byName {
+		for _, a := range n.accounts {
+			if a.parent != nil && !a.builtIn {
+				a.parent.children = append(a.parent.children, a)
+				a.parent.mins = a.parent.mins.plus(widen(a.min))
+			}
+		}
+	}
+}
+
+// setCapacity fills the main pool with what the separate trees leave of the nodes.
+func (t *tree) setCapacity(capacity map[corev1.ResourceName]stock) {
+	t.revision++
+	for _, a := range t.root.accounts {
+		before := a.overPromised()
+		s, offered := capacity[a.resource]
+		a.pool.total, a.pool.offered = s.total, offered
+		for _, top := range t.tops {
+			if !top.quota.OverlapsMainTree {
+				a.pool.total = a.pool.total.minus(widen(top.quota.TreeTotal[a.resource]))
+			}
+		}
+		if a.overPromised() != before {
+			t.faultsTaken = false
+		}
+	}
+}
+
+// account returns nil for a resource that the quota does not count.
+func (n *node) account(resource corev1.ResourceName) *account {
+	for _, a := range n.accounts {
+		if a.resource == resource {
+			return a
+		}
+	}
+	return nil
+}
+
+// path names the quotas from the top of the tree down to n.
+func (n *node) path() []string {
+	var names []string
+	for ; n != nil && n != n.top; n = n.parent {
+		names = append(names, n.quota.Name)
+	}
+	slices.Reverse(names)
+	return names
+}

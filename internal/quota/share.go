@@ -79,7 +79,7 @@ func (a *account) divide(available int64) {
 	}
 	a.divided, a.dividedPool = true, available
 
-	var borrowers []borrower
+	borrowers := a.tree.borrowers[:0]
 	left, scaled := widen(available), a.scalesMins(available)
 	for rank, child := range a.children {
 		if child.share = child.stake.base; scaled {
@@ -90,6 +90,7 @@ func (a *account) divide(available int64) {
 			borrowers = append(borrowers, borrower{account: child, rank: rank})
 		}
 	}
+	a.tree.borrowers = borrowers
 	for free := left.clamped(); free > 0 && len(borrowers) > 0; {
 		lend(free, borrowers)
 		free = 0

@@ -35,6 +35,8 @@ type tree struct {
 	strict []*node
 	// faultsTaken is false while any other quota's faults may have changed.
 	faultsTaken bool
+	// borrowers is a buffer that each division reuses.
+	borrowers []borrower
 }
 
 // node is a quota in its place, or the top of a tree.
@@ -195,6 +197,7 @@ func (t *tree) setCapacity(capacity map[corev1.ResourceName]stock) {
 		before := a.overPromised()
 		s, offered := capacity[a.resource]
 		a.pool.total, a.pool.offered = s.total, offered
+		a.divided = false // even an equal pool divides differently once it is offered
 		for _, top := range t.tops {
 			if !top.quota.OverlapsMainTree {
 				a.pool.total = a.pool.total.minus(widen(top.quota.TreeTotal[a.resource]))

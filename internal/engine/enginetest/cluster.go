@@ -1,0 +1,205 @@
+// Package enginetest runs the real engine on a cluster in memory, with a fake
+// clock: objects go in, and placements and reasons come out.
+package enginetest
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+)
+
+// T is what tests, benchmarks and property tests have in common.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Context() context.Context
+}
+
+// Start is the time at which every cluster's clock begins.
+func Start() time.Time { return time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// Options changes how the engine is set up. The zero value is Berth's defaults.
+type Options struct {
+	// Config is a configuration file, in place of the defaults.
+	Config string
+	// Tune edits the settings.
+	Tune      func(*model.Settings)
+	PlainOnly bool
+}
+
+// Cluster plays the API server for one engine.
+type Cluster struct {
+	Clock  *clocktesting.FakeClock
+	Engine *engine.Engine
+
+	// OnBind, if set, gives the answer to each bind.
+	OnBind func(engine.Binding) error
+	// HoldBinds keeps plans in Held, in flight, until it is unset.
+	HoldBinds bool
+	Held      []*engine.Plan
+
+	// Plans, Events and Writes record all that the engine has asked for.
+	Plans  []*engine.Plan
+	Events []Event
+	Writes int
+	// Decisions, NodesVisited and Backlog are what the engine has told its monitor.
+	Decisions    int
+	NodesVisited int64
+	Backlog      engine.Backlog
+
+	t         T
+	ctx       context.Context
+	options   Options
+	inbox     *engine.Inbox
+	informers informers.SharedInformerFactory
+	objects   map[key]Object
+	version   int
+	created   int
+	// unread is set while the inbox has changes that no step has taken.
+	unread bool
+}
+
+// New returns a cluster with the given objects, before anything is scheduled.
+func New(t T, options Options, objects ...Object) *Cluster {
+	t.Helper()
+	c := &Cluster{
+		Clock:   clocktesting.NewFakeClock(Start()),
+		t:       t,
+		ctx:     klog.NewContext(t.Context(), logr.Discard()),
+		options: options,
+		objects: map[key]Object{},
+	}
+	c.Restart()
+	c.Apply(objects...)
+	return c
+}
+
+// Restart replaces the engine, as a crash does. Binds in flight are lost.
+func (c *Cluster) Restart() {
+	c.t.Helper()
+	cfg, err := config.Default([]string{config.DefaultSchedulerName})
+	if c.options.Config != "" {
+		cfg, err = config.Parse([]byte(c.options.Config))
+	}
+	if err != nil {
+		c.t.Fatalf("configuration: %v", err)
+	}
+	if c.options.Tune != nil {
+		c.options.Tune(&cfg.Settings)
+	}
+
+	client := fake.NewSimpleClientset()
+	c.Held, c.inbox, c.informers = nil, engine.NewInbox(), informers.NewSharedInformerFactory(client, 0)
+	c.Engine, err = engine.New(c.ctx, engine.Config{
+		Placement: placement.Config{
+			Upstream: cfg.Upstream, Settings: cfg.Settings, PlainOnly: c.options.PlainOnly,
+			Client: client, Informers: c.informers, Recorder: &events.FakeRecorder{},
+		},
+		Inbox: c.inbox, Writer: writer{c}, Monitor: monitor{c}, Clock: c.Clock,
+	})
+	if err != nil {
+		c.t.Fatalf("starting the engine: %v", err)
+	}
+	for _, k := range slices.SortedFunc(maps.Keys(c.objects), key.compare) {
+		c.announce(c.objects[k], true)
+	}
+}
+
+// Fork returns a new cluster with the same objects and time, and a fresh engine.
+func (c *Cluster) Fork(plainOnly bool) *Cluster {
+	c.t.Helper()
+	fork := &Cluster{
+		Clock: clocktesting.NewFakeClock(c.Clock.Now()),
+		t:     c.t, ctx: c.ctx, options: c.options, objects: maps.Clone(c.objects), version: c.version, created: c.created,
+	}
+	fork.options.PlainOnly = plainOnly
+	fork.Restart()
+	return fork
+}
+
+// CatchUp lets the engine learn of all changes, as a standby does, and decide nothing.
+func (c *Cluster) CatchUp() {
+	ended, end := context.WithCancel(c.ctx)
+	end()
+	c.Engine.Follow(ended)
+}
+
+// Drain runs the engine until it has nothing to do at the present time.
+func (c *Cluster) Drain() {
+	c.t.Helper()
+	limit := 1000 + 100*len(c.objects)
+	for range limit {
+		c.unread = false
+		decided := c.Engine.Step(c.ctx)
+		if !c.HoldBinds {
+			c.answerBinds()
+		}
+		if !decided && !c.unread {
+			return
+		}
+	}
+	c.t.Fatalf("the engine is still busy after %d steps", limit)
+}
+
+// Settle is Drain, and lets the few seconds pass that statuses take to follow.
+func (c *Cluster) Settle() {
+	c.t.Helper()
+	const patience, limit = 2 * time.Second, 100
+	for range limit {
+		c.Drain()
+		deadline, found := c.Engine.NextDeadline()
+		if !found || deadline.Sub(c.Clock.Now()) > patience {
+			return
+		}
+		c.Clock.SetTime(deadline)
+	}
+	c.t.Fatalf("the engine still has timers after %d have fired", limit)
+}
+
+// Advance lets exactly that much time pass, with the engine running.
+func (c *Cluster) Advance(duration time.Duration) {
+	c.t.Helper()
+	end := c.Clock.Now().Add(duration)
+	for {
+		c.Drain()
+		deadline, found := c.Engine.NextDeadline()
+		if !found || deadline.After(end) {
+			break
+		}
+		if !deadline.After(c.Clock.Now()) {
+			c.t.Fatalf("the engine left work undone that was due at %v", deadline)
+		}
+		c.Clock.SetTime(deadline)
+	}
+	c.Clock.SetTime(end)
+	c.Drain()
+}
+
+func (c *Cluster) send(change engine.Change) {
+	c.unread = true
+	c.inbox.Add(change)
+}
+
+type monitor struct{ *Cluster }
+
+func (m monitor) Decided(_ string, _ engine.Result, _ time.Duration, nodesVisited int64) {
+	m.Decisions++
+	m.NodesVisited += nodesVisited
+}
+
+func (m monitor) Waiting(backlog engine.Backlog) { m.Backlog = backlog }
+func (monitor) Bound(time.Duration, int)         {}
+func (monitor) BindFailed()                      {}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -30,20 +31,35 @@ func decodeParts[Object any, Pointer interface {
 	return object, faults
 }
 
-// prune returns value without the fields on which try fails, or nil if it fails
+// prune returns value without the parts on which try fails, or nil if it fails
 // on value as a whole. try decodes its argument in value's place.
 func prune(value json.RawMessage, path string, try func([]byte) error, faults *model.Faults) json.RawMessage {
 	err := try(value)
 	if err == nil {
 		return value
 	}
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(value, &fields) != nil || try([]byte("{}")) != nil {
-		*faults = append(*faults, model.Fault{Field: strings.TrimPrefix(path, "."), Problem: "cannot be read: " + err.Error(), Blocking: strings.HasPrefix(path, ".spec")})
-		return nil
+	var fields jsonObject
+	if json.Unmarshal(value, &fields) == nil && try([]byte("{}")) == nil {
+		return pruneFields(fields, path, try, faults)
 	}
+	var items jsonList
+	if json.Unmarshal(value, &items) == nil && try([]byte("[]")) == nil {
+		return pruneItems(items, path, try, faults)
+	}
+	*faults = append(*faults, model.Fault{
+		Field: strings.TrimPrefix(path, "."), Problem: "cannot be read: " + err.Error(), Blocking: strings.HasPrefix(path, ".spec"),
+	})
+	return nil
+}
+
+type (
+	jsonObject map[string]json.RawMessage
+	jsonList   []json.RawMessage
+)
+
+func pruneFields(fields jsonObject, path string, try func([]byte) error, faults *model.Faults) json.RawMessage {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		tryField := func(part []byte) error { return try(encode(map[string]json.RawMessage{name: part})) }
+		tryField := func(part []byte) error { return try(encode(jsonObject{name: part})) }
 		if fields[name] = prune(fields[name], path+"."+name, tryField, faults); fields[name] == nil {
 			delete(fields, name)
 		}
@@ -51,8 +67,19 @@ func prune(value json.RawMessage, path string, try func([]byte) error, faults *m
 	return encode(fields)
 }
 
-// encode cannot fail, as the fields have come from valid JSON.
-func encode(fields map[string]json.RawMessage) []byte {
-	encoded, _ := json.Marshal(fields)
+func pruneItems(items jsonList, path string, try func([]byte) error, faults *model.Faults) json.RawMessage {
+	tryItem := func(part []byte) error { return try(encode(jsonList{part})) }
+	var kept jsonList
+	for i, item := range items {
+		if item = prune(item, fmt.Sprintf("%s[%d]", path, i), tryItem, faults); item != nil {
+			kept = append(kept, item)
+		}
+	}
+	return encode(kept)
+}
+
+// encode cannot fail, as the parts have come from valid JSON.
+func encode[Parts jsonObject | jsonList](parts Parts) []byte {
+	encoded, _ := json.Marshal(parts)
 	return encoded
 }

@@ -1,0 +1,164 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+)
+
+// relistTime covers the longest that an informer waits before it lists again.
+const relistTime = time.Minute
+
+// podGroupAPI serves one PodGroup in memory, so that tests can run on a fake clock.
+type podGroupAPI struct {
+	mu       sync.Mutex
+	state    access
+	requests int // For PodGroups, as opposed to discovery.
+}
+
+func (a *podGroupAPI) RoundTrip(r *http.Request) (*http.Response, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	w := httptest.NewRecorder()
+	switch path := r.URL.Path; {
+	case path == "/apis" && a.state == absent:
+		_, _ = w.WriteString(`{}`)
+	case path == "/apis":
+		_, _ = fmt.Fprintf(w, `{"groups": [{"versions": [{"groupVersion": %q}]}]}`, sigsv1alpha1.GroupVersion)
+	case path != Path(sigsv1alpha1.PodGroupResource, ""):
+		_, _ = w.WriteString(`{"resources": [{"name": "podgroups"}]}`)
+	default:
+		a.requests++
+		return a.servePodGroups(r), nil
+	}
+	return w.Result(), nil
+}
+
+func (a *podGroupAPI) servePodGroups(r *http.Request) *http.Response {
+	w := httptest.NewRecorder()
+	switch {
+	case a.state == absent:
+		w.WriteHeader(http.StatusNotFound)
+	case a.state == forbidden:
+		w.WriteHeader(http.StatusForbidden)
+	case r.URL.Query().Has("watch"):
+		silent, _ := io.Pipe()
+		return &http.Response{StatusCode: http.StatusOK, Body: silent}
+	default:
+		_, _ = w.WriteString(`{"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "train"}}]}`)
+	}
+	return w.Result()
+}
+
+func (a *podGroupAPI) become(state access) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.state = state
+}
+
+func (a *podGroupAPI) requested() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.requests
+}
+
+func quiet(t *testing.T) context.Context { return klog.NewContext(t.Context(), klog.Logger{}) }
+
+func clusterOf(t *testing.T, api *podGroupAPI) *Cluster {
+	t.Helper()
+	clients, err := NewClients(&rest.Config{Host: "in-memory", Transport: api, QPS: -1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return NewCluster(clients, model.Settings{}, engine.NewInbox(), clock.RealClock{})
+}
+
+// watchPodGroups returns once the watch is in sync.
+func watchPodGroups(t *testing.T, api *podGroupAPI) cache.Store {
+	t.Helper()
+	ctx, c := quiet(t), clusterOf(t, api)
+	ignore := func(*model.PodGroup) {}
+	store, err := watchCustom(ctx, c, sigsv1alpha1.PodGroupResource, parsePodGroup, ignore, ignore)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cache.WaitFor(ctx, "", c.synced...)
+	return store
+}
+
+func wantObjects(t *testing.T, store cache.Store, after time.Duration, want int) {
+	t.Helper()
+	<-time.After(after)
+	synctest.Wait()
+	if got := len(store.List()); got != want {
+		t.Fatalf("%d objects after %s, want %d", got, after, want)
+	}
+}
+
+func TestAbsentAPIIsNotAskedForUntilItAppears(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &podGroupAPI{state: absent}
+		store := watchPodGroups(t, api)
+		wantObjects(t, store, time.Hour, 0)
+		if got := api.requested(); got != 0 {
+			t.Errorf("%d requests for an absent API, want none", got)
+		}
+		api.become(readable)
+		wantObjects(t, store, 2*discoveryInterval, 1)
+	})
+}
+
+func TestForbiddenAPIIsAskedForSeldom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &podGroupAPI{state: forbidden}
+		store := watchPodGroups(t, api)
+		wantObjects(t, store, forbiddenInterval-time.Second, 0)
+		if got := api.requested(); got != 1 {
+			t.Errorf("%d requests for a forbidden API, want 1", got)
+		}
+		api.become(readable)
+		wantObjects(t, store, relistTime, 1)
+	})
+}
+
+func TestObjectsGoWithTheirAPIButNotWithAPermission(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &podGroupAPI{}
+		c, resource := clusterOf(t, api), sigsv1alpha1.PodGroupResource
+		o := &optional{cluster: c, resource: resource, source: jsonSource[*model.PodGroup]{c.clients.JSON, Path(resource, ""), parsePodGroup}}
+		list := func(state access) (runtime.Object, error) {
+			api.become(state)
+			<-time.After(discoveryInterval)
+			return o.list(quiet(t), metav1.ListOptions{})
+		}
+
+		if got, err := list(readable); err != nil || meta.LenList(got) != 1 {
+			t.Errorf("got %v and error %v, want one object", got, err)
+		}
+		if got, err := list(forbidden); !apierrors.IsForbidden(err) {
+			t.Errorf("without the permission, got %v and error %v, want the refusal", got, err)
+		}
+		if got, err := list(absent); err != nil || meta.LenList(got) != 0 {
+			t.Errorf("without the API, got %v and error %v, want no objects", got, err)
+		}
+	})
+}

@@ -29,10 +29,13 @@ const (
 	drainTimeout = 10 * time.Second
 )
 
+// Inbox is told how binds end.
+type Inbox interface{ Add(engine.Change) }
+
 // Writer implements [engine.Writer].
 type Writer struct {
 	clients kube.Clients
-	inbox   *engine.Inbox
+	inbox   Inbox
 	clock   clock.Clock
 
 	binds    workqueue.TypedInterface[*bindTask]
@@ -47,7 +50,7 @@ type Writer struct {
 
 // New returns a writer that reports the outcome of binds to inbox. It writes
 // nothing until it is started.
-func New(clients kube.Clients, inbox *engine.Inbox, clock clock.Clock) *Writer {
+func New(clients kube.Clients, inbox Inbox, clock clock.Clock) *Writer {
 	return &Writer{
 		clients:  clients,
 		inbox:    inbox,

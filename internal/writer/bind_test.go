@@ -1,0 +1,136 @@
+package writer
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+)
+
+// script gives its replies in turn, and then the last for ever.
+type script []reply
+
+func (s *script) next() reply {
+	first := (*s)[0]
+	if len(*s) > 1 {
+		*s = (*s)[1:]
+	}
+	return first
+}
+
+func scripted(writes, reads script) func(call) reply {
+	return func(c call) reply {
+		if c.method == http.MethodGet {
+			return reads.next()
+		}
+		return writes.next()
+	}
+}
+
+func (f *fixture) bindTo(node string, pod *model.Pod) {
+	f.Bind(&engine.Plan{Bindings: []engine.Binding{{Pod: pod, Node: node}}})
+}
+
+func podOn(uid, node string) reply {
+	return reply{http.StatusOK, fmt.Sprintf(`{"metadata": {"uid": %q}, "spec": {"nodeName": %q}}`, uid, node)}
+}
+
+func wantEnd(t *testing.T, got engine.BindEnded, failure string) {
+	t.Helper()
+	if (got.Err == nil) != (failure == "") || got.Err != nil && !strings.Contains(got.Err.Error(), failure) {
+		t.Errorf("the bind ended with error %v, want %q", got.Err, failure)
+	}
+}
+
+func TestBindFailsOnlyWhenItCanNoLongerTakeEffect(t *testing.T) {
+	var (
+		broken, accepted = reply{}, reply{status: http.StatusCreated}
+		failed, conflict = reply{status: http.StatusInternalServerError}, reply{status: http.StatusConflict}
+		unbound          = podOn("web", "")
+	)
+	for name, test := range map[string]struct {
+		binds, reads script
+		failure      string
+		// outlastsRequest is set if the end must wait until the server has abandoned a request.
+		outlastsRequest bool
+	}{
+		"accepted":                {binds: script{accepted}},
+		"refused":                 {binds: script{failed}, reads: script{unbound}, failure: "binding rejected"},
+		"forbidden, as are reads": {binds: script{{status: http.StatusForbidden}}, reads: script{failed}, failure: "binding rejected"},
+		"failed but carried out":  {binds: script{failed}, reads: script{failed, podOn("web", "a")}},
+		"reply lost":              {binds: script{broken}, reads: script{podOn("web", "a")}},
+		"request lost":            {binds: script{broken, accepted}, reads: script{unbound}},
+		"carried out late":        {binds: script{broken, failed}, reads: script{unbound, unbound, podOn("web", "a")}},
+		"lost, then refused":      {binds: script{broken, failed}, reads: script{unbound}, failure: "binding rejected", outlastsRequest: true},
+		"timed out, then refused": {binds: script{{status: http.StatusGatewayTimeout}, failed}, reads: script{unbound}, failure: "binding rejected", outlastsRequest: true},
+		"bound by another":        {binds: script{conflict}, reads: script{podOn("web", "b")}, failure: "already bound to node b"},
+		"deleted":                 {binds: script{{status: http.StatusNotFound}}, reads: script{{status: http.StatusNotFound}}},
+		"replaced by a namesake":  {binds: script{conflict}, reads: script{podOn("other", "b")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f, began := start(t, scripted(test.binds, test.reads)), time.Now()
+				f.bindTo("a", newPod("web"))
+				wantEnd(t, <-f.ended, test.failure)
+				if took := time.Since(began); (took >= requestTimeout) != test.outlastsRequest {
+					t.Errorf("the bind ended after %s of fake time, and a request can last %s", took, requestTimeout)
+				}
+			})
+		})
+	}
+}
+
+func TestBindStaysOpenWhileTheServerIsAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, always(0))
+		f.bindTo("a", newPod("web"))
+		select {
+		case end := <-f.ended:
+			t.Errorf("the bind ended with error %v", end.Err)
+		case <-time.After(time.Hour):
+		}
+	})
+}
+
+func TestReservationIsBoundOverANewVersionOnlyIfItsSpecIsTheSame(t *testing.T) {
+	for generation, failure := range map[int]string{1: "", 2: "edited"} {
+		synctest.Test(t, func(t *testing.T) {
+			f := start(t, func(c call) reply {
+				switch {
+				case c.method == http.MethodGet:
+					return reply{http.StatusOK, fmt.Sprintf(`{"metadata": {"uid": "r", "resourceVersion": "8", "generation": %d}}`, generation)}
+				case strings.Contains(c.body, `"resourceVersion":"8"`):
+					return reply{status: http.StatusOK}
+				}
+				return reply{status: http.StatusConflict}
+			})
+			object := &schedulingv1alpha1.Reservation{ObjectMeta: metav1.ObjectMeta{Name: "r", UID: "r", ResourceVersion: "7", Generation: 1}}
+			f.bindTo("a", model.ParseReservation(object, func(string) (int32, bool) { return 0, false }))
+			wantEnd(t, <-f.ended, failure)
+		})
+	}
+}
+
+func TestNoMemberIsBoundIfOneCannotBePrepared(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, always(http.StatusInternalServerError))
+		f.Bind(&engine.Plan{Bindings: []engine.Binding{
+			{Pod: newPod("ready"), Node: "a"},
+			{Pod: newPod("stale"), Node: "a", Unannotate: []string{"key"}},
+		}})
+		for range 2 {
+			wantEnd(t, <-f.ended, "annotating ns/stale")
+		}
+		if calls := f.received(); len(calls) != 1 || calls[0].method != http.MethodPatch {
+			t.Errorf("the server got %v, want one patch", calls)
+		}
+	})
+}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
@@ -14,6 +15,16 @@ func (c *Cluster) watchNodesAndPods() error {
 	if err := follow(c, core.Nodes().Informer(),
 		func(node *corev1.Node) { c.inbox.Add(engine.NodeSeen{Node: model.ParseNode(node)}) },
 		func(node *corev1.Node) { c.inbox.Add(engine.NodeGone{Name: node.Name}) },
+	); err != nil {
+		return err
+	}
+	if err := follow(c, c.Informers.Policy().V1().PodDisruptionBudgets().Informer(),
+		func(budget *policyv1.PodDisruptionBudget) {
+			c.inbox.Add(engine.BudgetSeen{Budget: model.ParseBudget(budget)})
+		},
+		func(budget *policyv1.PodDisruptionBudget) {
+			c.inbox.Add(engine.BudgetGone{Budget: model.ParseBudget(budget)})
+		},
 	); err != nil {
 		return err
 	}

@@ -85,6 +85,10 @@ func (o *optional) list(ctx context.Context, options metav1.ListOptions) (runtim
 		o.become(ctx, absent, "The API is not served, so there are no such objects until it is")
 		return &metainternalversion.List{}, nil
 	}
+	// A first list accepts a cache of any age, which could lack what the last leader placed.
+	if options.ResourceVersion == "0" {
+		options.ResourceVersion = ""
+	}
 	list, err := o.source.ListWithContext(ctx, options)
 	// A permission that is lost later is an error: the objects are still there.
 	if apierrors.IsForbidden(err) && o.state != readable {

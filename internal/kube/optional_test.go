@@ -28,7 +28,7 @@ import (
 // relistTime covers the longest that an informer waits before it lists again.
 const relistTime = time.Minute
 
-// podGroupAPI serves one PodGroup in memory, so that tests can run on a fake clock.
+// podGroupAPI serves two pages of one PodGroup in memory, so that tests can run on a fake clock.
 type podGroupAPI struct {
 	mu       sync.Mutex
 	state    access
@@ -63,8 +63,12 @@ func (a *podGroupAPI) servePodGroups(r *http.Request) *http.Response {
 	case r.URL.Query().Has("watch"):
 		silent, _ := io.Pipe()
 		return &http.Response{StatusCode: http.StatusOK, Body: silent}
+	case r.URL.Query().Get("resourceVersion") == "0": // From a cache that is behind.
+		_, _ = w.WriteString(`{"metadata": {"resourceVersion": "1"}}`)
+	case r.URL.Query().Has("continue"):
+		_, _ = w.WriteString(`{"metadata": {"resourceVersion": "3"}, "items": [{"metadata": {"name": "second"}}]}`)
 	default:
-		_, _ = w.WriteString(`{"metadata": {"resourceVersion": "1"}, "items": [{"metadata": {"name": "train"}}]}`)
+		_, _ = w.WriteString(`{"metadata": {"resourceVersion": "3", "continue": "next"}, "items": [{"metadata": {"name": "first"}}]}`)
 	}
 	return w.Result()
 }
@@ -114,6 +118,12 @@ func wantObjects(t *testing.T, store cache.Store, after time.Duration, want int)
 	}
 }
 
+func TestFirstListIsCurrentAndWhole(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wantObjects(t, watchPodGroups(t, &podGroupAPI{state: readable}), 0, 2)
+	})
+}
+
 func TestAbsentAPIIsNotAskedForUntilItAppears(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := &podGroupAPI{state: absent}
@@ -123,7 +133,7 @@ func TestAbsentAPIIsNotAskedForUntilItAppears(t *testing.T) {
 			t.Errorf("%d requests for an absent API, want none", got)
 		}
 		api.become(readable)
-		wantObjects(t, store, 2*discoveryInterval, 1)
+		wantObjects(t, store, 2*discoveryInterval, 2)
 	})
 }
 
@@ -136,7 +146,7 @@ func TestForbiddenAPIIsAskedForSeldom(t *testing.T) {
 			t.Errorf("%d requests for a forbidden API, want 1", got)
 		}
 		api.become(readable)
-		wantObjects(t, store, relistTime, 1)
+		wantObjects(t, store, relistTime, 2)
 	})
 }
 
@@ -152,7 +162,7 @@ func TestObjectsGoWithTheirAPIButNotWithAPermission(t *testing.T) {
 		}
 
 		if got, err := list(readable); err != nil || meta.LenList(got) != 1 {
-			t.Errorf("got %v and error %v, want one object", got, err)
+			t.Errorf("got %v and error %v, want the first page", got, err)
 		}
 		if got, err := list(forbidden); !apierrors.IsForbidden(err) {
 			t.Errorf("without the permission, got %v and error %v, want the refusal", got, err)

@@ -36,8 +36,8 @@ func TestFaults(t *testing.T) {
 	})
 
 	s.run(t, "a bind whose reply is lost keeps its room", func(t *testing.T, c *cluster) {
-		c.create(newPod("first", "1"), newPod("second", "1"))
 		proxy := c.startBerth().proxy
+		c.create(newPod("first", "1"), newPod("second", "1"))
 		c.awaitWaiting("first", unschedulable)
 		c.awaitWaiting("second", unschedulable)
 		c.catchUp()

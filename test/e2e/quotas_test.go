@@ -49,8 +49,8 @@ func TestQuotas(t *testing.T) {
 	s.run(t, "figures are written back when they change, and only then", func(t *testing.T, c *cluster) {
 		c.addNode("node", "8")
 		c.addQuotas(quota{name: "team", min: 1, max: 3})
-		c.create(newPod("first", "2").inQuota("team"), newPod("second", "2").inQuota("team"))
 		scheduler := c.startBerth()
+		c.create(newPod("first", "2").inQuota("team"), newPod("second", "2").inQuota("team"))
 		c.awaitWaiting("second", waitingForQuota, "quotaName: team")
 		c.awaitQuotaUsed("team", "2")
 		c.awaitQuotaFigure("team", keys.AnnotationQuotaRequest, "4")

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -33,7 +34,7 @@ func newFeatureArgs(name string) featureArgs {
 	case reservationPlugin:
 		return &reservationArgs{}
 	case quotaPlugin:
-		return newQuotaArgs(defaults.Quotas)
+		return newQuotaArgs(defaults)
 	case loadPlugin:
 		return newLoadArgs(defaults.Load)
 	case berthEntry:
@@ -51,6 +52,9 @@ func fileDefaults() model.Settings {
 	s.Quotas.ChargeReservations = false
 	s.Load.ScheduleWhenExpired = false
 	s.Load.FromMetricsAPI = false
+	s.Preemption.Gangs = false
+	s.Preemption.ReclaimAfter = 2 * time.Minute
+	s.Preemption.HoldAfter = 0
 	return s
 }
 
@@ -61,25 +65,26 @@ type berthArgs struct {
 	LoadFromMetricsAPI    bool     `json:"loadFromMetricsAPI"`
 	HoldRoomAfter         duration `json:"holdRoomAfter"`
 	MinRunTime            duration `json:"minRunTime"`
-	MaxEvictionsPerMinute int64    `json:"maxEvictionsPerMinute"`
+	MaxEvictionsPerMinute *int     `json:"maxEvictionsPerMinute"`
 }
 
 func (a *berthArgs) validate(path *field.Path) field.ErrorList {
 	return slices.Concat(
 		checkDuration(path.Child("holdRoomAfter"), a.HoldRoomAfter),
 		checkDuration(path.Child("minRunTime"), a.MinRunTime),
-		checkRange(path.Child("maxEvictionsPerMinute"), a.MaxEvictionsPerMinute, 0, math.MaxInt32),
+		checkRange(path.Child("maxEvictionsPerMinute"), int64(ptr.Deref(a.MaxEvictionsPerMinute, 0)), 0, math.MaxInt32),
 	)
 }
 
 func (a *berthArgs) apply(s *model.Settings) {
 	s.Quotas.ChargeReservations = a.ChargeReservations
 	s.Load.FromMetricsAPI = a.LoadFromMetricsAPI
+	s.Preemption.HoldAfter = a.HoldRoomAfter.value()
+	s.Preemption.MinRunTime = a.MinRunTime.value()
+	s.Preemption.MaxEvictionsPerMinute = a.MaxEvictionsPerMinute
 }
 
-func (*berthArgs) unimplemented() []string {
-	return []string{"holdRoomAfter", "minRunTime", "maxEvictionsPerMinute"}
-}
+func (*berthArgs) unimplemented() []string { return nil }
 
 // duration is a metav1.Duration that, like every other arg, keeps its default
 // when a file gives it no value.

@@ -38,8 +38,9 @@ func (a *gangArgs) validate(path *field.Path) field.ErrorList {
 func (a *gangArgs) apply(s *model.Settings) {
 	s.Gangs.DefaultTimeout = a.DefaultTimeout.value()
 	s.Gangs.DefaultMatchPolicy = cmp.Or(a.DefaultMatchPolicy, s.Gangs.DefaultMatchPolicy)
+	s.Preemption.Gangs = a.EnablePreemption
 }
 
 func (*gangArgs) unimplemented() []string {
-	return []string{"controllerWorkers", "enablePreemption", "awareNetworkTopology", "skipCheckScheduleCycle"}
+	return []string{"controllerWorkers", "awareNetworkTopology", "skipCheckScheduleCycle"}
 }

@@ -35,8 +35,13 @@ type quotaArgs struct {
 	} `json:"hookPlugins"`
 }
 
-func newQuotaArgs(defaults model.QuotaSettings) *quotaArgs {
-	return &quotaArgs{EnableRuntimeQuota: defaults.RuntimeQuota, EnableMinQuotaScale: defaults.ScaleMin}
+func newQuotaArgs(defaults model.Settings) *quotaArgs {
+	return &quotaArgs{
+		EnableRuntimeQuota:            defaults.Quotas.RuntimeQuota,
+		EnableMinQuotaScale:           defaults.Quotas.ScaleMin,
+		DelayEvictTime:                duration{metav1.Duration{Duration: defaults.Preemption.ReclaimAfter}},
+		DisableDefaultQuotaPreemption: defaults.Preemption.SpareDefaultQuota,
+	}
 }
 
 func (a *quotaArgs) validate(path *field.Path) field.ErrorList {
@@ -65,12 +70,10 @@ func (a *quotaArgs) apply(s *model.Settings) {
 	q.RuntimeQuota = a.EnableRuntimeQuota
 	q.ScaleMin = a.EnableMinQuotaScale
 	q.Reclaim = a.MonitorAllQuotas
+	s.Preemption.ReclaimAfter = a.DelayEvictTime.value()
+	s.Preemption.SpareDefaultQuota = a.DisableDefaultQuotaPreemption
 }
 
-// unimplemented includes monitorAllQuotas, since its purpose is to evict.
 func (*quotaArgs) unimplemented() []string {
-	return []string{
-		"monitorAllQuotas", "delayEvictTime", "revokePodInterval", "disableDefaultQuotaPreemption",
-		"enableQueueHint", "quotaSnapshotUpdateInterval", "hookPlugins",
-	}
+	return []string{"revokePodInterval", "enableQueueHint", "quotaSnapshotUpdateInterval", "hookPlugins"}
 }

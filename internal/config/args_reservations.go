@@ -70,11 +70,12 @@ func (a *reservationArgs) apply(s *model.Settings) {
 	r.GCInterval = cmp.Or(seconds(a.GCIntervalSeconds), r.GCInterval)
 	r.IgnoredResources = slices.Sorted(slices.Values(a.IgnoredResources))
 	r.IgnoredResourceGroups = slices.Sorted(slices.Values(a.IgnoredResourceGroups))
+	s.Preemption.Reservations = a.EnablePreemption
 }
 
 func (*reservationArgs) unimplemented() []string {
 	return []string{
-		"enablePreemption", "minCandidateNodesPercentage", "minCandidateNodesAbsolute", "controllerWorkers",
+		"minCandidateNodesPercentage", "minCandidateNodesAbsolute", "controllerWorkers",
 		"resyncIntervalSeconds", "preAllocationConfig", "reservationSelectorIndex",
 	}
 }

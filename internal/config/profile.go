@@ -54,7 +54,7 @@ func (r *profileReader) read(path *field.Path, profile *configv1.KubeSchedulerPr
 	}
 	r.readPluginConfig(path.Child("pluginConfig"), profile.PluginConfig)
 	if profile.Plugins == nil {
-		return model.ProfileSettings{}
+		return model.ProfileSettings{Preempts: true}
 	}
 
 	plugins, path := profile.Plugins, path.Child("plugins")
@@ -86,6 +86,7 @@ func enabledFeatures(plugins *configv1.Plugins) model.ProfileSettings {
 		Load:              enabled(loadPlugin),
 		ReservationWeight: scoreWeight(plugins, reservationPlugin),
 		LoadWeight:        scoreWeight(plugins, loadPlugin),
+		Preempts:          stillOn(plugins.MultiPoint, plugins.PostFilter, names.DefaultPreemption),
 	}
 }
 
@@ -128,11 +129,15 @@ func (r *profileReader) checkPluginSet(path *field.Path, point extensionPoint) {
 
 // require checks that a default plugin, the only one of its kind, is still on.
 func (r *profileReader) require(path *field.Path, multiPoint, point configv1.PluginSet, name string) {
-	inMultiPoint := !disables(multiPoint, name) || slices.ContainsFunc(multiPoint.Enabled, named(name))
-	inherited := inMultiPoint && !disables(point, name)
-	if !inherited && !slices.ContainsFunc(point.Enabled, named(name)) {
+	if !stillOn(multiPoint, point, name) {
 		r.fail(field.Required(path, name+" must be enabled"))
 	}
+}
+
+// stillOn reports whether a plugin that is on by default is on at one point.
+func stillOn(multiPoint, point configv1.PluginSet, name string) bool {
+	inMultiPoint := !disables(multiPoint, name) || slices.ContainsFunc(multiPoint.Enabled, named(name))
+	return inMultiPoint && !disables(point, name) || slices.ContainsFunc(point.Enabled, named(name))
 }
 
 // readPluginConfig decodes the args in place. Berth's own entries stay in the
@@ -208,7 +213,7 @@ func (r *profileReader) isKnown(name string) bool {
 }
 
 func (r *profileReader) noteIfUnimplemented(name string) {
-	if isUnimplemented(name) || name == names.DefaultPreemption {
+	if isUnimplemented(name) {
 		r.noEffect.Insert("plugin " + name)
 	}
 }

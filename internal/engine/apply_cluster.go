@@ -45,7 +45,8 @@ func (c NodeGone) applyTo(e *Engine) {
 	}
 	for claim := range node.Claims() {
 		if m := e.pending[claim.Pod.UID]; m != nil {
-			m.flight.withdraw()
+			m.withdrawFlight()
+			e.markStale(m)
 		}
 	}
 	e.warnings.forget(node.Facts.UID)
@@ -80,5 +81,15 @@ func (c ReportGone) applyTo(e *Engine) {
 }
 
 func (c UsagePolled) applyTo(e *Engine) { e.ledger.Load.SetFallbackReports(c.Reports, e.clock.Now()) }
+
+func (c BudgetSeen) applyTo(e *Engine) {
+	e.planner.SetBudget(c.Budget)
+	e.planSecondLook()
+}
+
+func (c BudgetGone) applyTo(e *Engine) {
+	e.planner.RemoveBudget(c.Budget)
+	e.planSecondLook()
+}
 
 func (c Stirred) applyTo(e *Engine) { e.waking.changes.Topics |= c.Topics }

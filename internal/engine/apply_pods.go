@@ -28,6 +28,7 @@ func (c PodSeen) applyTo(e *Engine) {
 		e.warnings.note(pod.Ref, ownFaults, pod.Faults)
 	}
 	if pod.Pending() && before != nil && sameRequest(before, pod) {
+		e.adoptNomination(m)
 		e.planTelling(m)
 		return
 	}
@@ -66,7 +67,7 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 		// Only a Reservation can go back to waiting, when its status is edited.
 		e.release(m)
 		e.arrivals++
-		m.waiting = &waiting{arrival: e.arrivals}
+		m.waiting = &waiting{arrival: e.arrivals, refusedSince: refusedSince(m.pod)}
 		e.pending[m.pod.UID] = m
 	}
 	if before == nil || before.Gated {
@@ -78,11 +79,15 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 		claim := e.ledger.Claim(m.pod.UID)
 		e.claim(m.pod, claim.Node.Name, claim.Reservation)
 	}
+	e.adoptNomination(m)
 	e.markStale(m)
 }
 
 func (e *Engine) seeOnNode(m *member) {
 	e.claim(m.pod, m.pod.NodeName, m.pod.Reservations.Allocated)
+	if m.pod.Terminating {
+		e.planner.Departing(m.pod.UID)
+	}
 	if m.waiting != nil {
 		if m.flight != nil {
 			e.monitor.Bound(e.clock.Since(m.readySince), m.attempts)
@@ -97,18 +102,21 @@ func (e *Engine) seeOnNode(m *member) {
 // leave is for a member that has finished, or is deleted before it has a node.
 func (e *Engine) leave(m *member) {
 	if m.waiting != nil {
-		m.flight.withdraw()
+		m.withdrawFlight()
 		e.stopWaiting(m)
 	}
 	e.release(m)
+	e.planner.Departing(m.pod.UID)
 	e.chores.Stop(chore{releaseQuota, string(m.pod.UID)})
 }
 
 func (e *Engine) stopWaiting(m *member) {
+	e.breakPromise(m.promise)
 	e.dropJob(m.job)
+	e.chores.Stop(chore{retryJob, string(m.pod.UID)})
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
 	e.chores.Stop(chore{tellReason, string(m.pod.UID)})
-	if m.told.code != "" {
+	if m.told.Code != "" {
 		e.writer.Forget(m.pod.UID)
 	}
 	delete(e.pending, m.pod.UID)
@@ -123,8 +131,12 @@ func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
 
 	gaveUp := before != nil && gaveSomethingUp(before, after)
 	if gaveUp {
-		e.waking.changes.Left(before)
-		e.planOwnerUpkeep(before)
+		e.noteLeft(before)
+	}
+	e.countTenant(before, -1)
+	e.countTenant(after, +1)
+	if pod.NodeName != "" && (before == nil || before.Pod.NodeName == "") {
+		e.planSecondLook()
 	}
 	if before == nil || gaveUp {
 		e.waking.changes.Arrived(pod)
@@ -138,8 +150,17 @@ func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
 func (e *Engine) release(m *member) {
 	if claim := e.ledger.Claim(m.pod.UID); claim != nil {
 		e.ledger.Remove(m.pod.UID)
-		e.waking.changes.Left(claim)
-		e.planOwnerUpkeep(claim)
+		e.countTenant(claim, -1)
+		e.noteLeft(claim)
+	}
+}
+
+func (e *Engine) noteLeft(claim *ledger.Claim) {
+	e.waking.changes.Left(claim)
+	e.planOwnerUpkeep(claim)
+	e.planSecondLook()
+	if claim.Pod.NodeName != "" {
+		e.noteProgress(claim.Node)
 	}
 }
 

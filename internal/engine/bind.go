@@ -31,34 +31,22 @@ func (w *window) add(bindings int) {
 	w.full = w.inFlight >= windowSize || w.full && w.inFlight > windowSize/2
 }
 
-func (p *Plan) withdraw() {
-	if p == nil {
-		return
-	}
-	select {
-	case <-p.withdrawn:
-	default:
-		close(p.withdrawn)
+func (m *member) withdrawFlight() {
+	if m.flight != nil {
+		m.flight.withdraw()
 	}
 }
 
-// bind hands placed members to the writer: as one plan if they need each other.
+// bind hands the placed members to the writer, as one plan.
 func (e *Engine) bind(j *job, members []placed) {
-	if len(members) > 0 && j.whole() {
-		e.launch(j, members)
+	if len(members) == 0 {
 		return
 	}
-	for i := range members {
-		e.launch(j, members[i:i+1])
-	}
-}
-
-func (e *Engine) launch(j *job, members []placed) {
-	plan := &Plan{Bindings: make([]Binding, len(members)), whole: j.whole(), withdrawn: make(chan struct{})}
+	plan := &Plan{Bindings: make([]Binding, len(members)), whole: j.whole(), withdrawal: make(withdrawal)}
 	for i, m := range members {
 		plan.Bindings[i] = bindingFor(m, j.group, len(members))
 		m.flight, m.reason = plan, nil
-		if m.told.code != "" {
+		if m.told.Code != "" {
 			e.writer.Forget(m.pod.UID)
 		}
 		e.ledger.Quotas.RemoveDemand(m.pod.UID)
@@ -140,6 +128,9 @@ func (c BindEnded) applyTo(e *Engine) {
 	m.flight, m.reason = nil, nil
 	e.release(m)
 	e.markStale(m)
+	if m.pod.Reservation != nil {
+		e.planUpkeep(m.pod)
+	}
 	if !errors.Is(c.Err, ErrWithdrawn) {
 		e.monitor.BindFailed()
 		e.rest(m)

@@ -41,6 +41,11 @@ type (
 	// UsagePolled replaces all the reports that come from the metrics API.
 	UsagePolled struct{ Reports []*model.NodeMetric }
 
+	// BudgetSeen is a new or updated PodDisruptionBudget.
+	BudgetSeen struct{ Budget *model.Budget }
+	// BudgetGone is a deleted PodDisruptionBudget.
+	BudgetGone struct{ Budget *model.Budget }
+
 	// Stirred is a change to objects that only upstream's plugins read.
 	Stirred struct{ Topics placement.Topics }
 
@@ -50,6 +55,15 @@ type (
 		UID  types.UID
 		// Err is nil if the pod is on the planned node, or no longer exists.
 		Err error
+	}
+
+	// EvictionEnded is the outcome of an eviction.
+	EvictionEnded struct {
+		Eviction *Eviction
+		// Stay lists the victims that were not evicted, and Refused the one among
+		// them that the server would not evict, if any.
+		Stay    []types.UID
+		Refused types.UID
 	}
 )
 

@@ -25,6 +25,8 @@ const (
 	collectReservation
 	keepPodGroup
 	releaseQuota
+	retryJob
+	secondLook
 	review
 )
 
@@ -48,6 +50,10 @@ func (e *Engine) doChores() {
 			// The ledger charges a claim by the time at which it is put.
 			e.seeOnNode(e.members[uid])
 			e.planReview()
+		case retryJob:
+			e.wake(e.jobOf(e.pending[uid]))
+		case secondLook:
+			e.waking.changes.Topics |= victimTopic
 		case review:
 			e.review()
 		}
@@ -59,12 +65,7 @@ func (e *Engine) planReview() { e.chores.Set(chore{kind: review}, e.clock.Now().
 
 // review publishes the figures that any change may move.
 func (e *Engine) review() {
-	for _, report := range e.ledger.Quotas.TakeReports() {
-		e.writer.SetQuotaStatus(report)
-	}
-	for ref, faults := range e.ledger.Quotas.TakeFaults() {
-		e.warnings.note(ref, ownFaults, faults)
-	}
+	e.reviewQuotas()
 
 	var backlog Backlog
 	now := e.clock.Now()
@@ -82,4 +83,21 @@ func (e *Engine) review() {
 		}
 	}
 	e.monitor.Waiting(backlog)
+}
+
+// reviewQuotas shows room that is only kept for a job as asked for, not as used.
+func (e *Engine) reviewQuotas() {
+	defer e.ignoreTrials()()
+	tx := e.ledger.Begin()
+	defer tx.Rollback(tx.Checkpoint())
+	for uid, m := range e.promised {
+		tx.Release(uid)
+		tx.KeepDemand(m.pod)
+	}
+	for _, report := range e.ledger.Quotas.TakeReports() {
+		e.writer.SetQuotaStatus(report)
+	}
+	for ref, faults := range e.ledger.Quotas.TakeFaults() {
+		e.warnings.note(ref, ownFaults, faults)
+	}
 }

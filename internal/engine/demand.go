@@ -13,7 +13,7 @@ func (e *Engine) countDemand(j *job) {
 	quotas := e.ledger.Quotas
 	startable := !j.whole() || quotas.Attainable(j.leastNeeded())
 	for i, pod := range j.pods {
-		if m := e.pending[pod.UID]; m == nil || m.flight != nil {
+		if m := e.pending[pod.UID]; m == nil || m.flight != nil || m.promise != nil {
 			continue
 		}
 		if startable && quotas.Attainable(j.pods[i:i+1]) {
@@ -41,6 +41,9 @@ func (e *Engine) recountDemand() {
 
 // leastNeeded returns the smallest members with which the job could start.
 func (j *job) leastNeeded() []*model.Pod {
+	if !j.whole() {
+		return j.pods
+	}
 	var needed []*model.Pod
 	for _, share := range j.shares {
 		pods := share.Pending

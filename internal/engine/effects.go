@@ -11,6 +11,7 @@ import (
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/preempt"
 	"github.com/berth/berth/internal/quota"
 )
 
@@ -23,8 +24,11 @@ type Writer interface {
 	// Bind must answer each of the plan's bindings with one [BindEnded].
 	Bind(plan *Plan)
 
+	// Evict must answer with one [EvictionEnded].
+	Evict(eviction *Eviction)
+
 	// The events of these two are recorded once the status has been written.
-	SetWaiting(pod *model.Pod, code model.ReasonCode, message string, events []Event)
+	SetWaiting(pod *model.Pod, wait Wait, events []Event)
 	SetReservationStatus(reservation *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []Event)
 
 	SetPodGroupStatus(group *model.PodGroup, status sigsv1alpha1.PodGroupStatus)
@@ -37,6 +41,24 @@ type Writer interface {
 	Forget(uid types.UID)
 
 	Record(about model.Ref, event Event)
+}
+
+// Wait is what a waiting pod's status should say.
+type Wait struct {
+	Code    model.ReasonCode
+	Message string
+	// NominatedNode is where room is being made for it, if anywhere.
+	NominatedNode string
+}
+
+// Eviction is all the pods that must leave for one job.
+type Eviction struct {
+	Victims []preempt.Victim
+	// For names the job, and Profile its scheduler.
+	For, Profile string
+
+	withdrawal
+	promise *promise
 }
 
 // Event is a Kubernetes event.
@@ -54,8 +76,8 @@ type Plan struct {
 	// whole is set if the members may not run without each other.
 	whole bool
 	// slow is set if it must wait for volumes or devices.
-	slow      bool
-	withdrawn chan struct{}
+	slow bool
+	withdrawal
 }
 
 // Binding puts one pod on a node, or makes one Reservation available there.
@@ -73,9 +95,19 @@ type Binding struct {
 // ErrWithdrawn ends the bindings of a plan that was withdrawn before they began.
 var ErrWithdrawn = errors.New("the plan was withdrawn")
 
-// Withdrawn is closed when the plan should not begin to bind after all, because
-// one of its members or nodes has gone.
-func (p *Plan) Withdrawn() <-chan struct{} { return p.withdrawn }
+type withdrawal chan struct{}
+
+// Withdrawn is closed when the work should not begin after all, because one of the
+// job's members or nodes has gone.
+func (w withdrawal) Withdrawn() <-chan struct{} { return w }
+
+func (w withdrawal) withdraw() {
+	select {
+	case <-w:
+	default:
+		close(w)
+	}
+}
 
 // Result is how a decision ended.
 type Result string
@@ -96,5 +128,6 @@ type Monitor interface {
 	// Bound gives the time since the pod was first seen ready to be scheduled.
 	Bound(waited time.Duration, attempts int)
 	BindFailed()
+	Evicted(cause preempt.Cause)
 	Waiting(Backlog)
 }

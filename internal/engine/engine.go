@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/preempt"
 	"github.com/berth/berth/internal/queue"
 )
 
@@ -39,9 +40,10 @@ type Engine struct {
 	monitor  Monitor
 	clock    clock.Clock
 
-	ledger *ledger.Ledger
-	placer *placement.Placer
-	gangs  *gang.Registry
+	ledger  *ledger.Ledger
+	placer  *placement.Placer
+	gangs   *gang.Registry
+	planner *preempt.Planner
 
 	// members is every pod and Reservation; pending is those that need a node.
 	members      map[types.UID]*member
@@ -56,6 +58,10 @@ type Engine struct {
 	waking   waking
 	window   window
 
+	// promised holds the waiting members for which room is being kept.
+	promised map[types.UID]*member
+	evicting evicting
+
 	chores   queue.Timers[chore]
 	warnings warnings
 }
@@ -68,6 +74,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	gangs := gang.NewRegistry(settings.Gangs)
 	return &Engine{
 		settings: settings,
 		backoff: backoff{
@@ -80,7 +87,10 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		clock:        config.Clock,
 		ledger:       books,
 		placer:       placer,
-		gangs:        gang.NewRegistry(settings.Gangs),
+		gangs:        gangs,
+		planner:      preempt.NewPlanner(books, placer, gangs, settings, config.Clock),
+		promised:     map[types.UID]*member{},
+		evicting:     evicting{priorities: map[int32]int{}},
 		members:      map[types.UID]*member{},
 		pending:      map[types.UID]*member{},
 		reservations: sets.New[types.UID](),
@@ -131,15 +141,19 @@ func (e *Engine) Step(ctx context.Context) bool {
 		return false
 	}
 
-	// 4. Place it whole, or not at all.
+	// 4. Place it whole, or else plan the room for it, in one transaction.
 	started, visited := e.clock.Now(), e.placer.Visited()
-	tx := e.ledger.Begin()
-	outcome := e.place(ctx, tx, job)
-	tx.Commit()
+	attempt := e.begin(job)
+	outcome := attempt.place(ctx)
+	if len(outcome.placed) == 0 && !outcome.postponed {
+		outcome = attempt.makeRoom(ctx, outcome)
+	}
+	attempt.commit(outcome)
 	e.monitor.Decided(job.members[0].pod.Profile, outcome.result(), e.clock.Since(started), e.placer.Visited()-visited)
 
-	// 5. Bind what was placed, and set the rest aside with its reasons.
+	// 5. Hand over the binds and evictions, and set the rest aside with its reasons.
 	e.bind(job, outcome.placed)
+	e.evict(job, outcome)
 	e.setAside(job, outcome)
 	e.planReview()
 	return true

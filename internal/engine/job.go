@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/gang"
@@ -14,21 +13,29 @@ type job struct {
 	// members are the ones that this scheduler is to place. A job of another
 	// scheduler has none, and is kept only because its quota must allow for it.
 	members []*member
-	// group and shares are empty for a job that is no gang.
+	// group is set for members of a gang, and shares only if they must start together.
 	group  gang.GroupID
 	shares []gang.Share
 	broken bool
 	// pods is all that the job asks for, of any scheduler.
 	pods []*model.Pod
 
-	// retry is set if it was woken, and obstacles while it is parked.
-	retry     bool
+	// retry is set once it has been refused, and onLoan while it asks for room past
+	// its quota's share.
+	retry, onLoan bool
+	// obstacles is set while it is parked.
 	obstacles obstacles
 }
 
 // whole reports whether some members may not run without others.
-func (j *job) whole() bool {
-	return slices.ContainsFunc(j.shares, func(share gang.Share) bool { return share.Need > 0 })
+func (j *job) whole() bool { return len(j.shares) > 0 }
+
+// jobOf returns nil for a member that is in no job at present.
+func (e *Engine) jobOf(m *member) *job {
+	if m.job != nil {
+		return m.job
+	}
+	return e.gangJobs[m.pod.Gang.ID]
 }
 
 func (e *Engine) dropJob(j *job) {
@@ -39,7 +46,7 @@ func (e *Engine) dropJob(j *job) {
 	for _, share := range j.shares {
 		delete(e.gangJobs, share.ID)
 	}
-	if j.group == "" {
+	if !j.whole() {
 		e.pending[j.pods[0].UID].job = nil
 	}
 }
@@ -57,7 +64,7 @@ func (e *Engine) enqueue(j *job) {
 	if restUntil.After(e.clock.Now()) {
 		e.queue.BackOff(j, restUntil)
 	} else {
-		e.queue.Push(j, e.rank(j))
+		e.queue.Push(j, e.rank(j), j.retry)
 	}
 }
 
@@ -66,7 +73,7 @@ func (e *Engine) rank(j *job) queue.Rank {
 	first := j.members[0]
 	rank := queue.Rank{
 		Priority: first.pod.Priority, Created: first.pod.Created, Arrival: first.arrival,
-		Broken: j.broken, WithinMin: e.ledger.Quotas.WithinMin(j.pods),
+		OnLoan: j.onLoan, Broken: j.broken, WithinMin: e.ledger.Quotas.WithinMin(j.pods),
 	}
 	for _, m := range j.members[1:] {
 		rank.Priority, rank.Arrival = max(rank.Priority, m.pod.Priority), min(rank.Arrival, m.arrival)
@@ -83,7 +90,7 @@ func (e *Engine) nextJob() *job {
 		return nil
 	}
 	for {
-		j, rank, found := e.queue.Pop()
+		j, rank, found := e.queue.Pop(e.waking.overdrawn())
 		if !found {
 			// Only an idle engine brings old reasons up to date.
 			j, _ = e.queue.PopStale(e.clock.Now())
@@ -94,6 +101,6 @@ func (e *Engine) nextJob() *job {
 			return j
 		}
 		rank.WithinMin = false
-		e.queue.Push(j, rank)
+		e.queue.Push(j, rank, j.retry)
 	}
 }

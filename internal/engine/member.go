@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth/berth/internal/model"
@@ -29,6 +30,14 @@ type waiting struct {
 	job *job
 	// flight is the plan that is binding it. It then has a claim in the ledger.
 	flight *Plan
+
+	// promise is the room that is kept for it. It then has a claim in the ledger too.
+	promise *promise
+	// refusedSince is when it was first refused room, and zero until it is.
+	refusedSince time.Time
+	// noHoldUntil is set when a hold has lapsed, for longer each time.
+	noHoldUntil time.Time
+	lapses      int
 
 	failures  int
 	restUntil time.Time
@@ -70,7 +79,6 @@ func (e *Engine) subjectOf(m *member) *placement.Subject {
 func sameRequest(before, after *model.Pod) bool {
 	a, b := before.Object, after.Object
 	return before.Pending() && sameMetadata(before, after) && before.Priority == after.Priority &&
-		a.Status.NominatedNodeName == b.Status.NominatedNodeName &&
 		equality.Semantic.DeepEqual(a.Status.ResourceClaimStatuses, b.Status.ResourceClaimStatuses) &&
 		equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
 }
@@ -81,6 +89,16 @@ func sameMetadata(before, after *model.Pod) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
 		equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences) &&
 		(before.Reservation == nil || before.Reservation.Object.Generation == after.Reservation.Object.Generation)
+}
+
+// refusedSince carries a pod's waiting time over a restart.
+func refusedSince(pod *model.Pod) time.Time {
+	for _, condition := range pod.Object.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == string(model.Unschedulable) {
+			return condition.LastTransitionTime.Time
+		}
+	}
+	return time.Time{}
 }
 
 // backoff doubles with each failure in a row.

@@ -4,9 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
@@ -14,60 +11,66 @@ import (
 	"github.com/berth/berth/internal/reservation"
 )
 
-// outcome is what became of a job's members.
-type outcome struct {
-	placed  []placed
-	refused []refused
-	// shortfall is set if the job could not start. Nothing is placed then.
-	shortfall *gang.Shortfall
-}
-
-type placed struct {
-	*member
-	placement.Choice
-}
-
-type refused struct {
-	*member
-	reason model.Reason
-}
-
-func (o outcome) result() Result {
-	switch {
-	case len(o.placed) > 0:
-		return Scheduled
-	case o.brokeDown():
-		return Failed
-	}
-	return Refused
-}
-
-func (o outcome) brokeDown() bool {
-	return slices.ContainsFunc(o.refused, func(r refused) bool { return r.reason.Code() == model.SchedulerError })
-}
-
 // place finds room for all that the job needs and as much more as fits, or
 // leaves the ledger as it was.
-func (e *Engine) place(ctx context.Context, tx *ledger.Tx, j *job) outcome {
-	for _, m := range j.members {
-		m.attempts++
+func (a *attempt) place(ctx context.Context) outcome {
+	o := a.placeMembers(ctx)
+	if len(o.placed) > 0 {
+		return o
 	}
-	if j.whole() {
-		return e.placeWhole(ctx, tx, j)
+	if a.settings.Quotas.Reclaim && !a.borrows() && slices.ContainsFunc(o.refused, refusedByShare) {
+		a.job.onLoan, o.postponed = true, true
+		return o
 	}
-	round := round{Engine: e, tx: tx}
-	for _, m := range j.members {
-		round.try(ctx, m)
+	// Room that is kept for others is taken only if there is no other.
+	if yields := a.worthTaking(a.yields(true), o); len(yields) > 0 {
+		if over := a.placeOver(ctx, yields); len(over.placed) > 0 {
+			return over
+		}
 	}
-	return round.outcome
+	return o
+}
+
+// borrows reports whether the job may go past its quota's share.
+func (a *attempt) borrows() bool {
+	return a.settings.Quotas.Reclaim && (a.job.onLoan || len(a.had) > 0)
+}
+
+func refusedByShare(r refused) bool {
+	refusal, byQuota := r.reason.(*quota.Refusal)
+	return byQuota && refusal.ByShare()
+}
+
+// placeOver places the job as if other jobs' promises were not there. Those that
+// it has come in the way of then plan again.
+func (a *attempt) placeOver(ctx context.Context, promises []*ledger.Claim) outcome {
+	for _, claim := range promises {
+		a.tx.Remove(a.ledger.Claim(claim.Pod.UID))
+	}
+	o := a.placeMembers(ctx)
+	for _, claim := range promises {
+		a.tx.Place(claim.Pod, claim.Node, claim.Reservation)
+		if slices.ContainsFunc(o.placed, func(p placed) bool { return p.Node == claim.Node }) {
+			a.wake(a.jobOf(a.pending[claim.Pod.UID]))
+		}
+	}
+	return o
+}
+
+func (a *attempt) placeMembers(ctx context.Context) outcome {
+	if a.job.whole() {
+		return a.placeWhole(ctx)
+	}
+	r := round{attempt: a}
+	r.try(ctx, a.job.members[0])
+	return r.outcome
 }
 
 // round is one pass over a job's members.
 type round struct {
-	*Engine
-	tx    *ledger.Tx
+	*attempt
+	strategy
 	trial *placement.Trial
-	pack  bool
 	outcome
 }
 
@@ -76,18 +79,13 @@ func (r *round) try(ctx context.Context, m *member) bool {
 	request, reason := r.requestFor(m)
 	var choice placement.Choice
 	if reason == nil {
-		choice, reason = r.placer.Choose(ctx, request)
+		choice, reason = r.choose(ctx, m, request)
 	}
 	if reason != nil {
 		r.refused = append(r.refused, refused{m, reason})
 		return false
 	}
-
-	var drawsOn types.UID
-	if choice.Booking != nil {
-		drawsOn = choice.Booking.StandIn.UID
-	}
-	r.tx.Place(m.pod, choice.Node, drawsOn)
+	r.tx.Place(m.pod, choice.Node, choice.DrawsOn())
 	if choice.Setup != nil {
 		r.tx.OnRollback(func() { choice.Setup.Cancel(ctx) })
 	}
@@ -95,18 +93,30 @@ func (r *round) try(ctx context.Context, m *member) bool {
 	return true
 }
 
+func (r *round) choose(ctx context.Context, m *member, request placement.Request) (placement.Choice, model.Reason) {
+	if node := r.kept[m]; node != nil && !r.pack && len(r.avoid) == 0 {
+		kept := request
+		kept.Only, kept.IgnoreLoad = node, r.nominated
+		if choice, refusal := r.placer.Choose(ctx, kept); refusal == nil {
+			return choice, nil
+		}
+	}
+	return r.placer.Choose(ctx, request)
+}
+
 // requestFor says what room the member's quota and Reservations allow it.
 func (r *round) requestFor(m *member) (placement.Request, model.Reason) {
 	pod, profile := m.pod, r.settings.Profiles[m.pod.Profile]
 	request := placement.Request{Subject: r.subjectOf(m), Pack: r.pack, Trial: r.trial}
+	if len(r.avoid) > 0 {
+		request.Skip = func(node *ledger.Node) bool {
+			return slices.ContainsFunc(r.avoid, func(tried *ledger.Node) bool { return request.Subject.SharesDomain(node, tried) })
+		}
+	}
 	if profile.Reservations {
-		request.Bookings = r.ledger.Reservations.Matching(pod)
-		request.ReservedOnly = pod.Reservations.Required
+		request.Bookings, request.ReservedOnly = r.ledger.Usable(pod), pod.Reservations.Required
 	}
-	if !profile.Quotas {
-		return request, nil
-	}
-	refusal := r.ledger.Quotas.Admit(pod, nil)
+	refusal := r.admit(pod, nil)
 	if refusal == nil {
 		return request, nil
 	}
@@ -114,10 +124,21 @@ func (r *round) requestFor(m *member) (placement.Request, model.Reason) {
 	// A full quota may have paid for a Reservation already.
 	request.ReservedOnly = true
 	request.Bookings = slices.DeleteFunc(slices.Clone(request.Bookings), func(b *reservation.Booking) bool {
-		return pod.Reservations.Ignored || r.ledger.Quotas.Admit(pod, &quota.Draw{StandIn: b.StandIn, Amount: b.Usable()}) != nil
+		return pod.Reservations.Ignored || r.admit(pod, &quota.Draw{StandIn: b.StandIn, Amount: b.Usable()}) != nil
 	})
 	if len(request.Bookings) == 0 {
 		return request, refusal
 	}
 	return request, nil
+}
+
+func (a *attempt) admit(pod *model.Pod, draw *quota.Draw) *quota.Refusal {
+	if !a.settings.Profiles[pod.Profile].Quotas {
+		return nil
+	}
+	refusal := a.ledger.Quotas.Admit(pod, draw)
+	if refusal != nil && a.borrows() && a.ledger.Quotas.Lendable(refusal) {
+		return nil
+	}
+	return refusal
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -11,72 +10,57 @@ import (
 	"github.com/berth/berth/internal/placement"
 )
 
-// strategy is one way to go through a gang's members.
-type strategy struct {
-	order []*member
-	pack  bool
-}
+// maxDomainsTried bounds the search for a domain that holds a gang which wants to stay together.
+const maxDomainsTried = 16
 
 // placeWhole tries each strategy until one places what every gang needs.
-func (e *Engine) placeWhole(ctx context.Context, tx *ledger.Tx, j *job) outcome {
+func (a *attempt) placeWhole(ctx context.Context) outcome {
 	var failed outcome
-	for i, strategy := range e.strategiesFor(ctx, j) {
-		mark := tx.Checkpoint()
-		round := round{Engine: e, tx: tx, trial: placement.NewTrial(), pack: strategy.pack}
+	strategies := a.strategies(ctx)
+	for i := 0; i < len(strategies); i++ {
+		mark := a.tx.Checkpoint()
+		r := round{attempt: a, strategy: strategies[i], trial: placement.NewTrial()}
 		// Only the first goes on once it is hopeless, to count how many fit.
-		if round.placeGangs(ctx, j, strategy.order, i == 0) {
-			return round.outcome
+		if r.placeGangs(ctx, i == 0) {
+			return r.outcome
 		}
-		tx.Rollback(mark)
+		a.tx.Rollback(mark)
 		if i == 0 {
-			failed.shortfall = round.shortfall
+			failed.shortfall = r.shortfall
 		}
-		failed.refused = append(failed.refused, round.refused...)
+		failed.refused = append(failed.refused, r.refused...)
+		if node := r.crampedAt(); node != nil && len(r.avoid) < maxDomainsTried && (i == 0 || len(r.avoid) > 0) {
+			strategies = append(strategies, strategy{order: r.order, avoid: append(slices.Clip(r.avoid), node)})
+		}
 	}
 
 	// More nodes are no help to a gang that its quota would then refuse.
 	if failed.shortfall.Code() == model.Unschedulable {
-		if shortfall := e.quotaShortfall(tx, j); shortfall != nil {
+		if shortfall := a.quotaShortfall(); shortfall != nil && shortfall.Code() == model.WaitingForQuota {
 			failed.shortfall = shortfall
-			failed.refused = append(failed.refused, refused{e.pending[shortfall.Member.UID], shortfall.Cause})
+			failed.refused = append(failed.refused, refused{a.pending[shortfall.Member.UID], shortfall.Cause})
 		}
 	}
 	return failed
 }
 
-// strategiesFor puts the hardest members first. If they differ, the best node
-// for each can leave none for the last, so it then packs them tightly; and if
-// some may be left out, it last leaves out the hardest.
-func (e *Engine) strategiesFor(ctx context.Context, j *job) []strategy {
-	first := e.subjectOf(j.members[0])
-	if !slices.ContainsFunc(j.members, func(m *member) bool { return !first.Alike(e.subjectOf(m)) }) {
-		return []strategy{{order: j.members}}
+// crampedAt returns the node of the first member that drew others to its domain,
+// if some then found no room there.
+func (r *round) crampedAt() *ledger.Node {
+	for _, p := range r.placed {
+		if slices.ContainsFunc(r.refused, func(other refused) bool { return wantsCompany(other) && other.subject.WantsCompany(p.pod) }) {
+			return p.Node
+		}
 	}
-
-	size := sizesAmong(j.pods)
-	options := make(map[*member]int, len(j.members))
-	for _, m := range j.members {
-		options[m] = e.placer.Options(ctx, e.subjectOf(m))
-	}
-	hardest := slices.Clone(j.members)
-	slices.SortStableFunc(hardest, func(a, b *member) int {
-		return cmp.Or(cmp.Compare(options[a], options[b]), cmp.Compare(size[b.pod], size[a.pod]))
-	})
-	strategies := []strategy{{order: hardest}, {order: hardest, pack: true}}
-
-	if slices.ContainsFunc(j.shares, func(share gang.Share) bool { return len(share.Pending) > share.Need }) {
-		easiest := slices.Clone(hardest)
-		slices.Reverse(easiest)
-		strategies = append(strategies, strategy{order: easiest, pack: true})
-	}
-	return strategies
+	return nil
 }
 
 // progress is how far one gang of a group has got in a round.
 type progress struct{ need, placed, untried int }
 
 // placeGangs gives each gang what it needs before any gets more.
-func (r *round) placeGangs(ctx context.Context, j *job, order []*member, persist bool) bool {
+func (r *round) placeGangs(ctx context.Context, persist bool) bool {
+	j, order := r.job, r.order
 	gangs := make(map[model.GangID]*progress, len(j.shares))
 	for _, share := range j.shares {
 		gangs[share.ID] = &progress{need: share.Need}
@@ -138,21 +122,21 @@ func (r *round) takeBackLonely() []*member {
 	return lonely
 }
 
-// quotaShortfall returns the limit that would stop the job however many nodes
-// there were, or nil.
-func (e *Engine) quotaShortfall(tx *ledger.Tx, j *job) *gang.Shortfall {
-	defer tx.Rollback(tx.Checkpoint())
+// quotaShortfall returns the limit that would stop the gang if the nodes had room, or nil.
+func (a *attempt) quotaShortfall() *gang.Shortfall {
+	j := a.job
+	defer a.tx.Rollback(a.tx.Checkpoint())
 	admitted := map[model.GangID]int{}
 	for _, pod := range j.leastNeeded() {
-		if !e.settings.Profiles[pod.Profile].Quotas || len(e.ledger.Reservations.Matching(pod)) > 0 {
+		if len(a.ledger.Usable(pod)) > 0 {
 			continue
 		}
-		if refusal := e.ledger.Quotas.Admit(pod, nil); refusal != nil && refusal.Code() == model.WaitingForQuota {
+		if refusal := a.admit(pod, nil); refusal != nil && (refusal.Code() == model.WaitingForQuota || !a.settings.Quotas.Reclaim) {
 			id := pod.Gang.ID
 			share := j.shares[slices.IndexFunc(j.shares, func(share gang.Share) bool { return share.ID == id })]
 			return &gang.Shortfall{Group: j.group, Gang: id, Member: pod, Cause: refusal, Placed: admitted[id], Need: share.Need}
 		}
-		tx.Charge(pod)
+		a.tx.Charge(pod)
 		admitted[pod.Gang.ID]++
 	}
 	return nil

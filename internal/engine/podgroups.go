@@ -35,7 +35,7 @@ func (c PodGroupGone) applyTo(e *Engine) {
 	// Members that still wait for their volumes give their room back.
 	for _, share := range e.gangs.Group(c.PodGroup.ID).Gangs {
 		for _, pod := range share.Pending {
-			e.pending[pod.UID].flight.withdraw()
+			e.pending[pod.UID].withdrawFlight()
 		}
 	}
 }

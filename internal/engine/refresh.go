@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
@@ -24,6 +25,13 @@ func (e *Engine) markStale(m *member) {
 
 // refreshJobs makes the jobs of all that has changed anew, and queues them.
 func (e *Engine) refreshJobs() {
+	// Setting one member aside can break a promise, which makes others stale.
+	for again := true; again; again = len(e.stale.members) > 0 {
+		e.refreshStale()
+	}
+}
+
+func (e *Engine) refreshStale() {
 	stale := e.stale
 	e.stale = staleJobs{}
 	if stale.demand {
@@ -54,17 +62,22 @@ func (e *Engine) refreshMember(m *member) {
 	case len(faults) > 0:
 		e.exclude(m, faults)
 	case !e.inGang(m.pod):
-		m.job = &job{pods: []*model.Pod{m.pod}}
-		if e.owns(m.pod) {
-			m.job.members = []*member{m}
-		}
-		e.countDemand(m.job)
-		e.enqueue(m.job)
+		e.makeJobOf(m, gang.Group{})
 	}
+}
+
+func (e *Engine) makeJobOf(m *member, group gang.Group) {
+	m.job = &job{pods: []*model.Pod{m.pod}, group: group.ID, broken: group.Broken}
+	if e.owns(m.pod) {
+		m.job.members = []*member{m}
+	}
+	e.countDemand(m.job)
+	e.enqueue(m.job)
 }
 
 // exclude is for a member that cannot even be tried, and so is no demand.
 func (e *Engine) exclude(m *member, reason model.Reason) {
+	e.breakPromise(m.promise)
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
 	if e.owns(m.pod) {
 		e.explain(m, reason)
@@ -95,16 +108,18 @@ func (e *Engine) refreshGangs(ids []model.GangID) {
 func (e *Engine) refreshGroup(group gang.Group) {
 	j := &job{group: group.ID, shares: group.Gangs, broken: group.Broken}
 	blocked := group.Blocked
+	together := slices.ContainsFunc(group.Gangs, func(share gang.Share) bool { return share.Need > 0 })
+	binding := false
 	var all []*member
 	for i, share := range group.Gangs {
 		ours := len(j.members)
 		var pending []*model.Pod
 		for _, pod := range share.Pending {
 			switch m := e.pending[pod.UID]; {
-			case m.flight != nil && (m.flight.whole || j.whole()):
-				// What the group needs is unknown until that plan has ended.
-				return
-			case m.flight == nil && e.inGang(m.pod) && !e.expired(m.pod):
+			case m.flight != nil:
+				binding = binding || m.flight.whole || together
+			case e.inGang(m.pod) && !e.expired(m.pod):
+				e.dropJob(m.job)
 				all, pending = append(all, m), append(pending, m.pod)
 				if e.owns(m.pod) {
 					j.members = append(j.members, m)
@@ -117,11 +132,18 @@ func (e *Engine) refreshGroup(group gang.Group) {
 		}
 	}
 
-	if group.Blocked != nil || blocked != nil && len(j.members) > 0 {
+	switch {
+	case binding:
+		// What the group needs is unknown until that plan has ended.
+	case group.Blocked != nil || blocked != nil && len(j.members) > 0:
 		for _, m := range all {
 			e.exclude(m, blocked)
 		}
-	} else if len(all) > 0 {
+	case !together:
+		for _, m := range all {
+			e.makeJobOf(m, group)
+		}
+	case len(all) > 0:
 		for _, share := range j.shares {
 			e.gangJobs[share.ID] = j
 		}

@@ -20,8 +20,7 @@ const (
 
 // told is the last reason that was handed to the writer for a member.
 type told struct {
-	code    model.ReasonCode
-	message string
+	Wait
 	// version is the object's resource version at the time.
 	version string
 	at      time.Time
@@ -38,10 +37,11 @@ func (e *Engine) planTelling(m *member) {
 		return
 	}
 	at := e.clock.Now()
-	switch code := m.reason.Code(); code {
-	case m.told.code:
+	switch code := m.reason.Code(); {
+	case e.nominatedNode(m) != m.told.NominatedNode:
+	case code == m.told.Code:
 		at = m.told.at.Add(retellAfter)
-	case model.WaitingForGang, model.Preparing:
+	case code == model.WaitingForGang || code == model.Preparing:
 		at = at.Add(passingWait)
 	}
 	e.chores.Set(chore{tellReason, string(m.pod.UID)}, at)
@@ -53,21 +53,21 @@ func (e *Engine) tell(m *member) {
 		return
 	}
 	pod := m.pod
-	now := told{code: m.reason.Code(), message: m.reason.String(), version: versionOf(pod), at: m.told.at}
+	now := told{Wait: Wait{m.reason.Code(), m.reason.String(), e.nominatedNode(m)}, version: versionOf(pod), at: m.told.at}
 	if now == m.told {
 		return
 	}
 	if pod.Reservation != nil {
-		status, differs := reservation.Waiting(pod, now.code, now.message, e.clock.Now())
+		status, differs := reservation.Waiting(pod, now.Code, now.Message, e.clock.Now())
 		if !differs {
 			return
 		}
-		e.writer.SetReservationStatus(pod.Reservation, status, eventsFor(m.reason, now.message))
+		e.writer.SetReservationStatus(pod.Reservation, status, eventsFor(m.reason, now.Message))
 	} else {
-		if saysSo(pod.Object, now) {
+		if saysSo(pod.Object, now.Wait) {
 			return
 		}
-		e.writer.SetWaiting(pod, now.code, now.message, eventsFor(m.reason, now.message))
+		e.writer.SetWaiting(pod, now.Wait, eventsFor(m.reason, now.Message))
 	}
 	now.at = e.clock.Now()
 	m.told = now
@@ -80,10 +80,11 @@ func versionOf(pod *model.Pod) string {
 	return pod.Object.ResourceVersion
 }
 
-func saysSo(pod *corev1.Pod, reason told) bool {
+func saysSo(pod *corev1.Pod, wait Wait) bool {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled {
-			return condition.Status == corev1.ConditionFalse && condition.Reason == string(reason.code) && condition.Message == reason.message
+			return condition.Status == corev1.ConditionFalse && condition.Reason == string(wait.Code) &&
+				condition.Message == wait.Message && pod.Status.NominatedNodeName == wait.NominatedNode
 		}
 	}
 	return false
@@ -92,14 +93,15 @@ func saysSo(pod *corev1.Pod, reason told) bool {
 func eventsFor(reason model.Reason, message string) []Event {
 	switch reason.Code() {
 	case model.Invalid:
-		if _, own := reason.(model.Faults); own {
-			// The warning about the object itself has said it.
-			return nil
-		}
+		// The object at fault has had its warning.
+		return nil
 	case model.Preparing:
 		return []Event{{Reason: string(model.Preparing), Message: message}}
 	}
 	events := []Event{{Warning: true, Reason: "FailedScheduling", Message: message}}
+	if noted, has := reason.(withNote); has {
+		reason = noted.Reason
+	}
 	if shortfall, ofGang := reason.(*gang.Shortfall); ofGang {
 		reason = shortfall.Cause
 	}

@@ -4,22 +4,32 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/queue"
 	"github.com/berth/berth/internal/quota"
 )
 
+// The engine's own topics.
 const (
 	// quotaTopic is any change that could relieve a quota.
-	quotaTopic = placement.EndOfTopics
+	quotaTopic = placement.EndOfTopics << iota
+	// victimTopic is any change to which pods could be evicted, or waited for.
+	victimTopic
+	// backfillTopic is a change to when a holder will start.
+	backfillTopic
+)
 
+const (
 	// staleAfter is how old the figures in a parked job's reason may grow.
 	staleAfter = time.Minute
 
-	// retryAllowance is how many members may be retried in vain before jobs
-	// that are ready get as many turns.
-	retryAllowance = 256
+	// allowance is how many decisions' worth of retries and searches may go by
+	// before fresh jobs get as many turns.
+	allowance = 256
+	maxDebt   = 4 * allowance
+
+	// secondLookPerJob spaces the second looks, so that they take a small part of the time.
+	secondLookPerJob = 2 * time.Millisecond
 )
 
 // obstacles is what a parked job was refused for.
@@ -32,62 +42,40 @@ type obstacles struct {
 type waking struct {
 	changes      placement.Changes
 	quotaVersion uint64
-	// debt grows with retries that fail, and shrinks with all other work. While
-	// it is high nobody is woken, or else in a busy cluster the jobs that cannot
-	// run would take every turn from younger ones that can.
+	// progressed holds the promises under which room has been freed.
+	progressed []*promise
+	// debt grows with retries that fail and with searches, and shrinks with all other
+	// work. Without it, in a busy cluster the jobs that cannot run would take every
+	// turn from younger ones that can.
 	debt int
+	// lastLook is the effort that the latest second look led to.
+	lastLook int
 }
 
-// setAside gives the members that were not placed their reasons, and keeps
-// their job out of the queue until it has a chance.
-func (e *Engine) setAside(j *job, o outcome) {
-	if j.retry && len(o.placed) == 0 {
-		e.waking.debt += len(j.members)
-	} else {
-		e.waking.debt = max(e.waking.debt-len(j.members), 0)
-	}
+func (w *waking) overdrawn() bool { return w.debt > allowance }
 
-	j.members = slices.DeleteFunc(j.members, func(m *member) bool { return m.flight != nil })
-	if len(j.members) == 0 || len(o.placed) > 0 && j.whole() {
-		// The members beyond a gang's minimum become a job again once it is bound.
-		e.dropJob(j)
+// ignoreTrials returns a call that says the quotas are as they were, whatever their
+// version: a trial that was rolled back must wake nobody.
+func (e *Engine) ignoreTrials() func() {
+	current := e.ledger.Quotas.Version() == e.waking.quotaVersion
+	return func() {
+		if current {
+			e.waking.quotaVersion = e.ledger.Quotas.Version()
+		}
 	}
+}
 
-	j.retry, j.obstacles = false, obstacles{}
-	for _, r := range o.refused {
-		j.obstacles.add(r.reason)
-		if refusal, byNodes := r.reason.(*placement.Refusal); byNodes && refusal.Cleanup != nil {
-			e.writer.CleanUp(r.pod, refusal.Cleanup)
-		}
-		if o.shortfall == nil {
-			e.explain(r.member, r.reason)
-		}
-	}
-	if o.shortfall != nil {
-		for _, m := range j.members {
-			e.explain(m, o.shortfall)
-		}
-	}
+// planSecondLook has the jobs that could make room for themselves search again.
+// Nothing short of a search can tell whether that is worthwhile, so it is done in batches.
+func (e *Engine) planSecondLook() {
+	pause := max(settleTime, time.Duration(e.waking.lastLook)*secondLookPerJob)
+	e.chores.Set(chore{kind: secondLook}, e.clock.Now().Add(min(pause, staleAfter)))
+}
 
-	switch {
-	case len(j.members) == 0 || len(o.placed) > 0 && j.whole():
-	case o.brokeDown():
-		for _, m := range j.members {
-			e.rest(m)
-		}
+// wake makes a job ready, unless it is nil or backing off.
+func (e *Engine) wake(j *job) {
+	if j != nil {
 		e.enqueue(j)
-	default:
-		e.queue.Park(j, queue.Interest(j.obstacles.topics), e.clock.Now().Add(staleAfter))
-	}
-}
-
-func (o *obstacles) add(reason model.Reason) {
-	switch refusal := reason.(type) {
-	case *placement.Refusal:
-		o.topics |= refusal.Topics
-	case *quota.Refusal:
-		o.topics |= quotaTopic | placement.Reservations
-		o.quotas = append(o.quotas, refusal)
 	}
 }
 
@@ -103,7 +91,7 @@ func (e *Engine) wakeJobs() {
 
 	if !e.queue.HasReady() {
 		e.waking.debt = 0
-	} else if e.waking.debt > retryAllowance {
+	} else if e.waking.overdrawn() && !e.queue.OnlyLoans() {
 		return
 	}
 	changes := e.waking.changes
@@ -111,24 +99,43 @@ func (e *Engine) wakeJobs() {
 	if version := e.ledger.Quotas.Version(); version != e.waking.quotaVersion {
 		e.waking.quotaVersion = version
 		changes.Topics |= quotaTopic
+		e.planSecondLook()
 	}
-	if changes.Topics == 0 {
-		return
+	if changes.Topics&victimTopic != 0 {
+		e.waking.lastLook = 0
 	}
 	for j := range e.queue.Parked(queue.Interest(changes.Topics)) {
 		if e.mayHelp(&changes, j) {
-			j.retry = true
 			e.enqueue(j)
 		}
 	}
+	e.waking.progressed = nil
 }
 
 func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
-	if changes.Topics&j.obstacles.topics&quotaTopic != 0 &&
-		(len(j.obstacles.quotas) == 0 || slices.ContainsFunc(j.obstacles.quotas, e.ledger.Quotas.Relieved)) {
+	topics := changes.Topics & j.obstacles.topics
+	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && slices.ContainsFunc(j.obstacles.quotas, e.relieved) {
 		return true
 	}
-	return slices.ContainsFunc(j.members, func(m *member) bool {
-		return e.placer.MayHelp(changes, e.subjectOf(m), j.obstacles.topics&^quotaTopic)
+	if topics&victimTopic != 0 && e.mayEvict(j) && (e.hasLowerThan(j, e.standingOf(j).priority) || e.rightOf(j) != quota.NoRight) {
+		e.waking.lastLook += len(j.members)
+		return true
+	}
+	nodeTopics := topics & (placement.EndOfTopics - 1)
+	return nodeTopics&placement.Room != 0 && e.mayTakeKeptRoom(j) || nodeTopics != 0 && slices.ContainsFunc(j.members, func(m *member) bool {
+		return e.placer.MayHelp(changes, e.subjectOf(m), nodeTopics)
 	})
+}
+
+func (e *Engine) relieved(refusal *quota.Refusal) bool {
+	return e.ledger.Quotas.Relieved(refusal) || e.settings.Quotas.Reclaim && e.ledger.Quotas.Lendable(refusal)
+}
+
+// mayTakeKeptRoom reports whether room was freed under a promise that the job might ignore.
+func (e *Engine) mayTakeKeptRoom(j *job) bool {
+	if len(e.waking.progressed) == 0 {
+		return false
+	}
+	standing := e.standingOf(j)
+	return j.obstacles.topics&backfillTopic != 0 || standing.withinMin || slices.ContainsFunc(e.waking.progressed, standing.outranks)
 }

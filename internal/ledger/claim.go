@@ -1,11 +1,14 @@
 package ledger
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/reservation"
 )
 
 // Claim is the room that a pod or a Reservation holds on a node.
@@ -22,6 +25,9 @@ type Claim struct {
 	// Held and PodSlots are what the claim takes from its node at present.
 	Held     model.Resources
 	PodSlots int64
+
+	// released is set while a transaction has it off its quota.
+	released bool
 }
 
 // Weight is Held as scoring sees it.
@@ -35,16 +41,30 @@ func (c *Claim) Weight() model.Weight {
 // Claim returns the claim of a pod or Reservation, or nil.
 func (l *Ledger) Claim(uid types.UID) *Claim { return l.claims[uid] }
 
+// Usable returns the Reservations that a pod may draw on now. One that has expired
+// is left out at once, and not only when its status says so. The result is shared.
+func (l *Ledger) Usable(pod *model.Pod) []*reservation.Booking {
+	expired := func(booking *reservation.Booking) bool {
+		at, expires := reservation.Expiry(booking.StandIn)
+		return expires && !at.After(l.clock.Now())
+	}
+	bookings := l.Reservations.Matching(pod)
+	if !pod.Reservations.Ignored && slices.ContainsFunc(bookings, expired) {
+		return slices.DeleteFunc(slices.Clone(bookings), expired)
+	}
+	return bookings
+}
+
 // Put records that pod is on a node, or on its way there, in place of any claim
 // that it had.
-func (l *Ledger) Put(pod *model.Pod, nodeName string, reservation types.UID) {
+func (l *Ledger) Put(pod *model.Pod, nodeName string, drawsOn types.UID) {
 	l.unseat(pod.UID)
-	claim := &Claim{Pod: pod, Node: l.entryFor(nodeName), Reservation: reservation}
+	claim := &Claim{Pod: pod, Node: l.entryFor(nodeName), Reservation: drawsOn}
 	l.claims[pod.UID] = claim
 	claim.Node.claims[pod.UID] = claim
-	if reservation != "" {
-		l.Reservations.AddOwner(reservation, pod, nodeName)
-		l.resize(reservation)
+	if drawsOn != "" {
+		l.Reservations.AddOwner(drawsOn, pod, nodeName)
+		l.resize(drawsOn)
 	}
 	l.lay(claim)
 }
@@ -97,8 +117,8 @@ func (l *Ledger) lift(claim *Claim) {
 }
 
 // resize lets a Reservation's claim follow its owners.
-func (l *Ledger) resize(reservation types.UID) {
-	if claim := l.claims[reservation]; claim != nil && claim.Pod.Reservation != nil {
+func (l *Ledger) resize(uid types.UID) {
+	if claim := l.claims[uid]; claim != nil && claim.Pod.Reservation != nil {
 		l.unhold(claim)
 		l.hold(claim)
 	}
@@ -107,6 +127,7 @@ func (l *Ledger) resize(reservation types.UID) {
 func (l *Ledger) hold(claim *Claim) {
 	claim.Held, claim.PodSlots = l.sizeOf(claim.Pod)
 	l.room.take(claim, +1)
+	claim.Node.Version++
 	l.charge(claim)
 	if claim.Node.Facts != nil {
 		l.observer.ClaimAdded(claim)
@@ -115,6 +136,7 @@ func (l *Ledger) hold(claim *Claim) {
 
 func (l *Ledger) unhold(claim *Claim) {
 	l.room.take(claim, -1)
+	claim.Node.Version++
 	if claim.Node.Facts != nil {
 		l.observer.ClaimRemoved(claim)
 	}

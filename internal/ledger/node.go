@@ -16,6 +16,8 @@ type Node struct {
 	Slot int
 	// Facts is nil while pods name a node that does not exist.
 	Facts *model.Node
+	// Version moves whenever the claims on it do.
+	Version uint64
 
 	claims map[types.UID]*Claim
 }
@@ -29,6 +31,17 @@ func (l *Ledger) Node(name string) *Node {
 		return node
 	}
 	return nil
+}
+
+// Nodes yields the nodes that exist, by slot.
+func (l *Ledger) Nodes() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		for _, node := range l.bySlot {
+			if node != nil && node.Facts != nil && !yield(node) {
+				return
+			}
+		}
+	}
 }
 
 // SetNode adds or updates a node.

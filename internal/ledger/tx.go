@@ -25,6 +25,39 @@ func (tx *Tx) Place(pod *model.Pod, node *Node, reservation types.UID) {
 	tx.OnRollback(func() { tx.ledger.Remove(pod.UID) })
 }
 
+// Remove takes a claim away.
+func (tx *Tx) Remove(claim *Claim) {
+	tx.ledger.Remove(claim.Pod.UID)
+	tx.OnRollback(func() {
+		tx.ledger.Put(claim.Pod, claim.Node.Name, claim.Reservation)
+		if claim.released {
+			tx.ledger.release(claim.Pod.UID)
+		}
+	})
+}
+
+// Release takes a pod's claim off its quota, and leaves it on its node.
+func (tx *Tx) Release(uid types.UID) {
+	tx.ledger.release(uid)
+	tx.OnRollback(func() {
+		claim := tx.ledger.claims[uid]
+		claim.released = false
+		tx.ledger.charge(claim)
+	})
+}
+
+func (l *Ledger) release(uid types.UID) {
+	l.claims[uid].released = true
+	l.Quotas.Release(uid)
+}
+
+// KeepDemand counts a pod that has been removed as one that waits, as its
+// replacement soon will. Shares then stay as they were.
+func (tx *Tx) KeepDemand(pod *model.Pod) {
+	tx.ledger.Quotas.SetDemand(pod)
+	tx.OnRollback(func() { tx.ledger.Quotas.RemoveDemand(pod.UID) })
+}
+
 // Charge counts a pod against its quota alone, as if it had found a node.
 func (tx *Tx) Charge(pod *model.Pod) {
 	tx.ledger.Quotas.Charge(pod, pod.Requests)

@@ -20,6 +20,7 @@ type Node struct {
 	// Allocatable is what is left for pods, "pods" included.
 	Allocatable Resources
 	Load        NodeLoad
+	CPUs        NodeCPUs
 	Faults      Faults
 }
 
@@ -51,6 +52,7 @@ func ParseNode(object *corev1.Node) *Node {
 		node.Object = &edited
 	}
 	node.parseLoad()
+	node.parseCPUs()
 	return node
 }
 

@@ -40,6 +40,9 @@ type Pod struct {
 	Reservations ReservationUse
 	Quota        QuotaMembership
 	Load         PodLoad
+	Hint         Hint
+	Devices      PodDevices
+	CPUs         PodCPUs
 	// Reservation is set on a stand-in.
 	Reservation *Reservation
 
@@ -69,6 +72,8 @@ func ParsePod(object *corev1.Pod) *Pod {
 	pod.parseReservationUse()
 	pod.parseQuota()
 	pod.parseLoad()
+	pod.parseDevices()
+	pod.parseCPUs()
 	return pod
 }
 

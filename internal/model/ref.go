@@ -15,7 +15,10 @@ const (
 	KindPodGroup     Kind = "PodGroup"
 	KindReservation  Kind = "Reservation"
 	KindElasticQuota Kind = "ElasticQuota"
+	KindBudget       Kind = "PodDisruptionBudget"
 	KindNodeMetric   Kind = "NodeMetric"
+	KindDevice       Kind = "Device"
+	KindTopology     Kind = "NodeResourceTopology"
 )
 
 // Ref identifies one object, apart from any other that bears its name before

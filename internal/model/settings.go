@@ -17,6 +17,7 @@ type Settings struct {
 	Reservations ReservationSettings
 	Quotas       QuotaSettings
 	Load         LoadSettings
+	Preemption   PreemptionSettings
 }
 
 // ProfileSettings says which features apply to the pods of one scheduler name.
@@ -30,6 +31,34 @@ type ProfileSettings struct {
 	// before it is added to the other plugins'. Zero means it does not score.
 	ReservationWeight int64
 	LoadWeight        int64
+
+	// Preempts lets its pods evict others of lower priority.
+	Preempts bool
+	// MaxHintNodes is how many of a hint's preferred nodes are tried. Zero ignores hints.
+	MaxHintNodes int
+
+	FitPlus FitPlusSettings
+	Scarce  ScarceSettings
+	Devices DeviceSettings
+	CPUs    CPUSettings
+}
+
+// PreemptionSettings says how room is made for a job that does not fit.
+type PreemptionSettings struct {
+	// Gangs makes a victim gang go whole once it would fall below its minimum.
+	// Either it or Reservations lets a Reservation evict.
+	Gangs        bool
+	Reservations bool
+	// ReclaimAfter is how long a job waits before it takes back what its quota has lent.
+	ReclaimAfter time.Duration
+	// SpareDefaultQuota keeps the default quota's pods from evicting for quota room.
+	SpareDefaultQuota bool
+	// HoldAfter is how long a job waits before room is held for it. Zero means never.
+	HoldAfter time.Duration
+	// MinRunTime protects the pods that have run for less.
+	MinRunTime time.Duration
+	// MaxEvictionsPerMinute is nil for no limit.
+	MaxEvictionsPerMinute *int
 }
 
 // MatchPolicy says which members count towards a gang's minimum.
@@ -178,6 +207,8 @@ func DefaultSettings(names ...string) Settings {
 		profiles[name] = ProfileSettings{
 			Gangs: true, Reservations: true, Quotas: true, Load: true,
 			ReservationWeight: 5000, LoadWeight: 1,
+			Preempts: true, MaxHintNodes: 100,
+			Devices: defaultDeviceSettings(), CPUs: defaultCPUSettings(),
 		}
 	}
 	return Settings{
@@ -208,6 +239,7 @@ func DefaultSettings(names ...string) Settings {
 			ScalingFactors:      map[corev1.ResourceName]int64{corev1.ResourceCPU: 85, corev1.ResourceMemory: 70},
 			Resources:           []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory},
 		},
+		Preemption: PreemptionSettings{Gangs: true, ReclaimAfter: 10 * time.Second, SpareDefaultQuota: true, HoldAfter: 5 * time.Minute},
 	}
 }
 

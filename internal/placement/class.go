@@ -45,15 +45,11 @@ type classCell struct {
 	selected, tolerated bool
 }
 
-// classFor returns nil if the plugins cannot read the pod, or if devices may
-// stand in for one of its requests.
-func (d *decision) classFor(ctx context.Context) *class {
-	if d.fit.wantsDevices {
-		return nil
-	}
-	c := d.classes.get(d.Subject.shape.class, func(*class) *class { return newClass(ctx, d.profile, d.Subject.object) })
+// classOf returns nil if the plugins cannot read the pod.
+func (p *Placer) classOf(ctx context.Context, s *Subject) *class {
+	c := p.classes.get(s.shape.class, func(*class) *class { return newClass(ctx, s.profile, s.object) })
 	if c != nil {
-		c.cells = lengthened(c.cells, len(d.mirror.nodes))
+		c.cells = lengthened(c.cells, len(p.mirror.nodes))
 	}
 	return c
 }

@@ -70,14 +70,15 @@ func includes(set schedulerconfig.PluginSet, name string) bool {
 
 // scoresFitCells reports whether the scores that a shape caches fit 32 bits.
 func (pr *profile) scoresFitCells() bool {
-	weights := pr.weights[names.NodeResourcesFit] + pr.weights[names.NodeResourcesBalancedAllocation] + pr.features.LoadWeight
+	weights := pr.weights[names.NodeResourcesFit] + pr.weights[names.NodeResourcesBalancedAllocation] +
+		pr.features.LoadWeight + pr.features.FitPlus.Weight + pr.features.Scarce.Weight
 	return weights <= math.MaxInt32/fwk.MaxNodeScore
 }
 
 // podCovered is false for a pod that depends on objects outside the ledger, and
 // for one that names its node, for which the plain path visits no other.
 func podCovered(pod *corev1.Pod) bool {
-	if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" || namesNodes(pod.Spec.Affinity) ||
+	if pod.Spec.NodeName != "" || namesNodes(pod.Spec.Affinity) ||
 		len(pod.Spec.ResourceClaims) > 0 || usesStorage(pod) {
 		return false
 	}

@@ -50,6 +50,9 @@ func (d *decision) collectOffers() offers {
 	pod := d.Subject.Pod
 	for _, booking := range d.Bookings {
 		all.own = append(all.own, d.mirror.residents[booking.StandIn.UID])
+		if d.Only != nil && d.Only.Slot != booking.Slot {
+			continue
+		}
 		o := &offer{slot: int32(booking.Slot), booking: booking, room: booking.Usable()}
 		if booking.Owners() == 0 {
 			o.podSlots = 1

@@ -8,7 +8,9 @@ package placement
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
@@ -87,6 +89,15 @@ type Request struct {
 	Pack bool
 	// Trial is shared by the members of one job. It may be nil.
 	Trial *Trial
+	// Only, if set, is the one node to look at.
+	Only *ledger.Node
+	// Skip, if set, rules out nodes.
+	Skip func(*ledger.Node) bool
+	// IgnoreLoad is for room that was made for the pod: the node's last report
+	// still counts the pods that have left.
+	IgnoreLoad bool
+	// DryRun sets no volumes or devices aside, so the choice has no Setup.
+	DryRun bool
 }
 
 // Choice is where a pod should go.
@@ -97,6 +108,14 @@ type Choice struct {
 	// Setup is nil unless volumes or devices have been set aside for the pod.
 	// The caller must then either run it or cancel it.
 	Setup *Setup
+}
+
+// DrawsOn identifies the Reservation, if there is one.
+func (c Choice) DrawsOn() types.UID {
+	if c.Booking == nil {
+		return ""
+	}
+	return c.Booking.StandIn.UID
 }
 
 // decision is the state of one call to Choose.
@@ -112,6 +131,19 @@ type decision struct {
 // Choose returns the best node, or a *[Refusal] or [model.Failure]. It does not
 // change the ledger.
 func (p *Placer) Choose(ctx context.Context, request Request) (Choice, model.Reason) {
+	for _, name := range request.Subject.hint.preferred {
+		preferred := request
+		if preferred.Only = p.ledger.Node(name); preferred.Only == nil || request.Only != nil {
+			continue
+		}
+		if choice, refusal := p.choose(ctx, preferred); refusal == nil {
+			return choice, nil
+		}
+	}
+	return p.choose(ctx, request)
+}
+
+func (p *Placer) choose(ctx context.Context, request Request) (Choice, model.Reason) {
 	d := p.begin(request)
 	if len(d.candidates()) == 0 {
 		return Choice{}, d.finishRefusal(d.newRefusal())
@@ -125,16 +157,27 @@ func (p *Placer) Choose(ctx context.Context, request Request) (Choice, model.Rea
 // Options counts the nodes that subject could go to by its own needs. It is zero
 // where only the plain path could tell, as such pods tend to be the hard ones.
 func (p *Placer) Options(ctx context.Context, subject *Subject) int {
-	if !subject.tunable || subject.Pod.Reservations.Required {
-		return 0
-	}
 	d := p.begin(Request{Subject: subject})
-	class := d.classFor(ctx)
-	if class == nil {
+	class := d.coveredClass(ctx)
+	if class == nil || subject.Pod.Reservations.Required {
 		return 0
 	}
 	d.screen(ctx, class, d.shapeFor())
 	return len(p.ballot.slots)
+}
+
+// Suitable returns, in name order, the nodes that the pod selects and tolerates.
+// Removing pods cannot make any other node do.
+func (p *Placer) Suitable(ctx context.Context, subject *Subject) []*ledger.Node {
+	class := p.classOf(ctx, subject)
+	nodes := make([]*ledger.Node, 0, len(p.mirror.nodes))
+	for _, slot := range p.mirror.inOrder() {
+		node := p.mirror.nodes[slot].entry
+		if (class == nil || class.on(ctx, p.mirror, slot).objection == 0) && subject.hint.allows(node.Name) {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
 }
 
 // Visited is how many nodes all decisions so far have looked at.
@@ -151,7 +194,23 @@ func (p *Placer) begin(request Request) *decision {
 
 // candidates lists the slots worth visiting, in name order.
 func (d *decision) candidates() []int32 {
-	if d.ReservedOnly {
+	slots := d.inScope()
+	if d.Skip == nil && d.Subject.hint.nodes == nil {
+		return slots
+	}
+	return slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool {
+		node := d.mirror.nodes[slot].entry
+		return d.Skip != nil && d.Skip(node) || !d.Subject.hint.allows(node.Name)
+	})
+}
+
+func (d *decision) inScope() []int32 {
+	switch {
+	case d.Only != nil && d.ReservedOnly && d.offers.on(int32(d.Only.Slot)) == nil:
+		return nil
+	case d.Only != nil:
+		return []int32{int32(d.Only.Slot)}
+	case d.ReservedOnly:
 		return d.offers.slots()
 	}
 	return d.mirror.inOrder()
@@ -175,14 +234,14 @@ func (d *decision) judgeOwnRules(slot int) (score int64, refused verdict) {
 	if pod := d.Subject.Pod; pod.Reservation != nil && d.ledger.Reservations.PolicyConflict(pod, slot) {
 		return 0, refusedByPolicy
 	}
-	if !d.profile.features.Load || !d.ledger.Load.Active() {
-		return 0, 0
+	if !d.profile.features.Load || d.IgnoreLoad || !d.ledger.Load.Active() {
+		return d.extraScore(slot), 0
 	}
 	score, tooBusy := d.ledger.Load.Judge(slot, &d.demand)
 	if tooBusy != load.Passes {
 		return 0, refusedByLoad + verdict(tooBusy)
 	}
-	return score * d.profile.features.LoadWeight, 0
+	return score*d.profile.features.LoadWeight + d.extraScore(slot), 0
 }
 
 // elect adds what both paths share to the ballot, and returns the winner.

@@ -34,7 +34,7 @@ func (d *decision) choosePlain(ctx context.Context) (Choice, model.Reason) {
 	}
 
 	choice := d.elect()
-	if d.Subject.Pod.Reservation == nil {
+	if d.Subject.Pod.Reservation == nil && !d.DryRun {
 		if choice.Setup, err = d.reserve(ctx, state, choice.Node.Name); err != nil {
 			return Choice{}, model.Failure{Err: err}
 		}
@@ -64,12 +64,6 @@ func (d *decision) findPlain(ctx context.Context, state *framework.CycleState) (
 		refusal.count(0, all-len(candidates), fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", sets.List(narrowers)))
 	}
 
-	// A node that was kept for the pod is taken if it will do, whatever its score.
-	if node := d.ledger.Node(d.Subject.object.Status.NominatedNodeName); node != nil && slices.Contains(candidates, int32(node.Slot)) {
-		if err := d.filterPlain(ctx, state, []int32{int32(node.Slot)}, d.newRefusal()); err != nil || len(d.ballot.slots) > 0 {
-			return refusal, err
-		}
-	}
 	return refusal, d.filterPlain(ctx, state, candidates, refusal)
 }
 

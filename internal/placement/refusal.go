@@ -37,6 +37,9 @@ type nearMiss struct {
 	shortage model.Resources
 }
 
+// Nearest names the node that lacks the least room, if any lacked room.
+func (r *Refusal) Nearest() string { return r.nearest.name }
+
 // Code implements [model.Reason].
 func (*Refusal) Code() model.ReasonCode { return model.Unschedulable }
 
@@ -79,6 +82,9 @@ func (r *Refusal) count(topics Topics, nodes int, objections ...string) {
 // newRefusal accounts for the nodes that are no candidates.
 func (d *decision) newRefusal() *Refusal {
 	r := &Refusal{Topics: Nodes | Reservations, nodes: len(d.mirror.inOrder()), objections: map[string]int{}}
+	if d.Subject.hint.nodes != nil {
+		r.count(0, len(d.inScope())-len(d.candidates()), "node(s) didn't match the scheduling hint")
+	}
 	if !d.ReservedOnly {
 		return r
 	}
@@ -114,12 +120,18 @@ func (d *decision) countOwnRule(r *Refusal, slot int32, refused verdict) {
 	}
 }
 
+// mentionsReservations reports whether the pod needs a Reservation or owns one,
+// usable or not.
+func (d *decision) mentionsReservations() bool {
+	return d.ReservedOnly || len(d.Bookings) > 0 || d.profile.features.Reservations && d.ledger.Reservations.Census(d.Subject.Pod).Owned > 0
+}
+
 func (d *decision) finishRefusal(r *Refusal) *Refusal {
 	if miss := &r.nearest; miss.distance > 0 {
 		d.fit.credit(d.offers.on(miss.slot))
 		miss.name, miss.shortage = d.mirror.nodes[miss.slot].entry.Name, d.fit.shortage(int(miss.slot))
 	}
-	if pod := d.Subject.Pod; d.ReservedOnly || len(d.Bookings) > 0 && !pod.Reservations.Ignored {
+	if pod := d.Subject.Pod; d.Only == nil && d.mentionsReservations() {
 		census := d.ledger.Reservations.Census(pod)
 		r.reservations = census.Summary(d.offers.declinedBy)
 		if pod.Reservations.Required {

@@ -3,14 +3,17 @@ package placement
 import (
 	"encoding/binary"
 	"maps"
+	"slices"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/load"
 	"github.com/berth/berth/internal/model"
 )
@@ -29,6 +32,8 @@ type Subject struct {
 	images          []string
 	demand          load.Demand
 	extenders       []fwk.Extender
+
+	hint hint
 
 	tunable bool
 	shape   shapeKey
@@ -57,6 +62,7 @@ func (p *Placer) Prepare(pod *model.Pod) *Subject {
 	s.ports = schedulerutil.GetHostPorts(s.object)
 	s.images = imagesOf(&s.object.Spec)
 	s.extenders = p.extendersFor(s.object)
+	s.hint = newHint(pod.Hint, s.profile.features.MaxHintNodes)
 	if s.profile.features.Load {
 		s.demand = p.ledger.Load.Demand(pod)
 	}
@@ -81,7 +87,39 @@ func (s *Subject) weigh() model.Resources {
 }
 
 // Alike reports whether two subjects ask the same of a node by itself.
-func (s *Subject) Alike(other *Subject) bool { return s.shape == other.shape }
+func (s *Subject) Alike(other *Subject) bool {
+	return s.shape == other.shape && s.hint.nodes.Equal(other.hint.nodes)
+}
+
+// Needs is what must be free on a node, the pod's own slot included.
+func (p *Placer) Needs(s *Subject) model.Resources {
+	needs := model.Resources{}
+	for _, need := range s.lineUp(p.ledger, p.devices) {
+		needs[need.name] = need.amount
+	}
+	return needs
+}
+
+// DependsOnNeighbours reports whether pods on other nodes can rule out a node.
+func (s *Subject) DependsOnNeighbours() bool {
+	return len(s.info.RequiredAffinityTerms)+len(s.info.RequiredAntiAffinityTerms)+
+		len(s.object.Spec.TopologySpreadConstraints)+len(s.profile.spreadArgs.DefaultConstraints) > 0 || usesStorage(s.object)
+}
+
+// WantsCompany reports whether the pod's required affinity might count on other.
+func (s *Subject) WantsCompany(other *model.Pod) bool {
+	return slices.ContainsFunc(s.info.RequiredAffinityTerms, func(term fwk.AffinityTerm) bool {
+		return term.Selector.Matches(labels.Set(other.Object.Labels))
+	})
+}
+
+// SharesDomain reports whether two nodes are in one domain of some label by which
+// the pod requires company.
+func (s *Subject) SharesDomain(a, b *ledger.Node) bool {
+	return slices.ContainsFunc(s.info.RequiredAffinityTerms, func(term fwk.AffinityTerm) bool {
+		return a.Facts.Object.Labels[term.TopologyKey] == b.Facts.Object.Labels[term.TopologyKey]
+	})
+}
 
 // requesting returns a copy of pod that requests exactly the given room. A
 // Reservation may book more or less than its template asks for.

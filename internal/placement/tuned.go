@@ -41,10 +41,17 @@ func (d *decision) shapeFor() *shape {
 func (d *decision) tunedClass(ctx context.Context) *class {
 	// Cached cells count the ports of all Reservations as taken.
 	ownsPorts := len(d.Bookings) > 0 && len(d.Subject.ports) > 0
-	if d.profile.plainOnly || !d.Subject.tunable || ownsPorts {
+	if d.profile.plainOnly || ownsPorts {
 		return nil
 	}
-	return d.classFor(ctx)
+	return d.coveredClass(ctx)
+}
+
+func (d *decision) coveredClass(ctx context.Context) *class {
+	if !d.Subject.tunable || d.fit.wantsDevices {
+		return nil
+	}
+	return d.classOf(ctx, d.Subject)
 }
 
 func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model.Reason) {
@@ -52,8 +59,12 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 	if err != nil {
 		return d.choosePlain(ctx)
 	}
-	shape := d.shapeFor()
-	shareable := len(rules.filters) == 0 && len(d.Bookings) == 0
+	// A look at one node is not worth a row of cells.
+	var shape *shape
+	if d.Only == nil {
+		shape = d.shapeFor()
+	}
+	shareable := shape != nil && len(rules.filters) == 0 && d.Skip == nil && d.Subject.hint.nodes == nil && !d.mentionsReservations()
 	if shareable && shape.refusal != nil && shape.refusedAt == d.mirror.version {
 		return Choice{}, shape.refusal
 	}
@@ -70,10 +81,12 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 		return Choice{}, refusal
 	}
 
-	d.scoreClass(class)
-	d.scoreImages(ctx)
-	d.scoreSpread(ctx, class, rules.softSpread)
-	d.scoreAffinity(rules.preferences)
+	if len(d.ballot.slots) > 1 {
+		d.scoreClass(class)
+		d.scoreImages(ctx)
+		d.scoreSpread(ctx, class, rules.softSpread)
+		d.scoreAffinity(rules.preferences)
+	}
 	return d.elect(), nil
 }
 
@@ -81,10 +94,13 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 func (d *decision) screen(ctx context.Context, class *class, shape *shape) {
 	candidates := d.candidates()
 	d.visited += int64(len(candidates))
-	stamps, offered := d.mirror.stateStamps, len(d.offers.list) > 0
+	stamps, cached := d.mirror.stateStamps, shape != nil && len(d.offers.list) == 0
 	for _, slot := range candidates {
-		cell := shape.cells[slot]
-		if offered || cell.stamp != stamps[slot] {
+		var cell shapeCell
+		if cached {
+			cell = shape.cells[slot]
+		}
+		if cell.stamp != stamps[slot] {
 			cell.outcome = d.outcome(ctx, class, shape, slot)
 		}
 		if cell.outcome >= 0 {
@@ -96,7 +112,7 @@ func (d *decision) screen(ctx context.Context, class *class, shape *shape) {
 // outcome is the cell's, brought up to date. An offer is for one pod only, so
 // the outcome that it gives is not cached.
 func (d *decision) outcome(ctx context.Context, class *class, shape *shape, slot int32) int32 {
-	if offer := d.offers.on(slot); offer != nil {
+	if offer := d.offers.on(slot); offer != nil || shape == nil {
 		d.fit.credit(offer)
 		outcome := d.judge(ctx, class, slot)
 		d.fit.credit(nil)

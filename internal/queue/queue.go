@@ -9,6 +9,8 @@ import (
 
 // Rank orders jobs. Its fields count in the order they are listed.
 type Rank struct {
+	// OnLoan jobs go past their quota's share, so they get what all others leave.
+	OnLoan   bool
 	Priority int32
 	// Broken gangs come first, because their running members idle until they are whole.
 	Broken bool
@@ -21,6 +23,8 @@ type Rank struct {
 
 func (r Rank) before(other Rank) bool {
 	switch {
+	case r.OnLoan != other.OnLoan:
+		return other.OnLoan
 	case r.Priority != other.Priority:
 		return r.Priority > other.Priority
 	case r.Broken != other.Broken:
@@ -38,8 +42,9 @@ type Interest uint16
 
 // Queue holds each job in one of three states: ready, backing off, or parked.
 type Queue[Job comparable] struct {
-	ready      *keyedHeap[Job, Rank]
-	backingOff Timers[Job]
+	// A ready job is fresh, or a retry if it has been refused before.
+	fresh, retries *keyedHeap[Job, Rank]
+	backingOff     Timers[Job]
 	// parked groups jobs by interest, so that a change which concerns none of
 	// them costs nothing.
 	parked    map[Interest]map[Job]struct{}
@@ -50,7 +55,8 @@ type Queue[Job comparable] struct {
 // New returns an empty queue.
 func New[Job comparable]() *Queue[Job] {
 	return &Queue[Job]{
-		ready:      newKeyedHeap[Job](Rank.before),
+		fresh:      newKeyedHeap[Job](Rank.before),
+		retries:    newKeyedHeap[Job](Rank.before),
 		backingOff: NewTimers[Job](),
 		parked:     map[Interest]map[Job]struct{}{},
 		interests:  map[Job]Interest{},
@@ -59,17 +65,24 @@ func New[Job comparable]() *Queue[Job] {
 }
 
 // Push makes a job ready, or gives a ready job its new rank.
-func (q *Queue[Job]) Push(job Job, rank Rank) {
-	q.unpark(job)
-	q.backingOff.Stop(job)
-	q.ready.set(job, rank)
+func (q *Queue[Job]) Push(job Job, rank Rank, retry bool) {
+	q.Remove(job)
+	if retry {
+		q.retries.set(job, rank)
+	} else {
+		q.fresh.set(job, rank)
+	}
 }
 
-// Pop removes and returns the first ready job.
-func (q *Queue[Job]) Pop() (job Job, rank Rank, found bool) {
-	entry, found := q.ready.first()
+// Pop removes and returns the first ready job or, with freshFirst, the first that
+// is no retry if there is one.
+func (q *Queue[Job]) Pop(freshFirst bool) (job Job, rank Rank, found bool) {
+	entry, found := q.fresh.first()
+	if retry, waits := q.retries.first(); waits && (!found || !freshFirst && retry.value.before(entry.value)) {
+		entry, found = retry, true
+	}
 	if found {
-		q.ready.remove(entry.key)
+		q.Remove(entry.key)
 	}
 	return entry.key, entry.value, found
 }
@@ -122,7 +135,8 @@ func (q *Queue[Job]) PopStale(now time.Time) (Job, bool) {
 
 // Remove forgets a job.
 func (q *Queue[Job]) Remove(job Job) {
-	q.ready.remove(job)
+	q.fresh.remove(job)
+	q.retries.remove(job)
 	q.backingOff.Stop(job)
 	q.unpark(job)
 }
@@ -140,7 +154,16 @@ func (q *Queue[Job]) unpark(job Job) {
 }
 
 // HasReady reports whether Pop would find a job.
-func (q *Queue[Job]) HasReady() bool { return q.ready.Len() > 0 }
+func (q *Queue[Job]) HasReady() bool { return q.fresh.Len()+q.retries.Len() > 0 }
+
+// OnlyLoans reports whether every ready job is on loan.
+func (q *Queue[Job]) OnlyLoans() bool {
+	first, _ := q.retries.first()
+	return q.fresh.Len() == 0 && first.value.OnLoan
+}
+
+// HasFresh reports whether a job is ready that has not been refused before.
+func (q *Queue[Job]) HasFresh() bool { return q.fresh.Len() > 0 }
 
 // NextRested returns when the first backoff ends.
 func (q *Queue[Job]) NextRested() (time.Time, bool) { return q.backingOff.Next() }

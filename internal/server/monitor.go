@@ -10,6 +10,7 @@ import (
 	upstream "k8s.io/kubernetes/pkg/scheduler/metrics"
 
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/preempt"
 )
 
 // Monitor turns the engine's work into Prometheus metrics. Where kube-scheduler
@@ -17,6 +18,7 @@ import (
 type Monitor struct {
 	nodesVisited *metrics.Histogram
 	bindFailures *metrics.Counter
+	evictions    *metrics.CounterVec
 }
 
 // registeredMonitor is made once, because the registry is the process's.
@@ -32,8 +34,12 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 			Subsystem: upstream.SchedulerSubsystem, Name: "bind_failures_total",
 			Help: "Binds that failed for certain, and whose room was given back.", StabilityLevel: metrics.ALPHA,
 		}),
+		evictions: metrics.NewCounterVec(&metrics.CounterOpts{
+			Subsystem: upstream.SchedulerSubsystem, Name: "evictions_total",
+			Help: "Pods evicted to make room for a job, by cause: priority or reclaim.", StabilityLevel: metrics.ALPHA,
+		}, []string{"cause"}),
 	}
-	legacyregistry.MustRegister(m.nodesVisited, m.bindFailures)
+	legacyregistry.MustRegister(m.nodesVisited, m.bindFailures, m.evictions)
 	return m
 })
 
@@ -67,6 +73,9 @@ func (*Monitor) Bound(waited time.Duration, attempts int) {
 
 // BindFailed implements [engine.Monitor].
 func (m *Monitor) BindFailed() { m.bindFailures.Inc() }
+
+// Evicted implements [engine.Monitor].
+func (m *Monitor) Evicted(cause preempt.Cause) { m.evictions.WithLabelValues(string(cause)).Inc() }
 
 // Waiting implements [engine.Monitor].
 func (*Monitor) Waiting(backlog engine.Backlog) {

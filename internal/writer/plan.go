@@ -28,7 +28,7 @@ type planRun struct {
 
 // Bind implements [engine.Writer].
 func (w *Writer) Bind(plan *engine.Plan) {
-	run := &planRun{Plan: plan, begins: sync.OnceValue(func() bool { return !w.calledOff(plan) })}
+	run := &planRun{Plan: plan, begins: sync.OnceValue(func() bool { return !w.calledOff(plan.Withdrawn()) })}
 	if slices.ContainsFunc(plan.Bindings, needsPreparing) {
 		w.binds.Add(&bindTask{run: run})
 		return
@@ -38,9 +38,9 @@ func (w *Writer) Bind(plan *engine.Plan) {
 	}
 }
 
-func (w *Writer) calledOff(plan *engine.Plan) bool {
+func (w *Writer) calledOff(withdrawn <-chan struct{}) bool {
 	select {
-	case <-plan.Withdrawn():
+	case <-withdrawn:
 	case <-w.stopping:
 	default:
 		return false
@@ -81,7 +81,7 @@ func (w *Writer) prepareAndBind(ctx context.Context, run *planRun) {
 		targets[i] = w.targetOf(&run.Bindings[i])
 	}
 	err := w.prepare(ctx, run.Plan, targets)
-	if w.calledOff(run.Plan) {
+	if w.calledOff(run.Withdrawn()) {
 		err = engine.ErrWithdrawn
 	}
 	inParallel(len(targets), func(i int) {

@@ -19,10 +19,10 @@ import (
 )
 
 // SetWaiting implements [engine.Writer].
-func (w *Writer) SetWaiting(pod *model.Pod, code model.ReasonCode, message string, events []engine.Event) {
+func (w *Writer) SetWaiting(pod *model.Pod, wait engine.Wait, events []engine.Event) {
 	w.statuses.set(pod.Ref, func(ctx context.Context) error {
 		condition := corev1.PodCondition{
-			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: string(code), Message: message,
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: string(wait.Code), Message: wait.Message,
 			ObservedGeneration: pod.Object.Generation, LastTransitionTime: metav1.NewTime(w.clock.Now()),
 		}
 		for _, stored := range pod.Object.Status.Conditions {
@@ -30,14 +30,24 @@ func (w *Writer) SetWaiting(pod *model.Pod, code model.ReasonCode, message strin
 				condition.LastTransitionTime = stored.LastTransitionTime
 			}
 		}
-		body := patch[corev1.PodStatus]{
-			Metadata: patchMetadata{ResourceVersion: pod.Object.ResourceVersion},
-			Status:   &corev1.PodStatus{Conditions: []corev1.PodCondition{condition}},
+		status := &podStatus{Conditions: []corev1.PodCondition{condition}}
+		if wait.NominatedNode != pod.Object.Status.NominatedNodeName {
+			status.NominatedNodeName = &wait.NominatedNode
 		}
-		err := w.onPod(http.MethodPatch, pod).SubResource("status").
-			SetHeader("Content-Type", string(types.StrategicMergePatchType)).Body(body.encode()).Do(ctx).Error()
+		err := w.patchPodStatus(ctx, pod, patch[podStatus]{Metadata: patchMetadata{ResourceVersion: pod.Object.ResourceVersion}, Status: status})
 		return w.recordUnless(err, pod.Ref, pod.Profile, events)
 	})
+}
+
+// podStatus can tell a nomination that is cleared from one that is left alone.
+type podStatus struct {
+	Conditions        []corev1.PodCondition `json:"conditions"`
+	NominatedNodeName *string               `json:"nominatedNodeName,omitempty"`
+}
+
+func (w *Writer) patchPodStatus(ctx context.Context, pod *model.Pod, body patch[podStatus]) error {
+	return w.onPod(http.MethodPatch, pod).SubResource("status").
+		SetHeader("Content-Type", string(types.StrategicMergePatchType)).Body(body.encode()).Do(ctx).Error()
 }
 
 // SetReservationStatus implements [engine.Writer].

@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	bindWorkers   = 32
-	statusWorkers = 4
-	eventWorkers  = 4
+	bindWorkers     = 32
+	evictionWorkers = 8
+	statusWorkers   = 4
+	eventWorkers    = 4
 
 	// requestTimeout is given to the server too, which abandons the request then.
 	requestTimeout = 30 * time.Second
@@ -38,9 +39,10 @@ type Writer struct {
 	inbox   Inbox
 	clock   clock.Clock
 
-	binds    workqueue.TypedInterface[*bindTask]
-	statuses *statuses
-	events   chan *event
+	binds     workqueue.TypedInterface[*bindTask]
+	evictions workqueue.TypedInterface[*engine.Eviction]
+	statuses  *statuses
+	events    chan *event
 
 	// stopping is closed at shutdown. A plan that has not begun is then dropped.
 	stopping chan struct{}
@@ -52,13 +54,14 @@ type Writer struct {
 // nothing until it is started.
 func New(clients kube.Clients, inbox Inbox, clock clock.Clock) *Writer {
 	return &Writer{
-		clients:  clients,
-		inbox:    inbox,
-		clock:    clock,
-		binds:    workqueue.NewTyped[*bindTask](),
-		statuses: newStatuses(),
-		events:   make(chan *event, maxQueuedEvents),
-		stopping: make(chan struct{}),
+		clients:   clients,
+		inbox:     inbox,
+		clock:     clock,
+		binds:     workqueue.NewTyped[*bindTask](),
+		evictions: workqueue.NewTyped[*engine.Eviction](),
+		statuses:  newStatuses(),
+		events:    make(chan *event, maxQueuedEvents),
+		stopping:  make(chan struct{}),
 	}
 }
 
@@ -73,6 +76,9 @@ func (w *Writer) Start(ctx context.Context) (stop func()) {
 	var binders, others sync.WaitGroup
 	for range bindWorkers {
 		binders.Go(func() { w.serveBinds(ctx) })
+	}
+	for range evictionWorkers {
+		binders.Go(func() { w.serveEvictions(ctx) })
 	}
 	for range statusWorkers {
 		others.Go(func() { w.statuses.serve(ctx) })
@@ -96,6 +102,7 @@ func (w *Writer) Start(ctx context.Context) (stop func()) {
 		close(w.stopping)
 		w.statuses.stop()
 		w.binds.ShutDown()
+		w.evictions.ShutDown()
 		binders.Wait()
 		w.detached.Wait()
 		close(flush)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/tools/events"
@@ -19,6 +20,7 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/preempt"
 )
 
 // T is what tests, benchmarks and property tests have in common.
@@ -30,6 +32,9 @@ type T interface {
 
 // Start is the time at which every cluster's clock begins.
 func Start() time.Time { return time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+// GracePeriod is how long an evicted pod is given to leave.
+const GracePeriod = time.Minute
 
 // Options changes how the engine is set up. The zero value is Berth's defaults.
 type Options struct {
@@ -47,9 +52,18 @@ type Cluster struct {
 
 	// OnBind, if set, gives the answer to each bind.
 	OnBind func(engine.Binding) error
-	// HoldBinds keeps plans in Held, in flight, until it is unset.
+	// HoldBinds keeps plans in Held, and evictions, in flight until it is unset.
 	HoldBinds bool
 	Held      []*engine.Plan
+
+	// VictimsLinger leaves evicted pods terminating, until the test deletes them.
+	VictimsLinger bool
+	// RefusesEviction and OnEvicted, if set, are called before and after each eviction.
+	RefusesEviction func(*corev1.Pod) bool
+	OnEvicted       func(*corev1.Pod)
+	// Evictions is what the engine has asked for, and Evicted the pods that went.
+	Evictions []*engine.Eviction
+	Evicted   []string
 
 	// Plans, Events and Writes record all that the engine has asked for.
 	Plans  []*engine.Plan
@@ -68,6 +82,7 @@ type Cluster struct {
 	objects   map[key]Object
 	version   int
 	created   int
+	toEvict   []*engine.Eviction
 	// unread is set while the inbox has changes that no step has taken.
 	unread bool
 }
@@ -102,7 +117,7 @@ func (c *Cluster) Restart() {
 	}
 
 	client := fake.NewSimpleClientset()
-	c.Held, c.inbox, c.informers = nil, engine.NewInbox(), informers.NewSharedInformerFactory(client, 0)
+	c.Held, c.toEvict, c.inbox, c.informers = nil, nil, engine.NewInbox(), informers.NewSharedInformerFactory(client, 0)
 	c.Engine, err = engine.New(c.ctx, engine.Config{
 		Placement: placement.Config{
 			Upstream: cfg.Upstream, Settings: cfg.Settings, PlainOnly: c.options.PlainOnly,
@@ -146,6 +161,7 @@ func (c *Cluster) Drain() {
 		decided := c.Engine.Step(c.ctx)
 		if !c.HoldBinds {
 			c.answerBinds()
+			c.answerEvictions()
 		}
 		if !decided && !c.unread {
 			return
@@ -203,3 +219,4 @@ func (m monitor) Decided(_ string, _ engine.Result, _ time.Duration, nodesVisite
 func (m monitor) Waiting(backlog engine.Backlog) { m.Backlog = backlog }
 func (monitor) Bound(time.Duration, int)         {}
 func (monitor) BindFailed()                      {}
+func (monitor) Evicted(preempt.Cause)            {}

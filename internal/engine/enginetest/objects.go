@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -76,6 +77,15 @@ func (b ReservationBuilder) Reusable(policy schedulingv1alpha1.AllocatePolicy) R
 // PodGroup returns a PodGroup.
 func PodGroup(name string, minimum int32) *sigsv1alpha1.PodGroup {
 	return &sigsv1alpha1.PodGroup{ObjectMeta: namespaced(name), Spec: sigsv1alpha1.PodGroupSpec{MinMember: minimum}}
+}
+
+// Budget returns a PodDisruptionBudget that lets so many of the pods with the labels go.
+func Budget(name, labels string, allowed int32) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		ObjectMeta: namespaced(name),
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: Pairs(labels)}},
+		Status:     policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: allowed},
+	}
 }
 
 // QuotaBuilder is an ElasticQuota in the making.

@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -170,6 +171,11 @@ func (c *Cluster) announce(object Object, exists bool) {
 	case *slov1alpha1.NodeMetric:
 		report := model.ParseNodeMetric(o)
 		either(engine.ReportSeen{Report: report}, engine.ReportGone{Report: report})
+	case *policyv1.PodDisruptionBudget:
+		// The test sets the status, and it is always up to date.
+		o.Status.ObservedGeneration = o.Generation
+		budget := model.ParseBudget(o)
+		either(engine.BudgetSeen{Budget: budget}, engine.BudgetGone{Budget: budget})
 	case *schedulingv1.PriorityClass:
 	case *corev1.Namespace:
 		cached(c.informers.Core().V1().Namespaces().Informer(), placement.Selectors)

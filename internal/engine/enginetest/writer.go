@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
@@ -61,6 +62,11 @@ func annotate(object metav1.Object, set map[string]string, remove ...string) {
 
 func (c *Cluster) setScheduled(pod *corev1.Pod, condition corev1.PodCondition) {
 	condition.Type, condition.LastTransitionTime = corev1.PodScheduled, metav1.NewTime(c.Clock.Now())
+	for _, stored := range pod.Status.Conditions {
+		if stored.Type == condition.Type && stored.Status == condition.Status {
+			condition.LastTransitionTime = stored.LastTransitionTime
+		}
+	}
 	others := slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(other corev1.PodCondition) bool { return other.Type == condition.Type })
 	pod.Status.Conditions = slices.Concat(others, []corev1.PodCondition{condition})
 }
@@ -84,10 +90,8 @@ func (c *Cluster) answerBinds() {
 }
 
 func (c *Cluster) answer(plan *engine.Plan, b engine.Binding) error {
-	select {
-	case <-plan.Withdrawn():
+	if isClosed(plan.Withdrawn()) {
 		return engine.ErrWithdrawn
-	default:
 	}
 	if c.OnBind != nil {
 		if err := c.OnBind(b); err != nil {
@@ -109,9 +113,56 @@ func (c *Cluster) answer(plan *engine.Plan, b engine.Binding) error {
 	return nil
 }
 
-func (w writer) SetWaiting(pod *model.Pod, code model.ReasonCode, message string, events []engine.Event) {
+func (w writer) Evict(eviction *engine.Eviction) {
+	w.Evictions, w.toEvict = append(w.Evictions, eviction), append(w.toEvict, eviction)
+}
+
+func (c *Cluster) answerEvictions() {
+	evictions := c.toEvict
+	c.toEvict = nil
+	for _, eviction := range evictions {
+		ended := engine.EvictionEnded{Eviction: eviction}
+		stopped := isClosed(eviction.Withdrawn())
+		for _, victim := range eviction.Victims {
+			if !stopped && c.RefusesEviction != nil && c.RefusesEviction(victim.Pod.Object) {
+				stopped, ended.Refused = true, victim.Pod.UID
+			}
+			if stopped {
+				ended.Stay = append(ended.Stay, victim.Pod.UID)
+			} else {
+				c.evict(victim.Pod)
+			}
+		}
+		c.send(ended)
+	}
+}
+
+func (c *Cluster) evict(victim *model.Pod) {
+	c.Evicted = append(c.Evicted, NameOf(victim.Object))
+	update(c, victim.Ref, "", nil, func(pod *corev1.Pod) {
+		pod.DeletionTimestamp = ptr.To(metav1.NewTime(c.Clock.Now().Add(GracePeriod)))
+	})
+	if !c.VictimsLinger {
+		c.Delete(victim.Object)
+	}
+	if c.OnEvicted != nil {
+		c.OnEvicted(victim.Object)
+	}
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w writer) SetWaiting(pod *model.Pod, wait engine.Wait, events []engine.Event) {
 	update(w.Cluster, pod.Ref, pod.Object.ResourceVersion, events, func(pod *corev1.Pod) {
-		w.setScheduled(pod, corev1.PodCondition{Status: corev1.ConditionFalse, Reason: string(code), Message: message})
+		w.setScheduled(pod, corev1.PodCondition{Status: corev1.ConditionFalse, Reason: string(wait.Code), Message: wait.Message})
+		pod.Status.NominatedNodeName = wait.NominatedNode
 	})
 }
 

@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/quota"
+)
+
+// makeRoom plans evictions for a job that does not fit or, failing that, holds
+// room for it as other work ends.
+func (a *attempt) makeRoom(ctx context.Context, o outcome) outcome {
+	if o.brokeDown() {
+		return a.keepWhatItHad(o)
+	}
+	goal := a.evictionGoal(&o)
+	evicts := goal.Preempts || goal.Right != quota.NoRight || a.nominated
+	holds := a.holdIsDue(&o)
+	if (evicts || holds) && !a.job.retry && a.waking.overdrawn() && a.queue.HasFresh() {
+		o.postponed = true
+		return a.keepWhatItHad(o)
+	}
+
+	if evicts {
+		if plan := a.search(ctx, goal, &o); plan != nil && a.follow(ctx, plan, &o) {
+			return o
+		}
+	}
+	if a.awaitsVictims(&o) {
+		return a.keepWhatItHad(o)
+	}
+	if holds {
+		return a.holdRoom(ctx, o)
+	}
+	return o
+}
+
+func (a *attempt) keepWhatItHad(o outcome) outcome {
+	if len(a.had) > 0 {
+		o.promise, o.seats = a.had[0].promise, a.asBefore()
+	}
+	return o
+}
+
+// awaitsVictims reports whether pods are still leaving the job's nominated nodes.
+// A second round of evictions must wait for the first to end.
+func (a *attempt) awaitsVictims(o *outcome) bool {
+	if !a.nominated || a.had[0].promise.thwarted || len(a.kept) < len(a.had) {
+		return false
+	}
+	var until time.Time
+	for _, node := range a.kept {
+		if awaited := a.planner.Awaited(node); awaited.After(until) {
+			until = awaited
+		}
+	}
+	o.retryNoLaterThan(until)
+	return !until.IsZero()
+}
+
+// evictionGoal says whose pods the job may evict.
+func (a *attempt) evictionGoal(o *outcome) preempt.Goal {
+	j, standing := a.job, a.standingOf(a.job)
+	goal := preempt.Goal{Priority: standing.priority}
+	if !a.mayEvict(j) {
+		return goal
+	}
+	goal.Preempts = a.hasLowerThan(j, standing.priority)
+
+	overQuota := slices.ContainsFunc(o.refused, refusedByQuota) || j.whole() && goal.Preempts && a.quotaShortfall() != nil
+	goal.OwnQuotaOnly = a.settings.Quotas.Reclaim && !standing.critical || overQuota
+	if home := a.ledger.Quotas.HomeOf(j.pods[0]); overQuota && home.Default() && a.settings.Preemption.SpareDefaultQuota {
+		goal.Preempts = false
+	}
+
+	if right := a.rightOf(j); right != quota.NoRight {
+		if due := a.waitedSince().Add(a.settings.Preemption.ReclaimAfter); due.After(a.clock.Now()) {
+			o.retryNoLaterThan(due)
+		} else {
+			goal.Right = right
+		}
+	}
+	return goal
+}
+
+func (e *Engine) mayEvict(j *job) bool {
+	preemption := e.settings.Preemption
+	return !slices.ContainsFunc(j.members, func(m *member) bool {
+		return !m.pod.MayEvict() || m.pod.Reservation != nil && !preemption.Reservations && !preemption.Gangs
+	})
+}
+
+// hasLowerThan reports whether a search by priority has anything to look at.
+func (e *Engine) hasLowerThan(j *job, priority int32) bool {
+	if !e.settings.Profiles[j.members[0].pod.Profile].Preempts {
+		return false
+	}
+	for running := range e.evicting.priorities {
+		if running < priority {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Engine) rightOf(j *job) quota.Right {
+	if !e.settings.Quotas.Reclaim || !e.settings.Profiles[j.members[0].pod.Profile].Quotas || e.ledger.Quotas.OnlyBuiltIn() {
+		return quota.NoRight
+	}
+	return e.ledger.Quotas.RightOf(j.leastNeeded())
+}
+
+// waitedSince is when the job was first refused room, which may be now.
+func (a *attempt) waitedSince() time.Time {
+	since := a.clock.Now()
+	for _, m := range a.job.members {
+		if !m.refusedSince.IsZero() && m.refusedSince.Before(since) {
+			since = m.refusedSince
+		}
+	}
+	return since
+}
+
+// search goes through the members hardest first and, if some may be left out,
+// once more easiest first.
+func (a *attempt) search(ctx context.Context, goal preempt.Goal, o *outcome) *preempt.Plan {
+	j := a.job
+	goal.Yields, goal.Need = a.yields(false), map[model.GangID]int{j.pods[0].Gang.ID: 1}
+	orders := [][]*member{j.members}
+	if j.whole() {
+		for _, share := range j.shares {
+			goal.Need[share.ID] = share.Need
+		}
+		strategies := a.strategiesFor(ctx, j)
+		orders[0] = strategies[0].order
+		if last := strategies[len(strategies)-1].order; last[0] != orders[0][0] {
+			orders = append(orders, last)
+		}
+	}
+
+	for _, order := range orders {
+		goal.Members = nil
+		for _, m := range a.keptFirst(order) {
+			goal.Members = append(goal.Members, preempt.Member{Subject: a.subjectOf(m), Gang: m.pod.Gang.ID, Kept: a.kept[m]})
+		}
+		plan, setback, effort := a.planner.Search(ctx, a.tx, goal)
+		if o.effort += effort; plan != nil {
+			return plan
+		}
+		o.retryNoLaterThan(setback.RetryAt)
+		if setback.Budget != nil || setback.GaveUp {
+			o.note = setbackNote(setback)
+		}
+	}
+	return nil
+}
+
+// follow makes a plan the outcome, unless it may not be carried out now.
+func (a *attempt) follow(ctx context.Context, plan *preempt.Plan, o *outcome) bool {
+	if len(plan.Victims) == 0 && plan.Leaving == 0 {
+		return a.placeAsPlanned(ctx, plan, o)
+	}
+	if len(plan.Victims) > 0 && (a.awaitsVictims(o) || !a.withinEvictionLimit(len(plan.Victims), o)) {
+		return false
+	}
+
+	o.promise = &promise{priority: a.standingOf(a.job).priority}
+	if a.nominated && len(plan.Victims) == 0 {
+		o.promise = a.had[0].promise
+	}
+	o.seats, o.victims, o.note = plan.Seats, plan.Victims, nil
+	for _, seat := range plan.Seats {
+		o.retryNoLaterThan(a.planner.Awaited(seat.Node))
+	}
+	return true
+}
+
+// placeAsPlanned is for a plan that needs only the room of other promises.
+func (a *attempt) placeAsPlanned(ctx context.Context, plan *preempt.Plan, o *outcome) bool {
+	kept := a.kept
+	defer func() { a.kept = kept }()
+	a.kept = map[*member]*ledger.Node{}
+	for _, seat := range plan.Seats {
+		a.kept[a.pending[seat.Pod.UID]] = seat.Node
+	}
+	over := a.placeOver(ctx, a.yields(false))
+	if len(over.placed) > 0 {
+		*o = over
+	}
+	return len(over.placed) > 0
+}

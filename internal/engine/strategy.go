@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
+)
+
+// strategy is one way to go through a gang's members.
+type strategy struct {
+	order []*member
+	pack  bool
+	// avoid holds a node of each domain that has proved too small.
+	avoid []*ledger.Node
+}
+
+// strategies begins with the members that have had room kept for them.
+func (a *attempt) strategies(ctx context.Context) []strategy {
+	strategies := a.strategiesFor(ctx, a.job)
+	if len(a.kept) > 0 {
+		strategies = slices.Insert(strategies, 0, strategy{order: a.keptFirst(strategies[0].order)})
+	}
+	return strategies
+}
+
+func (a *attempt) keptFirst(order []*member) []*member {
+	var kept, others []*member
+	for _, m := range order {
+		if a.kept[m] != nil {
+			kept = append(kept, m)
+		} else {
+			others = append(others, m)
+		}
+	}
+	return append(kept, others...)
+}
+
+// strategiesFor puts the hardest members first. If they differ, the best node
+// for each can leave none for the last, so it then packs them tightly; and if
+// some may be left out, it last leaves out the hardest.
+func (e *Engine) strategiesFor(ctx context.Context, j *job) []strategy {
+	first := e.subjectOf(j.members[0])
+	if !slices.ContainsFunc(j.members, func(m *member) bool { return !first.Alike(e.subjectOf(m)) }) {
+		return []strategy{{order: j.members}}
+	}
+
+	size := sizesAmong(j.pods)
+	options := make(map[*member]int, len(j.members))
+	for _, m := range j.members {
+		options[m] = e.placer.Options(ctx, e.subjectOf(m))
+	}
+	hardest := slices.Clone(j.members)
+	slices.SortStableFunc(hardest, func(a, b *member) int {
+		return cmp.Or(cmp.Compare(options[a], options[b]), cmp.Compare(size[b.pod], size[a.pod]))
+	})
+	strategies := []strategy{{order: hardest}, {order: hardest, pack: true}}
+
+	if slices.ContainsFunc(j.shares, func(share gang.Share) bool { return len(share.Pending) > share.Need }) {
+		easiest := slices.Clone(hardest)
+		slices.Reverse(easiest)
+		strategies = append(strategies, strategy{order: easiest, pack: true})
+	}
+	return strategies
+}

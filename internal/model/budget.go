@@ -1,0 +1,37 @@
+package model
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Budget is a PodDisruptionBudget.
+type Budget struct {
+	Ref
+	// Allowed is how many more of its pods may go. It is zero while the status is
+	// out of date, as it is to the Eviction API.
+	Allowed int
+
+	selector  labels.Selector
+	disrupted map[string]metav1.Time
+}
+
+// ParseBudget reads a budget. One whose selector does not parse covers no pod.
+func ParseBudget(object *policyv1.PodDisruptionBudget) *Budget {
+	budget := &Budget{Ref: refOf(KindBudget, &object.ObjectMeta), selector: labels.Nothing(), disrupted: object.Status.DisruptedPods}
+	if selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector); err == nil {
+		budget.selector = selector
+	}
+	if object.Status.ObservedGeneration >= object.Generation {
+		budget.Allowed = int(object.Status.DisruptionsAllowed)
+	}
+	return budget
+}
+
+// Covers reports whether the pod's going would count against Allowed.
+func (b *Budget) Covers(pod *corev1.Pod) bool {
+	_, counted := b.disrupted[pod.Name]
+	return !counted && pod.Namespace == b.Namespace && b.selector.Matches(labels.Set(pod.Labels))
+}

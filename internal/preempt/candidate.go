@@ -1,0 +1,173 @@
+package preempt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/quota"
+)
+
+// candidate is a tenant whose room the job could have.
+type candidate struct {
+	*tenant
+	// free is set if the room comes without an eviction.
+	free  bool
+	cause Cause
+	// ends is when the room comes by itself, if that is known.
+	ends time.Time
+	size float64
+
+	// What taking it would break, if those before it were taken too.
+	breaksBudget, breaksShare, breaksGang bool
+}
+
+// consider says whether, and on what terms, the seeker could have a tenant's room.
+func (k *seeker) consider(t *tenant) (candidate, bool) {
+	c, pod := candidate{tenant: t}, t.Pod
+	if !t.leavesBy.IsZero() {
+		c.free, c.ends = true, t.leavesBy
+		return c, t.leavesBy.Add(overstay).After(k.now)
+	}
+	if pod.NodeName == "" && k.yields.Has(pod.UID) {
+		c.free, c.ends = true, k.now
+		return c, true
+	}
+	if !k.Waits && k.Right == quota.NoRight && t.priority >= k.Priority {
+		return c, false
+	}
+	// What an owner gives up goes back to its Reservation.
+	if t.Reservation != "" && k.ledger.Reservations.Booking(t.Reservation) != nil && !k.mayDrawOn(t.Reservation) {
+		return c, false
+	}
+	if k.Waits {
+		if runTime, declared := pod.RunTime(); declared && pod.NodeName != "" {
+			c.ends = t.started.Add(runTime)
+		}
+		return c, pod.Finite() && pod.NodeName != "" && !k.isOwn(pod)
+	}
+	c.cause = k.causeFor(t)
+	return c, c.cause != ""
+}
+
+// causeFor returns "" for a pod that may not be evicted.
+func (k *seeker) causeFor(t *tenant) Cause {
+	pod := t.Pod
+	if t.protected || k.isOwn(pod) {
+		return ""
+	}
+	sameQuota := k.oneQuota || k.ledger.Quotas.HomeOf(pod) == k.home
+	var cause Cause
+	switch _, ours := k.settings.Profiles[pod.Profile]; {
+	case k.Preempts && t.priority < k.Priority && (sameQuota || !k.OwnQuotaOnly):
+		cause = ByPriority
+	case k.Right != quota.NoRight && !sameQuota && ours:
+		cause = ByReclaim
+	default:
+		return ""
+	}
+
+	ripe := t.started.Add(k.settings.Preemption.MinRunTime)
+	switch {
+	case pod.NodeName == "":
+		// It is being bound, or has had room kept for it.
+		return ""
+	case k.settings.Preemption.MinRunTime > 0 && ripe.After(k.now):
+		k.retryAt(ripe)
+		return ""
+	case t.staysUntil.After(k.now):
+		k.retryAt(t.staysUntil)
+		return ""
+	}
+	return cause
+}
+
+// rank orders candidates by how willingly they are taken. They come least
+// important first.
+func (k *seeker) rank(candidates []candidate, lacking []corev1.ResourceName) {
+	if k.Waits {
+		slices.SortStableFunc(candidates, func(a, b candidate) int {
+			return cmp.Or(first(a.free, b.free), compareEnds(a.ends, b.ends), a.started.Compare(b.started))
+		})
+		return
+	}
+	k.markBudgets(candidates)
+	k.markGangs(candidates)
+	for i := range candidates {
+		c := &candidates[i]
+		if !k.likeUpstream {
+			c.size = k.sizeOf(c.Held)
+		}
+		if k.crossesQuotas(c) {
+			alone := k.ledger.Quotas.Reclaim(k.home)
+			c.breaksShare = alone.Take([]*model.Pod{c.Pod}, lacking) != quota.DownToShare
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(first(a.free, b.free), first(!a.breaksBudget, !b.breaksBudget), first(!a.breaksShare, !b.breaksShare),
+			first(!a.breaksGang, !b.breaksGang), cmp.Compare(a.priority, b.priority), cmp.Compare(a.size, b.size))
+	})
+}
+
+func (k *seeker) crossesQuotas(c *candidate) bool {
+	return !c.free && !k.oneQuota && k.ledger.Quotas.HomeOf(c.Pod) != k.home
+}
+
+// markBudgets spends each budget on its most important pods, as kube-scheduler
+// does. Reclaim, which may not overspend, starts from the other end.
+func (k *seeker) markBudgets(candidates []candidate) {
+	var spent map[*budget]int
+	for i := range candidates {
+		c := &candidates[i]
+		if k.likeUpstream {
+			c = &candidates[len(candidates)-1-i]
+		}
+		if c.free {
+			continue
+		}
+		for _, b := range c.budgets {
+			if spent == nil {
+				spent = map[*budget]int{}
+			}
+			spent[b]++
+			c.breaksBudget = c.breaksBudget || spent[b] > k.leftIn(b)
+		}
+	}
+}
+
+func (k *seeker) markGangs(candidates []candidate) {
+	var taken map[model.GangID]int
+	for i := range candidates {
+		if c := &candidates[i]; !c.free && c.Pod.Gang.ID != "" {
+			if taken == nil {
+				taken = map[model.GangID]int{}
+			}
+			taken[c.Pod.Gang.ID]++
+			c.breaksGang = taken[c.Pod.Gang.ID] > k.crewOf(c.Pod.Gang.ID).surplus
+		}
+	}
+}
+
+// sizeOf measures room in multiples of what the member needs.
+func (k *seeker) sizeOf(held model.Resources) (size float64) {
+	for _, need := range k.needs {
+		size += float64(held[need.name]) / float64(need.amount)
+	}
+	return size
+}
+
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// compareEnds puts an unknown end last.
+func compareEnds(a, b time.Time) int { return cmp.Or(first(!a.IsZero(), !b.IsZero()), a.Compare(b)) }

@@ -1,0 +1,67 @@
+package preempt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+)
+
+// roll lists the claims on one node, least important first.
+type roll struct {
+	node    *ledger.Node
+	version uint64
+	epoch   uint64
+	tenants []tenant
+}
+
+// tenant is a claim, with what every search wants to know of it.
+type tenant struct {
+	*ledger.Claim
+	priority  int32
+	started   time.Time
+	protected bool
+	budgets   []*budget
+	// leavesBy is zero unless it is on its way out.
+	leavesBy time.Time
+	// staysUntil is set for a while after its eviction was refused.
+	staysUntil time.Time
+}
+
+// tenantsOf is valid until the claims on the node change.
+func (p *Planner) tenantsOf(node *ledger.Node) []tenant {
+	if missing := node.Slot + 1 - len(p.rolls); missing > 0 {
+		p.rolls = append(p.rolls, make([]roll, missing)...)
+	}
+	r := &p.rolls[node.Slot]
+	if r.node == node && r.version == node.Version && r.epoch == p.budgets.epoch {
+		return r.tenants
+	}
+	*r = roll{node: node, version: node.Version, epoch: p.budgets.epoch}
+	for claim := range node.Claims() {
+		r.tenants = append(r.tenants, p.tenantFor(claim))
+	}
+	slices.SortFunc(r.tenants, func(a, b tenant) int { return lessImportant(&a, &b) })
+	return r.tenants
+}
+
+func (p *Planner) tenantFor(claim *ledger.Claim) tenant {
+	pod := claim.Pod
+	return tenant{
+		Claim: claim, priority: pod.Priority, started: pod.Started(), protected: pod.Protected(),
+		budgets: p.budgets.covering(pod), leavesBy: p.leavesBy(pod), staysUntil: p.refused[pod.UID],
+	}
+}
+
+func lessImportant(a, b *tenant) int {
+	return cmp.Or(cmp.Compare(a.priority, b.priority), b.started.Compare(a.started),
+		cmp.Compare(a.Pod.Name, b.Pod.Name), cmp.Compare(a.Pod.UID, b.Pod.UID))
+}
+
+func (p *Planner) forgetRollOf(pod *model.Pod) {
+	if claim := p.ledger.Claim(pod.UID); claim != nil && claim.Node.Slot < len(p.rolls) {
+		p.rolls[claim.Node.Slot] = roll{}
+	}
+}

@@ -1,0 +1,59 @@
+package quota
+
+// ByShare reports whether the pod is within every max and min, so that only a
+// share stood in its way.
+func (r *Refusal) ByShare() bool { return r.verdict.bound == runtimeBound }
+
+// Lendable reports whether the pod that was just refused may go past its share:
+// it must stay within every max, and leave the mins of those that do not lend.
+func (b *Books) Lendable(r *Refusal) bool {
+	if !r.ByShare() {
+		return false
+	}
+	r.supposed.apply()
+	defer r.supposed.undo()
+	for _, c := range r.checks {
+		if c.bound != runtimeBound {
+			continue
+		}
+		for branch := c.account; branch.parent != nil; branch = branch.parent {
+			if !branch.parent.canLend(branch, c.amount) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (a *account) canLend(borrower *account, amount int64) bool {
+	var withheld wide
+	for _, child := range a.children {
+		if child != borrower {
+			withheld = withheld.plus(child.withheld())
+		}
+	}
+	limit := a.max
+	if a.pool != nil {
+		// The nodes themselves say whether the whole cluster has room.
+		if withheld == (wide{}) && len(a.tree.tops) == 0 {
+			return true
+		}
+		limit = a.pool.total.clamped()
+	}
+	return !a.used.plus(withheld).plus(widen(amount)).exceeds(limit)
+}
+
+// withheld is the unused room that a quota, or one below it, refuses to lend.
+func (a *account) withheld() wide {
+	var below wide
+	for _, child := range a.children {
+		below = below.plus(child.withheld())
+	}
+	if a.lends {
+		return below
+	}
+	if own := widen(min(a.min, a.runtime())).minus(a.used); own.compare(below) > 0 {
+		return own
+	}
+	return below
+}

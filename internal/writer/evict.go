@@ -1,0 +1,154 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/preempt"
+)
+
+// Evict implements [engine.Writer].
+func (w *Writer) Evict(eviction *engine.Eviction) { w.evictions.Add(eviction) }
+
+func (w *Writer) serveEvictions(ctx context.Context) {
+	for {
+		eviction, closed := w.evictions.Get()
+		if closed {
+			return
+		}
+		w.inbox.Add(w.carryOut(ctx, eviction))
+		w.evictions.Done(eviction)
+	}
+}
+
+// carryOut stops at the first refusal. So that this costs as few pods as can be,
+// it tries every eviction dry first, and comes last to those that cannot be refused.
+func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine.EvictionEnded {
+	var reclaimed, preempted []*model.Pod
+	for _, victim := range eviction.Victims {
+		if victim.Cause == preempt.ByReclaim {
+			reclaimed = append(reclaimed, victim.Pod)
+		} else {
+			preempted = append(preempted, victim.Pod)
+		}
+	}
+
+	run := evictionRun{writer: w, Eviction: eviction, left: map[types.UID]bool{}}
+	if len(eviction.Victims) > 1 {
+		run.each(ctx, reclaimed, func(pod *model.Pod) error { return w.requestEviction(ctx, pod, []string{metav1.DryRunAll}) })
+	}
+	if !w.calledOff(eviction.Withdrawn()) {
+		run.each(ctx, reclaimed, func(pod *model.Pod) error { return run.reclaim(ctx, pod) })
+		run.each(ctx, preempted, func(pod *model.Pod) error { return run.preempt(ctx, pod) })
+	}
+
+	ended := engine.EvictionEnded{Eviction: eviction, Refused: run.refused}
+	for _, pod := range slices.Concat(reclaimed, preempted) {
+		if !run.left[pod.UID] {
+			ended.Stay = append(ended.Stay, pod.UID)
+		}
+	}
+	return ended
+}
+
+type evictionRun struct {
+	*engine.Eviction
+	writer *Writer
+
+	mu      sync.Mutex
+	left    map[types.UID]bool
+	refused types.UID
+}
+
+// each does nothing more once a victim has been refused.
+func (r *evictionRun) each(ctx context.Context, victims []*model.Pod, do func(*model.Pod) error) {
+	inParallel(len(victims), func(i int) {
+		r.mu.Lock()
+		stopped := r.refused != ""
+		r.mu.Unlock()
+		if stopped {
+			return
+		}
+		err := do(victims[i])
+		if err == nil {
+			return
+		}
+		// A conflict is what a precondition on the UID gives, but not only that.
+		_, whereabouts := podTarget{writer: r.writer, Binding: &engine.Binding{Pod: victims[i]}}.locate(ctx)
+
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if errors.Is(whereabouts, errGone) {
+			r.left[victims[i].UID] = true
+		} else {
+			r.refused = victims[i].UID
+			klog.FromContext(ctx).Info("Could not evict a pod; planning again", "pod", victims[i].Ref, "for", r.For, "err", err)
+		}
+	})
+}
+
+// reclaim goes through the Eviction API, which keeps disruption budgets.
+func (r *evictionRun) reclaim(ctx context.Context, pod *model.Pod) error {
+	if err := r.writer.requestEviction(ctx, pod, nil); err != nil {
+		return err
+	}
+	message := fmt.Sprintf("Evicted from node %s to return borrowed quota to %s", pod.NodeName, r.For)
+	r.evicted(pod, message)
+	// Newer servers have set the condition themselves, but do not say for whom.
+	if err := r.markDisrupted(ctx, pod, message); err != nil && !apierrors.IsNotFound(err) {
+		klog.FromContext(ctx).V(2).Info("Could not mark an evicted pod", "pod", pod.Ref, "err", err)
+	}
+	return nil
+}
+
+// preempt marks the pod first, so that its controller can tell why it went.
+func (r *evictionRun) preempt(ctx context.Context, pod *model.Pod) error {
+	message := fmt.Sprintf("Preempted by %s on node %s", r.For, pod.NodeName)
+	if err := r.markDisrupted(ctx, pod, message); err != nil {
+		return err
+	}
+	err := r.writer.onPod(http.MethodDelete, pod).Body(metav1.NewPreconditionDeleteOptions(string(pod.UID))).Do(ctx).Error()
+	if err == nil {
+		r.evicted(pod, message)
+	}
+	return err
+}
+
+func (r *evictionRun) evicted(pod *model.Pod, message string) {
+	r.writer.record(pod.Ref, r.Profile, "Preempting", engine.Event{Reason: "Preempted", Message: message})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.left[pod.UID] = true
+}
+
+func (r *evictionRun) markDisrupted(ctx context.Context, pod *model.Pod, message string) error {
+	return r.writer.patchPodStatus(ctx, pod, patch[podStatus]{
+		Metadata: patchMetadata{UID: pod.UID},
+		Status: &podStatus{Conditions: []corev1.PodCondition{{
+			Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
+			Message: r.Profile + ": " + message, ObservedGeneration: pod.Object.Generation, LastTransitionTime: metav1.NewTime(r.writer.clock.Now()),
+		}}},
+	})
+}
+
+// requestEviction does not retry: the server asks for that whenever a budget refuses.
+func (w *Writer) requestEviction(ctx context.Context, pod *model.Pod, dryRun []string) error {
+	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+	options.DryRun = dryRun
+	return w.onPod(http.MethodPost, pod).SubResource("eviction").MaxRetries(0).Body(&policyv1.Eviction{
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options,
+	}).Do(ctx).Error()
+}

@@ -3,9 +3,9 @@
 // and annotation keys.
 //
 // After changing a type, run "go generate ./..." to refresh the deep copies and
-// the definitions in deploy/crds.
+// the definitions in deploy/chart/crds.
 package api
 
 // The generator is not a tool in go.mod, where it would raise the versions of
 // modules that Kubernetes pins.
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd paths=./... output:crd:dir=../deploy/crds
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0 object crd paths=./... output:crd:dir=../deploy/chart/crds

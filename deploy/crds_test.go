@@ -30,7 +30,7 @@ func TestCRDsMatchKoordinator(t *testing.T) {
 		"crds/slo.koordinator.sh_nodemetrics.yaml",
 	} {
 		t.Run(file, func(t *testing.T) {
-			ours, theirs := readCRD(t, deploy.CRDs, file), readCRD(t, os.DirFS(koordinatorDir), file)
+			ours, theirs := readCRD(t, deploy.CRDs, "chart/"+file), readCRD(t, os.DirFS(koordinatorDir), file)
 			if diff := cmp.Diff(endpointOf(theirs), endpointOf(ours)); diff != "" {
 				t.Errorf("served differently (-Koordinator +Berth):\n%s", diff)
 			}
@@ -40,7 +40,7 @@ func TestCRDsMatchKoordinator(t *testing.T) {
 }
 
 func TestTTLPatternAcceptsGoDurations(t *testing.T) {
-	crd := readCRD(t, deploy.CRDs, "crds/scheduling.koordinator.sh_reservations.yaml")
+	crd := readCRD(t, deploy.CRDs, "chart/crds/scheduling.koordinator.sh_reservations.yaml")
 	pattern := regexp.MustCompile(schemaOf(crd).Properties["spec"].Properties["ttl"].Pattern)
 	for _, ttl := range []string{"0", "0s", "24h0m0s", "1.5h", ".5s", "1.s", "-1m", "+3ms", "5µs", "", "1d", "60", "1h ", "1H", ".s"} {
 		_, err := time.ParseDuration(ttl)

@@ -3,8 +3,8 @@ package deploy
 
 import "embed"
 
-// CRDs holds one CustomResourceDefinition in each file crds/*.yaml. They are
+// CRDs holds one CustomResourceDefinition in each file chart/crds/*.yaml. They are
 // generated from the types under api.
 //
-//go:embed crds/*.yaml
+//go:embed chart/crds/*.yaml
 var CRDs embed.FS

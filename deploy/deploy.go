@@ -8,3 +8,12 @@ import "embed"
 //
 //go:embed chart/crds/*.yaml
 var CRDs embed.FS
+
+// The rules of the chart's ClusterRoles, each a YAML list that starts in the first
+// column. The scheduler has both, and a Role for its lease.
+var (
+	//go:embed chart/rules/read.yaml
+	ReadRules string
+	//go:embed chart/rules/write.yaml
+	WriteRules string
+)

@@ -1,0 +1,50 @@
+image:
+  # No image is published: build the Dockerfile, push it and name it here.
+  repository: berth
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One replica schedules, and the others stand by.
+replicas: 2
+
+# The values of spec.schedulerName to answer to. Not with config.
+schedulerNames: [berth]
+
+# A KubeSchedulerConfiguration, as text (--set-file config=berth.yaml) or as a
+# map. Without one, all of Berth's features are on. With one, only those it lists.
+config: null
+
+# The Lease that the replicas compete for. It overrides the one in config.
+lease:
+  namespace: kube-system
+  name: berth
+
+ports:
+  # HTTPS, for authorised callers.
+  secure: 10259
+  # Plain HTTP, with health and metrics for anyone who can reach the pod. 0 closes it.
+  open: 10251
+
+# For example [--feature-gates=MultiQuotaTree=true, -v=2].
+extraArgs: []
+
+# A ServiceMonitor for the Prometheus Operator. It needs ports.open.
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+# Memory grows with the number of pods and nodes, so there is no limit by default.
+resources:
+  requests:
+    cpu: 500m
+    memory: 512Mi
+
+priorityClassName: system-cluster-critical
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# Empty prefers a different node for each replica.
+affinity: {}
+podAnnotations: {}

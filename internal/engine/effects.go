@@ -56,6 +56,8 @@ type Eviction struct {
 	Victims []preempt.Victim
 	// For names the job, and Profile its scheduler.
 	For, Profile string
+	// Members is how many of the job's members the room is for.
+	Members int
 
 	withdrawal
 	promise *promise

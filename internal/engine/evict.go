@@ -50,7 +50,7 @@ func (e *Engine) evict(j *job, o outcome) {
 		return
 	}
 	first := j.members[0].pod
-	eviction := &Eviction{Victims: o.victims, Profile: first.Profile, withdrawal: make(withdrawal), promise: o.promise}
+	eviction := &Eviction{Victims: o.victims, Profile: first.Profile, Members: len(o.seats), withdrawal: make(withdrawal), promise: o.promise}
 	if eviction.For = fmt.Sprintf("%s %s", first.Kind, first.Ref); j.whole() {
 		eviction.For = fmt.Sprintf("gang %s", j.group)
 	}

@@ -49,7 +49,7 @@ func TestPlainPods(t *testing.T) {
 			objects: []Object{Node("n", "cpu=4"), Node("m", "cpu=9").With(tainted), Pod("big", "cpu=5,memory=1Gi").Priority(1), Pod("small", "cpu=1")},
 			want:    Placements{"small": "n"},
 			waiting: map[string]string{"big": "0/2 nodes are available: 1 Insufficient cpu, 1 Insufficient memory, 1 node(s) had untolerated taint(s). " +
-				"The nearest fit, node n, is short of cpu:1,memory:1Gi."},
+				"The nearest fit, node n, is short of cpu:2,memory:1Gi."},
 		},
 		"a sidecar adds to the request and an init container does not": {
 			objects: []Object{
@@ -142,7 +142,8 @@ func TestWaitingPodIsWokenByWhatHelps(t *testing.T) {
 }
 
 func TestWaitingPodCostsNothingWhileNothingHelps(t *testing.T) {
-	c := New(t, Options{}, Node("n", "cpu=4"), Pod("tiny", "cpu=100m").On("n"), Pod("rest", "cpu=3").On("n"), Pod("p", "cpu=2"))
+	noHolds := Options{Tune: func(s *model.Settings) { s.Preemption.HoldAfter = 0 }}
+	c := New(t, noHolds, Node("n", "cpu=4"), Pod("tiny", "cpu=100m").On("n"), Pod("rest", "cpu=3").On("n"), Pod("p", "cpu=2"))
 	c.ExpectWaiting("p", model.Unschedulable, "short of cpu:1100m")
 	decisions, writes := c.Decisions, c.Writes
 

@@ -1,0 +1,271 @@
+package scenarios
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/engine"
+	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/model"
+)
+
+// simulation plays the users, controllers and kubelets of a crowded cluster.
+type simulation struct {
+	*dice
+	*Cluster
+	minRunTime time.Duration
+	leaves     []string
+	// jobs gives, by the name that evictions use for a job, the names of its members.
+	jobs map[string][]string
+	// judged counts the evictions that have been checked, and awaited holds those
+	// whose job has not started yet.
+	judged  int
+	awaited map[string]*engine.Eviction
+}
+
+func TestEvictionsAreNeverForNothing(t *testing.T) {
+	evictions := 0
+	rapid.Check(t, func(t *rapid.T) {
+		s := newSimulation(&dice{T: t})
+		for range rapid.IntRange(4, 10).Draw(t, "rounds") {
+			for range rapid.IntRange(1, 3).Draw(t, "jobs") {
+				s.submit()
+			}
+			if s.oneIn(3) {
+				s.endOnePod()
+			}
+			s.runToRest()
+		}
+		before := len(s.Evicted)
+		s.Advance(20 * time.Minute)
+		if late := s.Evicted[before:]; len(late) > 0 {
+			s.failf("evictions go on although nothing changes: %v", late)
+		}
+		evictions += len(s.Evictions)
+	})
+	if evictions == 0 {
+		t.Fatal("nothing was evicted, so nothing was shown")
+	}
+}
+
+func newSimulation(d *dice) *simulation {
+	s := &simulation{dice: d, minRunTime: pick(d, 0, 0, 45*time.Second), jobs: map[string][]string{}, awaited: map[string]*engine.Eviction{}}
+	s.Cluster = New(d, Options{Tune: func(settings *model.Settings) { settings.Preemption.MinRunTime = s.minRunTime }})
+	s.VictimsLinger, s.OnEvicted = d.oneIn(2), s.recreate
+	s.RefusesEviction = func(*corev1.Pod) bool {
+		s.judgeNextEviction()
+		return false
+	}
+	for i := range rapid.IntRange(1, 3).Draw(d.T, "nodes") {
+		s.Apply(Node(fmt.Sprint("n", i), pick(d, "cpu=4,memory=8Gi", "cpu=6,memory=6Gi")))
+	}
+	if d.oneIn(3) {
+		s.Apply(Budget("careful", "app=a", pick[int32](d, 0, 1)))
+	}
+	s.plantQuotas()
+	return s
+}
+
+func (s *simulation) plantQuotas() {
+	quota := func(name string) QuotaBuilder {
+		return Quota(name, pick(s.dice, "cpu=0", "cpu=1", "cpu=2", "cpu=4"), pick(s.dice, "cpu=100", "cpu=100", "cpu=5"))
+	}
+	s.leaves = []string{""}
+	for top := range rapid.IntRange(0, 3).Draw(s.T, "quotas") {
+		name := fmt.Sprint("q", top)
+		if !s.oneIn(3) {
+			s.Apply(quota(name))
+			s.leaves = append(s.leaves, name, name)
+			continue
+		}
+		s.Apply(Quota(name, "cpu=4", "cpu=100").Parent())
+		for _, child := range []string{name + "a", name + "b"} {
+			s.Apply(Quota(child, pick(s.dice, "cpu=0", "cpu=1", "cpu=2"), "cpu=100").Under(name))
+			s.leaves = append(s.leaves, child)
+		}
+	}
+}
+
+func (s *simulation) submit() {
+	s.made++
+	name, quota, app := fmt.Sprint("job", s.made), pick(s.dice, s.leaves...), s.app()
+	priority, protected := pick[int32](s.dice, 0, 0, 5, 10), s.oneIn(8)
+	member := func(name string) PodBuilder {
+		pod := Pod(name, pick(s.dice, "cpu=1,memory=1Gi", "cpu=1,memory=3Gi", "cpu=2,memory=1Gi", "cpu=3,memory=2Gi")).Priority(priority).Label("app", app)
+		if quota != "" {
+			pod.InQuota(quota)
+		}
+		if protected {
+			pod.Label(keys.LabelDisablePreemptible, "true")
+		}
+		return pod
+	}
+
+	switch size := pick(s.dice, 2, 3); {
+	case s.oneIn(4):
+		minimum := pick(s.dice, 2, size)
+		for i := range size {
+			s.create(member(fmt.Sprint(name, "-", i)).InGang(name, minimum))
+		}
+	case s.oneIn(8):
+		s.jobs["Reservation "+name] = []string{name}
+		s.Apply(Reservation(member(name), "app="+app).Reusable(schedulingv1alpha1.AllocatePolicyAligned))
+	default:
+		s.create(member(name))
+	}
+}
+
+// create lists a member as a job by itself too, as it is once its gang has started.
+func (s *simulation) create(pod PodBuilder) {
+	if gang := pod.Annotations[keys.AnnotationGangName]; gang != "" {
+		s.jobs["gang default/"+gang] = append(s.jobs["gang default/"+gang], pod.Name)
+	}
+	s.jobs["Pod default/"+pod.Name] = []string{pod.Name}
+	s.Apply(pod)
+}
+
+// recreate does what a victim's controller would.
+func (s *simulation) recreate(victim *corev1.Pod) {
+	s.made++
+	base, _, _ := strings.Cut(victim.Name, ".")
+	pod := Pod(fmt.Sprint(base, ".", s.made), "")
+	pod.Labels, pod.Spec = victim.Labels, *victim.Spec.DeepCopy()
+	pod.Spec.NodeName = ""
+	if gang := victim.Annotations[keys.AnnotationGangName]; gang != "" {
+		pod.Annotate(keys.AnnotationGangName, gang).Annotate(keys.AnnotationGangMinAvailable, victim.Annotations[keys.AnnotationGangMinAvailable])
+	}
+	s.create(pod)
+}
+
+// endOnePod leaves gangs alone, whose other members would have to end too.
+func (s *simulation) endOnePod() {
+	running := slices.DeleteFunc(All[*corev1.Pod](s.Cluster), func(pod *corev1.Pod) bool {
+		return pod.Spec.NodeName == "" || pod.Annotations[keys.AnnotationGangName] != ""
+	})
+	if len(running) > 0 {
+		s.Delete(pick(s.dice, running...))
+	}
+}
+
+// runToRest ends when a time that outlasts every delay has passed without an eviction.
+func (s *simulation) runToRest() {
+	const step, quietSteps, limit = 15 * time.Second, 5, 100
+	for quiet, steps := 0, 0; quiet < quietSteps; steps++ {
+		if steps == limit {
+			s.failf("evictions do not stop")
+		}
+		before, plans := len(s.Evicted), len(s.Plans)
+		for _, pod := range All[*corev1.Pod](s.Cluster) {
+			if pod.DeletionTimestamp != nil {
+				s.Delete(pod)
+			}
+		}
+		s.Advance(step)
+		if quiet++; len(s.Evicted) > before {
+			quiet = 0
+		}
+		s.noteStarts(s.Plans[plans:])
+		checkNothingOverfull(s, s.Cluster)
+	}
+	if len(s.awaited) > 0 {
+		s.failf("pods were evicted for %v, in vain", slices.Sorted(maps.Keys(s.awaited)))
+	}
+	checkEveryWaitIsExplained(s, s.Cluster)
+}
+
+// failf adds the state of the cluster, and each eviction so far.
+func (s *simulation) failf(format string, args ...any) {
+	s.Helper()
+	for _, node := range All[*corev1.Node](s.Cluster) {
+		s.Logf("node %s: %s", node.Name, model.ResourcesOf(node.Status.Allocatable))
+	}
+	for _, quota := range All[*sigsv1alpha1.ElasticQuota](s.Cluster) {
+		s.Logf("quota %s: min %s, max %s", quota.Name, model.ResourcesOf(quota.Spec.Min), model.ResourcesOf(quota.Spec.Max))
+	}
+	for _, r := range All[*schedulingv1alpha1.Reservation](s.Cluster) {
+		s.Logf("Reservation %s on %q: %v %v", r.Name, r.Status.NodeName, r.Spec.Template.Labels, requestsOf(&corev1.Pod{Spec: r.Spec.Template.Spec}))
+	}
+	for _, pod := range All[*corev1.Pod](s.Cluster) {
+		s.Logf("pod %s on %q: priority %d, %s, %v, minimum %q, leaving %t. %s", pod.Name, pod.Spec.NodeName, *pod.Spec.Priority, requestsOf(pod),
+			pod.Labels, pod.Annotations[keys.AnnotationGangMinAvailable], pod.DeletionTimestamp != nil, s.Waits()[pod.Name].Message)
+	}
+	for _, eviction := range s.Evictions[:min(len(s.Evictions), 20)] {
+		s.Logf("for %s: %v by %s", eviction.For, namesOfVictims(eviction), eviction.Victims[0].Cause)
+	}
+	s.Fatalf(format, args...)
+}
+
+func (s *simulation) noteStarts(plans []*engine.Plan) {
+	maps.DeleteFunc(s.awaited, func(job string, _ *engine.Eviction) bool {
+		return slices.ContainsFunc(plans, func(plan *engine.Plan) bool { return slices.Contains(s.jobs[job], plan.Bindings[0].Pod.Name) })
+	})
+}
+
+// A holder is told when it will start. However many short jobs use its room
+// meanwhile, it starts by then.
+func TestBackfillNeverDelaysAHolder(t *testing.T) {
+	backfilled := 0
+	rapid.Check(t, func(t *rapid.T) {
+		d := &dice{T: t}
+		c := New(t, Options{}, Node("n1", "cpu=4"), Node("n2", "cpu=4"), Node("n3", "cpu=4"))
+		submit := func(requests string, minutes int64) {
+			d.made++
+			pod := Pod(fmt.Sprint("small-", d.made), requests)
+			if seconds := 60 * minutes; seconds > 0 {
+				pod.Spec.ActiveDeadlineSeconds = &seconds
+			}
+			c.Apply(pod)
+		}
+		for range 12 {
+			submit("cpu=1", pick[int64](d, 7, 10, 15, 25))
+		}
+		c.Drain()
+		c.Apply(Pod("large-0", "cpu=4").InGang("large", 2), Pod("large-1", pick(d, "cpu=3", "cpu=4")).InGang("large", 2))
+		c.Advance(5*time.Minute + 2*time.Second)
+
+		_, text, _ := strings.Cut(c.Waits()["large-0"].Message, "expected to start by ")
+		promised, err := time.Parse(time.RFC3339, strings.TrimSuffix(text, "."))
+		if err != nil {
+			t.Fatalf("no start time in %q", c.Waits()["large-0"].Message)
+		}
+		for c.Placements()["large-0"] == "" {
+			if c.Clock.Now().After(promised) {
+				t.Fatalf("the holder was to start by %v\nplaced: %v\nwaiting: %v", promised, c.Placements(), c.Waits())
+			}
+			submit(pick(d, "cpu=1", "cpu=2"), pick[int64](d, 0, 1, 3, 8, 30))
+			c.Advance(c.Clock.Now().Truncate(time.Minute).Add(time.Minute).Sub(c.Clock.Now()))
+			endOverduePods(c)
+		}
+		for _, plan := range c.Plans[12:] {
+			if plan.Bindings[0].Pod.Gang.ID == "" {
+				backfilled++
+			}
+		}
+		if len(c.Evicted) > 0 {
+			t.Fatalf("a hold evicted %v", c.Evicted)
+		}
+	})
+	if backfilled == 0 {
+		t.Fatal("no small job ran before a holder, so nothing was shown")
+	}
+}
+
+func endOverduePods(c *Cluster) {
+	for _, object := range All[*corev1.Pod](c) {
+		pod := model.ParsePod(object)
+		if runTime, declared := pod.RunTime(); declared && pod.NodeName != "" && !pod.Started().Add(runTime).After(c.Clock.Now()) {
+			c.Delete(object)
+		}
+	}
+	c.Drain()
+}

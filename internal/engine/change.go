@@ -67,6 +67,15 @@ type (
 	}
 )
 
+// Batch is changes that take effect together: nothing is decided between them.
+type Batch []Change
+
+func (b Batch) applyTo(e *Engine) {
+	for _, change := range b {
+		change.applyTo(e)
+	}
+}
+
 // Inbox carries changes to the engine, in order. Any goroutine may add to it.
 type Inbox struct {
 	filled chan struct{}

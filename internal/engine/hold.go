@@ -79,15 +79,11 @@ func (a *attempt) holdIsDue(o *outcome) bool {
 // holdRoom picks the nodes on which the job will fit soonest. A node serves one
 // holder, so that no two can each wait for the other.
 func (a *attempt) holdRoom(ctx context.Context, o outcome) outcome {
-	held := map[*ledger.Node]bool{}
+	held, standing := map[*ledger.Node]bool{}, a.standingOf(a.job)
 	for uid, other := range a.promised {
-		if other.promise.hold != nil {
+		if other.promise.hold != nil && !standing.supersedes(other.promise) {
 			held[a.ledger.Claim(uid).Node] = true
 		}
-	}
-	standing := a.standingOf(a.job)
-	for _, claim := range a.yields(false) {
-		delete(held, claim.Node)
 	}
 	plan := a.search(ctx, preempt.Goal{Waits: true, Closed: func(node *ledger.Node) bool { return held[node] }}, &o)
 	if plan == nil || len(plan.Victims)+plan.Leaving == 0 && a.placeAsPlanned(ctx, plan, &o) {

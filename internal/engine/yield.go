@@ -30,6 +30,15 @@ func (e *Engine) standingOf(j *job) standing {
 
 func (s standing) outranks(p *promise) bool { return s.ranked && s.priority > p.priority }
 
+func (s standing) ignoresHold(p *promise) bool {
+	return s.outranks(p) || s.ranked && s.withinMin && p.hold.borrows
+}
+
+// supersedes lets a job take over a hold only if the holder could not take it back.
+func (s standing) supersedes(p *promise) bool {
+	return s.ignoresHold(p) && s.priority >= p.priority && (s.withinMin || p.hold.borrows)
+}
+
 // yields returns the claims of the promises that the job may ignore.
 func (a *attempt) yields(backfill bool) []*ledger.Claim {
 	if len(a.promised) == 0 {
@@ -42,8 +51,7 @@ func (a *attempt) yields(backfill bool) []*ledger.Claim {
 		if hold := other.promise.hold; hold == nil {
 			ignores = standing.outranks(other.promise) && a.mayDisplace(standing, other.pod)
 		} else {
-			ignores = standing.outranks(other.promise) || standing.ranked && standing.withinMin && hold.borrows ||
-				backfill && a.endsBefore(hold.ready) || a.nominatedOn(a.ledger.Claim(uid).Node)
+			ignores = standing.ignoresHold(other.promise) || backfill && a.endsBefore(hold.ready) || a.nominatedOn(a.ledger.Claim(uid).Node)
 		}
 		if claim := a.ledger.Claim(uid); ignores && claim.Node.Facts != nil {
 			yields = append(yields, claim)

@@ -125,7 +125,7 @@ type Setback struct {
 func (p *Planner) Search(ctx context.Context, tx *ledger.Tx, goal Goal) (plan *Plan, setback Setback, effort int) {
 	defer tx.Rollback(tx.Checkpoint())
 	s := p.newSearch(tx, goal)
-	if s.seatAll(ctx) {
+	if s.seatAll(s.Members, func(m Member) bool { return s.seat(ctx, m) }) {
 		s.spare(ctx)
 		plan = s.confirm(ctx)
 	}

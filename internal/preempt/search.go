@@ -102,15 +102,15 @@ func (s *search) exhausted() bool {
 
 // seatAll seats as many members as each gang needs, and no more: nothing is
 // evicted for a member that the job could start without.
-func (s *search) seatAll(ctx context.Context) bool {
+func (s *search) seatAll(members []Member, seat func(Member) bool) bool {
 	missing, untried := map[model.GangID]int{}, map[model.GangID]int{}
-	for _, m := range s.Members {
+	for _, m := range members {
 		missing[m.Gang] = s.Need[m.Gang]
 		untried[m.Gang]++
 	}
-	for _, m := range s.Members {
+	for _, m := range members {
 		untried[m.Gang]--
-		if missing[m.Gang] > 0 && s.seat(ctx, m) {
+		if missing[m.Gang] > 0 && seat(m) {
 			missing[m.Gang]--
 		}
 		if missing[m.Gang] > untried[m.Gang] || s.exhausted() {
@@ -188,11 +188,15 @@ func (s *search) request(m Member, node *ledger.Node) placement.Request {
 }
 
 func (s *search) fit(ctx context.Context, m Member, node *ledger.Node) (placement.Choice, bool) {
+	return s.choose(ctx, s.request(m, node))
+}
+
+func (s *search) choose(ctx context.Context, request placement.Request) (placement.Choice, bool) {
 	s.work += workPerTrial
-	if node == nil {
+	if request.Only == nil {
 		s.work += workPerDecision
 	}
-	choice, refusal := s.placer.Choose(ctx, s.request(m, node))
+	choice, refusal := s.placer.Choose(ctx, request)
 	return choice, refusal == nil
 }
 

@@ -12,20 +12,29 @@ import (
 func (s *search) spare(ctx context.Context) {
 	s.joinGroups()
 	slices.SortStableFunc(s.units, func(a, b unit) int { return lessImportant(a.victims[0].tenant, b.victims[0].tenant) })
-	// A member that has moved may have made room for a victim that was tried before.
-	for again := true; again && !s.exhausted(); {
+	s.spareEach(workLimit, func(u unit) (bool, bool) { return s.restore(ctx, u) })
+	// Members that differ may also trade places. That is costly, and seldom helps a large gang.
+	if slices.ContainsFunc(s.Members, func(m Member) bool { return !m.Alike(s.Members[0].Subject) }) {
+		s.spareEach(min(s.work+workLimit/10, workLimit), func(u unit) (bool, bool) { return s.reshuffle(ctx, u), true })
+	}
+	s.setback.GaveUp = false
+}
+
+// spareEach goes round again after a member has moved, since that may have made
+// room for a victim that was tried before.
+func (s *search) spareEach(untilWork int, restore func(unit) (restored, moved bool)) {
+	for again := true; again; {
 		again = false
-		for i := len(s.units) - 1; i >= 0; i-- {
+		for i := len(s.units) - 1; i >= 0 && s.work < untilWork; i-- {
 			if s.units[i].victims[0].free {
 				continue
 			}
-			if spared, moved := s.restore(ctx, s.units[i]); spared {
+			if restored, moved := restore(s.units[i]); restored {
 				s.units = slices.Delete(s.units, i, i+1)
 				again = again || moved
 			}
 		}
 	}
-	s.setback.GaveUp = false
 }
 
 // joinGroups makes one unit of a group that lost some members singly, and then went whole.
@@ -62,9 +71,7 @@ func (s *search) restore(ctx context.Context, u unit) (restored, moved bool) {
 			s.tx.Remove(s.ledger.Claim(seat.Pod.UID))
 		}
 	}
-	for _, victim := range u.victims {
-		s.tx.Place(victim.Pod, victim.Node, victim.Reservation)
-	}
+	s.putBack(u)
 
 	for _, i := range disturbed {
 		choice, fits := s.fit(ctx, seats[i].Member, seats[i].Node)
@@ -83,6 +90,45 @@ func (s *search) restore(ctx context.Context, u unit) (restored, moved bool) {
 	}
 	s.seats = seats
 	return true, moved
+}
+
+// reshuffle puts a unit back if the job can be seated afresh beside it.
+func (s *search) reshuffle(ctx context.Context, u unit) bool {
+	mark := s.tx.Checkpoint()
+	for _, seat := range s.seats {
+		s.tx.Remove(s.ledger.Claim(seat.Pod.UID))
+	}
+	s.putBack(u)
+
+	reversed := slices.Clone(s.Members)
+	slices.Reverse(reversed)
+	unseated := s.tx.Checkpoint()
+	for _, order := range [][]Member{s.Members, reversed} {
+		for _, pack := range []bool{true, false} {
+			var seats []Seat
+			if s.seatAll(order, func(m Member) bool {
+				request := s.request(m, nil)
+				request.Pack = pack
+				choice, fits := s.choose(ctx, request)
+				if fits = fits && s.refusal(m.Pod, choice.DrawsOn()) == nil; fits {
+					seats = append(seats, s.place(m, choice))
+				}
+				return fits
+			}) {
+				s.seats = seats
+				return true
+			}
+			s.tx.Rollback(unseated)
+		}
+	}
+	s.tx.Rollback(mark)
+	return false
+}
+
+func (s *search) putBack(u unit) {
+	for _, victim := range u.victims {
+		s.tx.Place(victim.Pod, victim.Node, victim.Reservation)
+	}
 }
 
 // admitted reports whether each member would pass its quota as the last to come.

@@ -23,14 +23,14 @@ func (s *simulation) judgeNextEviction() {
 	}
 	eviction := s.Evictions[s.judged]
 	s.judged++
-	s.awaited[eviction.For] = eviction
+	s.awaited[eviction.For] = s.specOf(s.jobs[eviction.For])
 
 	for _, victim := range eviction.Victims {
 		s.checkMayBeEvicted(victim, eviction)
 	}
 	for _, spared := range s.spareable(eviction) {
 		if s.startsDespite(spared, eviction) {
-			s.failf("%s would start without evicting %v", eviction.For, spared)
+			s.Fatalf("%s would start without evicting %v", eviction.For, spared)
 		}
 	}
 }
@@ -43,27 +43,27 @@ func namesOfVictims(eviction *engine.Eviction) (names []string) {
 }
 
 func (s *simulation) checkMayBeEvicted(victim preempt.Victim, eviction *engine.Eviction) {
-	pod, claimant := victim.Pod.Object, s.specOf(s.jobs[eviction.For])
+	pod, claimant := victim.Pod.Object, s.awaited[eviction.For]
 	sameQuota := pod.Labels[keys.LabelQuotaName] == claimant.Labels[keys.LabelQuotaName]
 	switch {
 	case victim.Pod.Kind != model.KindPod || pod.Labels[keys.LabelDisablePreemptible] == "true":
-		s.failf("%s is protected", pod.Name)
+		s.Fatalf("%s is protected", pod.Name)
 	case s.Clock.Since(victim.Pod.Started()) < s.minRunTime:
-		s.failf("%s has not had its least run time", pod.Name)
+		s.Fatalf("%s has not had its least run time", pod.Name)
 	case victim.Cause == preempt.ByPriority && (*pod.Spec.Priority >= *claimant.Spec.Priority || !sameQuota):
-		s.failf("%s does not outrank %s in its own quota", eviction.For, pod.Name)
+		s.Fatalf("%s does not outrank %s in its own quota", eviction.For, pod.Name)
 	case victim.Cause == preempt.ByReclaim && (sameQuota || pod.Labels[keys.LabelQuotaName] == ""):
-		s.failf("%s has lent nothing to %s", eviction.For, pod.Name)
+		s.Fatalf("%s has lent nothing to %s", eviction.For, pod.Name)
 	}
 }
 
-func (s *simulation) specOf(members []string) corev1.PodTemplateSpec {
+func (s *simulation) specOf(members []string) *corev1.PodTemplateSpec {
 	last := members[len(members)-1]
 	if r := Get[*schedulingv1alpha1.Reservation](s.Cluster, last); r != nil {
-		return *r.Spec.Template
+		return r.Spec.Template
 	}
 	pod := Get[*corev1.Pod](s.Cluster, last)
-	return corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+	return &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
 }
 
 // spareable lists the least sets of victims that could stay: a gang stays whole or not at all.

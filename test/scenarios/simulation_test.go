@@ -30,13 +30,14 @@ type simulation struct {
 	// judged counts the evictions that have been checked, and awaited holds those
 	// whose job has not started yet.
 	judged  int
-	awaited map[string]*engine.Eviction
+	awaited map[string]*corev1.PodTemplateSpec
 }
 
 func TestEvictionsAreNeverForNothing(t *testing.T) {
 	evictions := 0
 	rapid.Check(t, func(t *rapid.T) {
 		s := newSimulation(&dice{T: t})
+		defer s.describeIfFailed()
 		for range rapid.IntRange(4, 10).Draw(t, "rounds") {
 			for range rapid.IntRange(1, 3).Draw(t, "jobs") {
 				s.submit()
@@ -49,7 +50,7 @@ func TestEvictionsAreNeverForNothing(t *testing.T) {
 		before := len(s.Evicted)
 		s.Advance(20 * time.Minute)
 		if late := s.Evicted[before:]; len(late) > 0 {
-			s.failf("evictions go on although nothing changes: %v", late)
+			s.Fatalf("evictions go on although nothing changes: %v", late)
 		}
 		evictions += len(s.Evictions)
 	})
@@ -59,7 +60,7 @@ func TestEvictionsAreNeverForNothing(t *testing.T) {
 }
 
 func newSimulation(d *dice) *simulation {
-	s := &simulation{dice: d, minRunTime: pick(d, 0, 0, 45*time.Second), jobs: map[string][]string{}, awaited: map[string]*engine.Eviction{}}
+	s := &simulation{dice: d, minRunTime: pick(d, 0, 0, 45*time.Second), jobs: map[string][]string{}, awaited: map[string]*corev1.PodTemplateSpec{}}
 	s.Cluster = New(d, Options{Tune: func(settings *model.Settings) { settings.Preemption.MinRunTime = s.minRunTime }})
 	s.VictimsLinger, s.OnEvicted = d.oneIn(2), s.recreate
 	s.RefusesEviction = func(*corev1.Pod) bool {
@@ -162,7 +163,7 @@ func (s *simulation) runToRest() {
 	const step, quietSteps, limit = 15 * time.Second, 5, 100
 	for quiet, steps := 0, 0; quiet < quietSteps; steps++ {
 		if steps == limit {
-			s.failf("evictions do not stop")
+			s.Fatalf("evictions do not stop")
 		}
 		before, plans := len(s.Evicted), len(s.Plans)
 		for _, pod := range All[*corev1.Pod](s.Cluster) {
@@ -178,14 +179,15 @@ func (s *simulation) runToRest() {
 		checkNothingOverfull(s, s.Cluster)
 	}
 	if len(s.awaited) > 0 {
-		s.failf("pods were evicted for %v, in vain", slices.Sorted(maps.Keys(s.awaited)))
+		s.Fatalf("pods were evicted for %v, in vain", slices.Sorted(maps.Keys(s.awaited)))
 	}
 	checkEveryWaitIsExplained(s, s.Cluster)
 }
 
-// failf adds the state of the cluster, and each eviction so far.
-func (s *simulation) failf(format string, args ...any) {
-	s.Helper()
+func (s *simulation) describeIfFailed() {
+	if !s.Failed() {
+		return
+	}
 	for _, node := range All[*corev1.Node](s.Cluster) {
 		s.Logf("node %s: %s", node.Name, model.ResourcesOf(node.Status.Allocatable))
 	}
@@ -202,13 +204,17 @@ func (s *simulation) failf(format string, args ...any) {
 	for _, eviction := range s.Evictions[:min(len(s.Evictions), 20)] {
 		s.Logf("for %s: %v by %s", eviction.For, namesOfVictims(eviction), eviction.Victims[0].Cause)
 	}
-	s.Fatalf(format, args...)
 }
 
+// noteStarts also accepts that the room went to a job of higher priority.
 func (s *simulation) noteStarts(plans []*engine.Plan) {
-	maps.DeleteFunc(s.awaited, func(job string, _ *engine.Eviction) bool {
-		return slices.ContainsFunc(plans, func(plan *engine.Plan) bool { return slices.Contains(s.jobs[job], plan.Bindings[0].Pod.Name) })
-	})
+	for _, plan := range plans {
+		for _, b := range plan.Bindings {
+			maps.DeleteFunc(s.awaited, func(job string, waiting *corev1.PodTemplateSpec) bool {
+				return slices.Contains(s.jobs[job], b.Pod.Name) || b.Pod.Priority > *waiting.Spec.Priority
+			})
+		}
+	}
 }
 
 // A holder is told when it will start. However many short jobs use its room

@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -19,7 +18,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestBundledExample(t *testing.T) {
+// runOnce returns the output of a run that must succeed and leave nothing behind.
+func runOnce(t *testing.T, args ...string) string {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("needs a control plane")
 	}
@@ -29,23 +30,22 @@ func TestBundledExample(t *testing.T) {
 	}
 	tmp := t.TempDir()
 	var stderr strings.Builder
-	cmd := exec.CommandContext(t.Context(), self, "--once", "--job-run-time=1h")
+	cmd := exec.CommandContext(t.Context(), self, append([]string{"--once", "--job-run-time=1h"}, args...)...)
 	cmd.Env = append(os.Environ(), asMainEnv+"=1", "TMPDIR="+tmp)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil || stderr.Len() > 0 {
 		t.Fatalf("%v\n%s%s", err, out, &stderr)
 	}
-	for _, want := range []string{
-		`4 nodes, 9 pods: 8 running, 0 finished, 1 waiting\n`,
-		`gpu-b-1 +train-\w+, train-\w+\n`,
-		`too-big\n.*Insufficient nvidia.com/gpu`,
-	} {
-		if !regexp.MustCompile(want).Match(out) {
-			t.Errorf("the output does not match %s:\n%s", want, out)
-		}
-	}
 	if left, err := os.ReadDir(tmp); err != nil || len(left) > 0 {
 		t.Errorf("left behind: %v, %v", left, err)
+	}
+	return string(out)
+}
+
+func TestBundledExample(t *testing.T) {
+	t.Parallel()
+	if out := runOnce(t); !strings.Contains(out, "4 nodes, 9 pods: 8 running, 0 finished, 1 waiting\n") {
+		t.Errorf("got:\n%s", out)
 	}
 }

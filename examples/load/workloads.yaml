@@ -34,7 +34,7 @@ spec:
         requests: {cpu: 500m, memory: 1Gi}
 ---
 # The same pod waits for busy, although nothing there is requested. It binds
-# once that node's system-usage annotation is lowered.
+# once that node has calmed down: see later.yaml.
 apiVersion: v1
 kind: Pod
 metadata:

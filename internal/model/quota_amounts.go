@@ -51,7 +51,7 @@ func (q *ElasticQuota) parseBounds() {
 // resource added to max later can be borrowed too.
 func (q *ElasticQuota) parseWeight() {
 	q.Weight = maps.Clone(q.Max)
-	given, err := quotaAnnotation(q.Object.Annotations[keys.AnnotationQuotaSharedWeight])
+	given, err := ParseAmounts(q.Object.Annotations[keys.AnnotationQuotaSharedWeight])
 	if err != nil {
 		q.warn(annotationField(keys.AnnotationQuotaSharedWeight), err.Error()+"; spec.max is used")
 	}
@@ -67,7 +67,7 @@ func (q *ElasticQuota) parseWeight() {
 
 func (q *ElasticQuota) parseTreeTotal() {
 	var err error
-	if q.TreeTotal, err = quotaAnnotation(q.Object.Annotations[keys.AnnotationQuotaTotalResource]); err != nil {
+	if q.TreeTotal, err = ParseAmounts(q.Object.Annotations[keys.AnnotationQuotaTotalResource]); err != nil {
 		q.warn(annotationField(keys.AnnotationQuotaTotalResource), err.Error())
 	}
 }
@@ -80,14 +80,14 @@ func (q *ElasticQuota) parsePublished() {
 		keys.AnnotationQuotaNonPreemptibleRequest, keys.AnnotationQuotaNonPreemptibleUsed,
 		keys.AnnotationQuotaGuaranteed, keys.AnnotationQuotaAllocated,
 	} {
-		if amounts, err := quotaAnnotation(q.Object.Annotations[key]); err == nil {
+		if amounts, err := ParseAmounts(q.Object.Annotations[key]); err == nil {
 			q.Published[key] = quotaNonZero(amounts)
 		}
 	}
 }
 
-// quotaAnnotation reads a JSON map of quantities. A blank value gives nil.
-func quotaAnnotation(value string) (Resources, error) {
+// ParseAmounts reads a JSON map of quantities that are not negative. A blank value gives nil.
+func ParseAmounts(value string) (Resources, error) {
 	if strings.TrimSpace(value) == "" {
 		return nil, nil
 	}

@@ -12,6 +12,10 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	jobutil "k8s.io/kubernetes/pkg/controller/job/util"
 	"k8s.io/utils/ptr"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/model"
 )
 
 // cluster is what the sandbox knows of the cluster at one moment.
@@ -23,12 +27,52 @@ type cluster struct {
 	statefulSets []*appsv1.StatefulSet
 	jobs         []*batchv1.Job
 	events       []*v1.Event
+	reservations []*schedulingv1alpha1.Reservation
+	podGroups    []*sigsv1alpha1.PodGroup
+	quotas       []*sigsv1alpha1.ElasticQuota
 }
 
-// settled reports whether every pod and workload has its outcome, good or bad.
+// settled reports whether every pod, Reservation and workload has its outcome, good or bad.
 func (c cluster) settled() bool {
 	return !slices.ContainsFunc(c.pods, func(pod *v1.Pod) bool { return stateOf(pod) == podUnsettled }) &&
-		!slices.ContainsFunc(c.shortWorkloads(), func(w shortWorkload) bool { return w.refusal == "" })
+		!slices.ContainsFunc(c.shortWorkloads(), func(w shortfall) bool { return w.refusal == "" }) &&
+		!slices.ContainsFunc(c.pendingReservations(), func(r shortfall) bool { return r.refusal == "" })
+}
+
+// mayReclaim reports whether a job waits while some quota borrows.
+func (c cluster) mayReclaim() bool {
+	waits := len(c.pendingReservations()) > 0 || slices.ContainsFunc(c.pods, func(pod *v1.Pod) bool { return stateOf(pod) == podWaiting })
+	return waits && slices.ContainsFunc(c.ownQuotas(), func(q *model.ElasticQuota) bool {
+		return slices.ContainsFunc(q.PublishedUsed.Names(), func(name v1.ResourceName) bool { return q.PublishedUsed[name] > q.Min[name] })
+	})
+}
+
+// ownQuotas leaves out the built-in ones.
+func (c cluster) ownQuotas() []*model.ElasticQuota {
+	var quotas []*model.ElasticQuota
+	for _, object := range c.quotas {
+		if q := model.ParseElasticQuota(object); !q.BuiltIn() {
+			quotas = append(quotas, q)
+		}
+	}
+	return quotas
+}
+
+func (c cluster) pendingReservations() []shortfall {
+	var pending []shortfall
+	for _, r := range c.reservations {
+		if r.Status.Phase != "" && r.Status.Phase != schedulingv1alpha1.ReservationPending {
+			continue
+		}
+		waiter := shortfall{name: "Reservation " + r.Name}
+		for _, condition := range r.Status.Conditions {
+			if condition.Type == schedulingv1alpha1.ReservationScheduled && condition.Status == v1.ConditionFalse {
+				waiter.refusal = cmp.Or(condition.Message, condition.Reason)
+			}
+		}
+		pending = append(pending, waiter)
+	}
+	return pending
 }
 
 type podState int
@@ -48,7 +92,7 @@ func stateOf(pod *v1.Pod) podState {
 		return podUnsettled
 	case pod.Status.Phase == v1.PodRunning:
 		return podRunning
-	case pod.Spec.NodeName == "" && refusal(pod) != nil: // The API server sets this for gated pods.
+	case pod.Spec.NodeName == "" && pod.Status.NominatedNodeName == "" && refusal(pod) != nil: // The API server sets this for gated pods.
 		return podWaiting
 	default:
 		return podUnsettled
@@ -70,6 +114,8 @@ func whyNotRunning(pod *v1.Pod) string {
 		return "being deleted"
 	case pod.Spec.NodeName != "":
 		return fmt.Sprintf("bound to node %q, but not started", pod.Spec.NodeName)
+	case pod.Status.NominatedNodeName != "":
+		return fmt.Sprintf("nominated for node %q, but not bound", pod.Status.NominatedNodeName)
 	case condition != nil:
 		return cmp.Or(condition.Message, condition.Reason)
 	default:
@@ -77,17 +123,17 @@ func whyNotRunning(pod *v1.Pod) string {
 	}
 }
 
-// shortWorkload is a workload that has fewer pods than it wants.
-type shortWorkload struct {
+// shortfall is a workload that has fewer pods than it wants, or a Reservation without room.
+type shortfall struct {
 	name string
-	// refusal is why the API server would not create a pod, if it has said.
+	// refusal is the reason, if the API server or the scheduler has given one.
 	refusal string
 }
 
-func (c cluster) shortWorkloads() []shortWorkload {
-	var short []shortWorkload
+func (c cluster) shortWorkloads() []shortfall {
+	var short []shortfall
 	add := func(kind string, workload metav1.Object) {
-		short = append(short, shortWorkload{name: kind + " " + displayName(workload), refusal: c.createFailure(workload)})
+		short = append(short, shortfall{name: kind + " " + displayName(workload), refusal: c.createFailure(workload)})
 	}
 	for _, d := range c.deployments {
 		// Once it has a ReplicaSet, that speaks for it.
@@ -141,8 +187,12 @@ func (c cluster) createFailure(workload metav1.Object) string {
 }
 
 func displayName(object metav1.Object) string {
-	if object.GetNamespace() == metav1.NamespaceDefault {
-		return object.GetName()
+	return qualified(object.GetNamespace(), object.GetName())
+}
+
+func qualified(namespace, name string) string {
+	if namespace == metav1.NamespaceDefault {
+		return name
 	}
-	return object.GetNamespace() + "/" + object.GetName()
+	return namespace + "/" + name
 }

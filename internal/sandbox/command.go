@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/examples"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/sandbox/child"
 	"github.com/berth/berth/internal/sandbox/kubelet"
 	"github.com/berth/berth/internal/sandbox/manifest"
@@ -42,12 +43,10 @@ func execute(ctx context.Context, opts Options, paths []string) (err error) {
 	if opts.JobRunTime <= 0 {
 		return errors.New("--job-run-time must be positive")
 	}
-	if opts.SchedulerConfig != "" {
-		if _, err := os.Stat(opts.SchedulerConfig); err != nil {
-			return fmt.Errorf("--config: %w", err)
-		}
+	if opts.Settings, err = settingsOf(opts.SchedulerConfig); err != nil {
+		return fmt.Errorf("--config: %w", err)
 	}
-	if opts.Objects, err = load(ctx, paths); err == nil {
+	if opts.Stages, err = loadStages(ctx, paths); err == nil {
 		err = Run(ctx, opts)
 	}
 	switch {
@@ -58,6 +57,32 @@ func execute(ctx context.Context, opts Options, paths []string) (err error) {
 	default:
 		return nil
 	}
+}
+
+func settingsOf(configFile string) (model.Settings, error) {
+	if configFile == "" {
+		return model.DefaultSettings(), nil
+	}
+	cfg, err := config.Load(configFile)
+	if err != nil {
+		return model.Settings{}, err
+	}
+	return cfg.Settings, nil
+}
+
+func loadStages(ctx context.Context, paths []string) ([]manifest.Stage, error) {
+	objects, err := load(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	stages, err := manifest.InStages(objects)
+	errs := []error{err}
+	for _, object := range objects {
+		if err := kubelet.CheckUsage(object.Unstructured); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", object.Source, err))
+		}
+	}
+	return stages, errors.Join(errs...)
 }
 
 // load gives up when ctx ends, since a path may be a pipe that never closes.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,9 +20,25 @@ func runCommand(t *testing.T, scheduler child.Command, args ...string) (string, 
 	return out.String(), err
 }
 
+const emptyConfig = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
+
+func fileWith(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func TestBadInputStartsNothing(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing.yaml")
+	const node = "{apiVersion: v1, kind: Node, metadata: {name: a, annotations: {sandbox.berth.dev/%s: '%s'}}}"
 	for arg, want := range map[string]string{
+		fileWith(t, fmt.Sprintf(node, "stage", "last")):              "(line 1): annotation sandbox.berth.dev/stage: must be",
+		fileWith(t, fmt.Sprintf(node, "system-usage", "6")):          "(line 1): annotation sandbox.berth.dev/system-usage: must be",
+		fileWith(t, fmt.Sprintf(node, "system-usage", `{"cpu":-1}`)): "must not be negative",
+		"--config=" + fileWith(t, emptyConfig+"parallelism: many"):   "parallelism",
 		missing:               "missing.yaml: no such file",
 		"--config=" + missing: "--config: ",
 		"--job-run-time=0":    "must be positive",
@@ -36,10 +53,10 @@ func TestSchedulerThatExitsEndsTheSandbox(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs a control plane")
 	}
-	tmp := t.TempDir()
+	config, tmp := fileWith(t, emptyConfig), t.TempDir()
 	t.Setenv("TMPDIR", tmp)
-	_, err := runCommand(t, child.Command{Name: "echo", Path: "echo"}, "--config="+os.DevNull)
-	const want = "echo ended (exit status 0); its log ends with:\n--config=/dev/null --kubeconfig="
+	_, err := runCommand(t, child.Command{Name: "echo", Path: "echo"}, "--config="+config)
+	want := "echo ended (exit status 0); its log ends with:\n--config=" + config + " --kubeconfig="
 	if err == nil || !strings.HasPrefix(err.Error(), want) {
 		t.Errorf("got %v, want it to start with %q", err, want)
 	}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"fmt"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -15,14 +14,21 @@ const (
 	stallPeriod = time.Minute
 )
 
+// standstill is how a cluster has come to rest.
+type standstill int
+
+const (
+	noStandstill standstill = iota
+	settled
+	stalled
+)
+
 // narrator prints progress while the cluster changes, and a report each time it comes to rest.
 type narrator struct {
 	out   *terminal
 	clock clock.PassiveClock
-	// once makes the first report the last.
-	once bool
-	// footer follows each report.
-	footer string
+	// reclaimDelay is how long a job waits before it takes back lent quota, if it ever does.
+	reclaimDelay time.Duration
 
 	changes      int64
 	changedAt    time.Time
@@ -31,32 +37,40 @@ type narrator struct {
 	lastReport   string
 }
 
-// observe takes one look at a cluster that has seen the given number of
-// changes. done means that the sandbox should end, with err.
-func (n *narrator) observe(changes int64, snapshot func() cluster) (done bool, err error) {
+// expectChanges starts the wait for rest again.
+func (n *narrator) expectChanges() { n.changedAt, n.reported = n.clock.Now(), false }
+
+// observe takes one look at a cluster that has seen the given number of changes.
+// It returns each standstill once, and says whether the report was news.
+func (n *narrator) observe(changes int64, snapshot func() cluster) (_ standstill, printed bool) {
 	if changes != n.changes || n.changedAt.IsZero() {
-		n.changes, n.changedAt, n.reported = changes, n.clock.Now(), false
+		n.changes = changes
+		n.expectChanges()
 	}
 	if n.reported {
-		return false, nil
+		return noStandstill, false
 	}
 	c := snapshot()
-	if line := progress(c); line != n.lastProgress {
+	state, patience, line := settled, quietPeriod, progress(c)
+	switch {
+	case !c.settled():
+		state, patience = stalled, stallPeriod
+	case n.reclaimDelay > 0 && c.mayReclaim():
+		patience += n.reclaimDelay
+		line += "; allowing " + n.reclaimDelay.String() + " for lent quota to be taken back"
+	}
+	if line != n.lastProgress {
 		n.lastProgress = line
 		n.out.printf("%s\n", line)
 	}
+	if n.clock.Since(n.changedAt) < patience {
+		return noStandstill, false
+	}
 
-	quiet, settled := n.clock.Since(n.changedAt), c.settled()
-	if quiet < quietPeriod || !settled && quiet < stallPeriod {
-		return false, nil
+	text := report(c)
+	if printed = text != n.lastReport; printed {
+		n.out.printf("\n%s", text)
 	}
-	n.reported = true
-	if text := report(c); text != n.lastReport {
-		n.lastReport = text
-		n.out.printf("\n%s%s", text, n.footer)
-	}
-	if n.once && !settled {
-		return true, fmt.Errorf("the cluster has not settled, and nothing has changed for %s", stallPeriod)
-	}
-	return n.once, nil
+	n.reported, n.lastReport = true, text
+	return state, printed
 }

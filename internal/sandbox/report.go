@@ -33,7 +33,7 @@ func progress(c cluster) string {
 	return line
 }
 
-// report says where pods landed, and why the rest wait.
+// report says where pods landed, why the rest wait, and how Berth's own objects stand.
 func report(c cluster) string {
 	placed, waiting := groups{}, groups{}
 	for _, pod := range c.pods {
@@ -49,6 +49,9 @@ func report(c cluster) string {
 	for _, workload := range c.shortWorkloads() {
 		waiting.add(cmp.Or(workload.refusal, "its pods have not been created"), workload.name)
 	}
+	for _, r := range c.pendingReservations() {
+		waiting.add(cmp.Or(r.refusal, "no answer from a scheduler"), r.name)
+	}
 
 	width := 0
 	for node := range placed {
@@ -56,9 +59,12 @@ func report(c cluster) string {
 	}
 	return section("Placed", "node", placed, func(node, pods string) string {
 		return fmt.Sprintf("  %-*s  %s\n", width, node, pods)
-	}) + section("Waiting", "reason", waiting, func(reason, pods string) string {
-		return fmt.Sprintf("  %s\n      %s\n", pods, reason)
-	})
+	}) + section("Waiting", "reason", waiting, namesAndReason) +
+		evictionReport(c) + reservationReport(c) + podGroupReport(c) + quotaReport(c)
+}
+
+func namesAndReason(reason, names string) string {
+	return fmt.Sprintf("  %s\n      %s\n", names, reason)
 }
 
 func section(title, unit string, g groups, row func(heading, names string) string) string {

@@ -10,8 +10,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 )
 
 func named(name string) metav1.ObjectMeta {
@@ -33,6 +38,11 @@ func pods(pods ...*v1.Pod) cluster { return cluster{pods: pods} }
 func TestSettled(t *testing.T) {
 	deleted := pod("p", "n", v1.PodRunning)
 	deleted.DeletionTimestamp = &metav1.Time{}
+	nominated := refused("p", "full")
+	nominated.Status.NominatedNodeName = "n"
+	reserving := func(r *schedulingv1alpha1.Reservation) cluster {
+		return cluster{reservations: []*schedulingv1alpha1.Reservation{r}}
+	}
 	job := func(spec batchv1.JobSpec, status batchv1.JobStatus) cluster {
 		return cluster{jobs: []*batchv1.Job{{Spec: spec, Status: status}}}
 	}
@@ -54,6 +64,9 @@ func TestSettled(t *testing.T) {
 		"untried pod":             {pods(pod("p", "", v1.PodPending)), false},
 		"starting pod":            {pods(pod("p", "n", v1.PodPending)), false},
 		"terminating pod":         {pods(deleted), false},
+		"nominated pod":           {pods(nominated), false},
+		"untried Reservation":     {reserving(reservation("r", schedulingv1alpha1.ReservationStatus{})), false},
+		"refused Reservation":     {reserving(refusedReservation()), true},
 		"new Deployment":          {cluster{deployments: []*appsv1.Deployment{{}}}, false},
 		"paused Deployment":       {cluster{deployments: []*appsv1.Deployment{{Spec: appsv1.DeploymentSpec{Paused: true}}}}, true},
 		"new ReplicaSet":          {cluster{replicaSets: empty}, false},
@@ -93,35 +106,115 @@ Waiting:
 	}
 }
 
+func reservation(name string, status schedulingv1alpha1.ReservationStatus) *schedulingv1alpha1.Reservation {
+	return &schedulingv1alpha1.Reservation{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: status}
+}
+
+func refusedReservation() *schedulingv1alpha1.Reservation {
+	return reservation("late", schedulingv1alpha1.ReservationStatus{
+		Phase:      schedulingv1alpha1.ReservationPending,
+		Conditions: []schedulingv1alpha1.ReservationCondition{{Type: schedulingv1alpha1.ReservationScheduled, Status: v1.ConditionFalse, Message: "full"}},
+	})
+}
+
+func cores(amount string) v1.ResourceList {
+	return v1.ResourceList{v1.ResourceCPU: resource.MustParse(amount)}
+}
+
+// withQuota adds one whose min is 2.
+func withQuota(c cluster, name, used string) cluster {
+	c.quotas = append(c.quotas, &sigsv1alpha1.ElasticQuota{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{keys.AnnotationQuotaRuntime: `{"cpu":"5"}`}},
+		Spec:       sigsv1alpha1.ElasticQuotaSpec{Min: cores("2"), Max: cores("8")},
+		Status:     sigsv1alpha1.ElasticQuotaStatus{Used: cores(used)},
+	})
+	return c
+}
+
+func TestReportOfFeatures(t *testing.T) {
+	c := cluster{
+		events: []*v1.Event{
+			{Reason: "Preempted", Message: "for urgent", InvolvedObject: v1.ObjectReference{Namespace: "team", Name: "low"}},
+			{Reason: "Scheduled", Message: "not shown"},
+		},
+		reservations: []*schedulingv1alpha1.Reservation{
+			reservation("web", schedulingv1alpha1.ReservationStatus{
+				Phase: schedulingv1alpha1.ReservationAvailable, NodeName: "n\t1", Allocatable: cores("6"), Allocated: cores("4"),
+			}),
+			refusedReservation(),
+		},
+		podGroups: []*sigsv1alpha1.PodGroup{{
+			ObjectMeta: named("train"), Spec: sigsv1alpha1.PodGroupSpec{MinMember: 2},
+			Status: sigsv1alpha1.PodGroupStatus{Phase: sigsv1alpha1.PodGroupRunning, Running: 3},
+		}},
+	}
+	const want = `Placed: nothing
+
+Waiting:
+  Reservation late
+      full
+
+Evicted:
+  team/low
+      for urgent
+
+Reservations:
+  NAME  PHASE      NODE  RESERVED  USED
+  late  Pending    -     -         -
+  web   Available  n\t1  cpu:6     cpu:4
+
+PodGroups:
+  NAME   PHASE    MIN  RUNNING
+  train  Running  2    3
+
+Quotas:
+  NAME  PARENT  MIN    MAX    SHARE  USED
+  shop  -       cpu:2  cpu:8  cpu:5  cpu:3
+
+`
+	if diff := cmp.Diff(want, report(withQuota(withQuota(c, "shop", "3"), keys.DefaultQuota, "1"))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestReportComesOnlyAtRest(t *testing.T) {
+	const reclaimDelay = 2 * stallPeriod
+	waiting := pods(refused("p", "full"))
 	for name, tc := range map[string]struct {
-		cluster           cluster
-		once              bool
-		wait              time.Duration
-		wantDone, wantErr bool
+		cluster cluster
+		wait    time.Duration
+		want    standstill
 	}{
-		"settled":         {cluster: pods(), wait: quietPeriod},
-		"settled, --once": {cluster: pods(), once: true, wait: quietPeriod, wantDone: true},
-		"stalled":         {cluster: pods(pod("p", "", v1.PodPending)), wait: stallPeriod},
-		"stalled, --once": {cluster: pods(pod("p", "", v1.PodPending)), once: true, wait: stallPeriod, wantDone: true, wantErr: true},
+		"settled":                   {pods(), quietPeriod, settled},
+		"stalled":                   {pods(pod("p", "", v1.PodPending)), stallPeriod, stalled},
+		"a reclaim may be due":      {withQuota(waiting, "q", "3"), quietPeriod + reclaimDelay, settled},
+		"nobody borrows":            {withQuota(waiting, "q", "2"), quietPeriod, settled},
+		"nobody waits":              {withQuota(pods(), "q", "3"), quietPeriod, settled},
+		"the default quota is full": {withQuota(waiting, keys.DefaultQuota, "3"), quietPeriod, settled},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out strings.Builder
 			clock := clocktesting.NewFakeClock(time.Now())
-			n := narrator{out: &terminal{w: &out}, clock: clock, once: tc.once}
+			n := narrator{out: &terminal{w: &out}, clock: clock, reclaimDelay: reclaimDelay}
 			snapshot := func() cluster { return tc.cluster }
 			for _, changes := range []int64{0, 0, 1, 1} { // The change starts the wait again.
 				clock.Step(tc.wait - 1)
-				if done, _ := n.observe(changes, snapshot); done || strings.Contains(out.String(), "Placed") {
+				if state, _ := n.observe(changes, snapshot); state != noStandstill || strings.Contains(out.String(), "Placed") {
 					t.Fatalf("reported early:\n%s", &out)
 				}
 			}
 			clock.Step(1)
-			if done, err := n.observe(1, snapshot); done != tc.wantDone || (err != nil) != tc.wantErr {
-				t.Errorf("got done %v and error %v", done, err)
+			if state, printed := n.observe(1, snapshot); state != tc.want || !printed {
+				t.Errorf("got standstill %v, printed %v", state, printed)
 			}
-			if diff := cmp.Diff(progress(tc.cluster)+"\n\n"+report(tc.cluster), out.String()); diff != "" {
-				t.Error(diff)
+			// A stage that changes nothing must still end.
+			n.expectChanges()
+			clock.Step(tc.wait)
+			if state, printed := n.observe(1, snapshot); state != tc.want || printed {
+				t.Errorf("the second time, got standstill %v, printed %v", state, printed)
+			}
+			if line, rest, _ := strings.Cut(out.String(), "\n\n"); !strings.HasPrefix(line, progress(tc.cluster)) || rest != report(tc.cluster) {
+				t.Errorf("got:\n%s", &out)
 			}
 		})
 	}

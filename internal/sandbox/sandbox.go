@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/utils/clock"
 
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/sandbox/child"
 	"github.com/berth/berth/internal/sandbox/controllers"
 	"github.com/berth/berth/internal/sandbox/controlplane"
@@ -25,12 +26,15 @@ const schedulerNames = "berth,default-scheduler,koord-scheduler"
 
 // Options configures Run.
 type Options struct {
-	// Objects are created before the scheduler starts.
-	Objects []manifest.Object
+	// Stages has the objects to create: the first before the scheduler starts,
+	// and each of the others once the cluster has settled.
+	Stages []manifest.Stage
 	// Scheduler is a command that takes Berth's flags. Run adds those, and the log file.
 	Scheduler child.Command
 	// SchedulerConfig is the path of a scheduler configuration, or empty.
 	SchedulerConfig string
+	// Settings is what the scheduler will make of that.
+	Settings model.Settings
 	// JobRunTime is how long a Job's pod runs. Zero means the kubelets' default.
 	JobRunTime time.Duration
 	// Once ends Run when the cluster has settled.
@@ -50,13 +54,15 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, cp.Stop()) }()
 
+	if err := install(ctx, cp.Config(), opts.Settings.Quotas.Namespace); err != nil {
+		return err
+	}
 	stopKubelets, err := kubelet.Start(ctx, cp.Config(), kubelet.Options{JobRunTime: opts.JobRunTime})
 	if err != nil {
 		return err
 	}
 	defer stopKubelets()
-	out.printf("Applying %s...\n", count(len(opts.Objects), "object"))
-	if err := manifest.Apply(ctx, cp.Config(), opts.Objects); err != nil {
+	if err := apply(ctx, cp, opts.Stages[0], out); err != nil {
 		return err
 	}
 	stopControllers, err := controllers.Start(ctx, cp.Config())
@@ -86,26 +92,51 @@ func schedule(ctx context.Context, cp *controlplane.ControlPlane, opts Options, 
 	}
 	defer scheduler.Kill() // The cluster ends with it, so it has nothing to finish.
 
-	n := narrator{out: out, clock: clock.RealClock{}, once: opts.Once}
+	var footer string
 	if !opts.Once {
-		n.footer = fmt.Sprintf("To use kubectl:\n  export KUBECONFIG=%s\nLogs are in %s. Press Ctrl-C to stop and remove it all.\n",
+		footer = fmt.Sprintf("To use kubectl:\n  export KUBECONFIG=%s\nLogs are in %s. Press Ctrl-C to stop and remove it all.\n",
 			shellQuote(cp.Kubeconfig()), cp.Dir())
-		out.printf("%s\n", n.footer)
+		out.printf("%s\n", footer)
+	}
+	n, later := narrator{out: out, clock: clock.RealClock{}}, opts.Stages[1:]
+	if opts.Settings.Quotas.Reclaim {
+		n.reclaimDelay = opts.Settings.Preemption.ReclaimAfter
 	}
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()
-	for {
+	for out.err == nil {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-scheduler.Done():
 			return scheduler.Err()
 		case <-ticker.C:
-			if done, err := n.observe(watcher.changes.Load(), watcher.snapshot); done || out.err != nil {
-				return errors.Join(err, out.err)
+		}
+		switch state, printed := n.observe(watcher.changes.Load(), watcher.snapshot); {
+		case state == settled && len(later) > 0:
+			if err := apply(ctx, cp, later[0], out); err != nil {
+				return err
 			}
+			later = later[1:]
+			n.expectChanges()
+		case state == settled && opts.Once:
+			return out.err
+		case state == stalled && opts.Once:
+			return fmt.Errorf("the cluster has not settled, and nothing has changed for %s", stallPeriod)
+		case printed:
+			out.printf("%s", footer)
 		}
 	}
+	return out.err
+}
+
+func apply(ctx context.Context, cp *controlplane.ControlPlane, stage manifest.Stage, out *terminal) error {
+	objects := count(len(stage.Objects), "object")
+	if stage.Number > 1 {
+		objects += fmt.Sprintf(" of stage %d", stage.Number)
+	}
+	out.printf("Applying %s...\n", objects)
+	return manifest.Apply(ctx, cp.Config(), stage.Objects)
 }
 
 func schedulerCommand(cp *controlplane.ControlPlane, opts Options) child.Command {

@@ -13,6 +13,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -21,6 +22,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
+
+	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
 )
 
 // DefaultJobRunTime is how long a Job's pod runs unless Options say otherwise.
@@ -46,13 +49,19 @@ type kubelets struct {
 	pods       corelisters.PodLister
 	nodeQueue  queue
 	podQueue   queue
+
+	metrics    dynamic.ResourceInterface
+	podIndex   cache.Indexer
+	usageQueue queue
 }
 
 // Start runs the kubelets in the background until ctx ends or stop is called;
 // stop waits for them.
 func Start(ctx context.Context, config *rest.Config, opts Options) (stop func(), err error) {
-	client, err := kubernetes.NewForConfig(rest.AddUserAgent(rest.CopyConfig(config), "kubelets"))
-	if err != nil {
+	config = rest.AddUserAgent(rest.CopyConfig(config), "kubelets")
+	client, err := kubernetes.NewForConfig(config)
+	custom, customErr := dynamic.NewForConfig(config)
+	if err := cmp.Or(err, customErr); err != nil {
 		return nil, fmt.Errorf("start kubelets: %w", err)
 	}
 	if opts.Clock == nil {
@@ -68,12 +77,17 @@ func Start(ctx context.Context, config *rest.Config, opts Options) (stop func(),
 		pods:       pods.Lister(),
 		nodeQueue:  newQueue(opts.Clock),
 		podQueue:   newQueue(opts.Clock),
+		metrics:    custom.Resource(slov1alpha1.NodeMetricResource),
+		podIndex:   pods.Informer().GetIndexer(),
+		usageQueue: newQueue(opts.Clock),
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, k.nodeQueue.ShutDown)
 	context.AfterFunc(ctx, k.podQueue.ShutDown)
+	context.AfterFunc(ctx, k.usageQueue.ShutDown)
 	_, err = nodes.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: k.nodeDeleted})
-	if err := errors.Join(err, feed(k.nodeQueue, nodes.Informer()), feed(k.podQueue, pods.Informer())); err != nil {
+	err = errors.Join(err, feed(k.nodeQueue, nodes.Informer()), feed(k.podQueue, pods.Informer()), k.followUsage(nodes.Informer(), pods.Informer()))
+	if err != nil {
 		cancel()
 		return nil, fmt.Errorf("start kubelets: %w", err)
 	}
@@ -83,6 +97,7 @@ func Start(ctx context.Context, config *rest.Config, opts Options) (stop func(),
 	for range workers {
 		running.Go(func() { work(ctx, k.nodeQueue, k.syncNode) })
 		running.Go(func() { work(ctx, k.podQueue, k.syncPod) })
+		running.Go(func() { work(ctx, k.usageQueue, k.syncUsage) })
 	}
 	return func() {
 		cancel()

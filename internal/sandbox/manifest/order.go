@@ -12,30 +12,30 @@ import (
 
 const kindCRD = "CustomResourceDefinition"
 
-// stage orders objects so that what they refer to exists first.
-type stage int
+// rank orders objects so that what they refer to exists first.
+type rank int
 
 const (
-	stageDefinitions stage = iota
-	stageClasses
-	stageOthers
-	stageWorkloads
+	rankDefinitions rank = iota
+	rankClasses
+	rankOthers
+	rankWorkloads
 )
 
-func stageOf(object Object) stage {
+func rankOf(object Object) rank {
 	switch object.GetKind() {
 	case kindCRD, "Namespace":
-		return stageDefinitions
+		return rankDefinitions
 	case "PriorityClass", "RuntimeClass", "StorageClass", "LimitRange":
-		return stageClasses // Admission copies from these into other objects.
+		return rankClasses // Admission copies from these into other objects.
 	case "Pod", "Deployment", "ReplicaSet", "StatefulSet", "Job":
-		return stageWorkloads
+		return rankWorkloads
 	default:
-		return stageOthers
+		return rankOthers
 	}
 }
 
-// inOrder returns the objects by stage, and otherwise as given. A repeated
+// inOrder returns the objects by rank, and otherwise as given. A repeated
 // object is dropped if it is the same, and an error if it differs.
 func inOrder(objects []Object) ([]Object, error) {
 	type identity struct {
@@ -55,7 +55,7 @@ func inOrder(objects []Object) ([]Object, error) {
 			all.add(nil, fmt.Errorf("%s: %s %q is defined differently in %s", object.Source, id.kind.Kind, id.name, first.Source))
 		}
 	}
-	slices.SortStableFunc(all.objects, func(a, b Object) int { return cmp.Compare(stageOf(a), stageOf(b)) })
+	slices.SortStableFunc(all.objects, func(a, b Object) int { return cmp.Compare(rankOf(a), rankOf(b)) })
 	return all.result()
 }
 

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+const examplesDir = "../../examples"
+
+// example is what a guide says of one folder.
+type example struct {
+	// flags are given besides --once.
+	flags []string
+	// want holds patterns that the output must all match.
+	want []string
+}
+
+func examples() map[string]example {
+	return map[string]example{
+		"basic": {want: []string{
+			`4 nodes, 9 pods: 8 running, 0 finished, 1 waiting\n`,
+			`cpu-b-1 +web-\S+, web-\S+, web-\S+\n`,
+			`gpu-b-1 +train-\w+, train-\w+\n`,
+			`too-big\n.*Insufficient nvidia.com/gpu`,
+		}},
+
+		"gangs": {want: []string{
+			`5 nodes, 8 pods: 2 running, 0 finished, 6 waiting\n`,
+			`  too-big-\w+(, too-big-\w+){5}\n +only [1-5] of 6 .*nvidia.com/gpu`,
+			`nightly-1 +Available`,
+			`nightly-2 +Available`,
+			`train +Running +2 +2\n`,
+		}},
+
+		"load": {want: []string{
+			`quiet +web-\S+, web-\S+\n`,
+			`tolerant +wants-tolerant\n`,
+			`wants-busy\n.*1 node\(s\) cpu usage exceed threshold`,
+			`(?s)stage 2.*\n  busy +wants-busy\n.*Waiting: nothing`,
+		}},
+
+		"quotas": {want: []string{
+			`2 nodes, 10 pods: 8 running, 0 finished, 2 waiting`,
+			`  vision-\S+\n.*quota research > vision would be cpu:2 over its max of cpu:10`,
+			`  shop-\S+\n.*quota shop would be cpu:1 over its min of cpu:2`,
+			`research +- +cpu:8 +cpu:12 +cpu:12 +cpu:12\n`,
+			`speech +research +cpu:4 +cpu:10 +cpu:2 +cpu:2\n`,
+			`vision +research +cpu:4 +cpu:10 +cpu:10 +cpu:10\n`,
+		}},
+
+		"reservations": {want: []string{
+			`3 nodes, 4 pods: 2 running, 0 finished, 2 waiting\n`,
+			`cpu-1 +web-\S+, web-\S+\n`,
+			`outsider\n.*nvidia.com/gpu`,
+			`web-large\n.*cpu`,
+			`train-0 +Available +gpu-\d`,
+			`train-1 +Available +gpu-\d`,
+			`web +Available +cpu-1 +cpu:6 +cpu:4\n`,
+		}},
+	}
+}
+
+func TestExamples(t *testing.T) {
+	entries, err := os.ReadDir(examplesDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		t.Run(entry.Name(), func(t *testing.T) {
+			t.Parallel()
+			example := examples()[entry.Name()]
+			out := runOnce(t, append(example.flags, filepath.Join(examplesDir, entry.Name()))...)
+			t.Logf("output:\n%s", out)
+			if len(example.want) == 0 {
+				t.Error("add what this example should show to the table")
+			}
+			for _, want := range example.want {
+				if !regexp.MustCompile(want).MatchString(out) {
+					t.Errorf("the output does not match %s", want)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,89 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/internal/model"
+)
+
+// evictionReport reads events, since the pods are gone.
+func evictionReport(c cluster) string {
+	evicted := groups{}
+	for _, event := range c.events {
+		if event.Reason == "Preempted" {
+			evicted.add(event.Message, qualified(event.InvolvedObject.Namespace, event.InvolvedObject.Name))
+		}
+	}
+	if len(evicted) == 0 {
+		return ""
+	}
+	return section("Evicted", "reason", evicted, namesAndReason)
+}
+
+func reservationReport(c cluster) string {
+	var rows [][]string
+	for _, r := range c.reservations {
+		rows = append(rows, []string{
+			r.Name, string(r.Status.Phase), r.Status.NodeName,
+			amounts(model.ResourcesOf(r.Status.Allocatable)), amounts(model.ResourcesOf(r.Status.Allocated)),
+		})
+	}
+	return table("Reservation", []string{"NAME", "PHASE", "NODE", "RESERVED", "USED"}, rows)
+}
+
+func podGroupReport(c cluster) string {
+	var rows [][]string
+	for _, group := range c.podGroups {
+		rows = append(rows, []string{
+			displayName(group), string(group.Status.Phase), fmt.Sprint(group.Spec.MinMember), fmt.Sprint(group.Status.Running),
+		})
+	}
+	return table("PodGroup", []string{"NAME", "PHASE", "MIN", "RUNNING"}, rows)
+}
+
+func quotaReport(c cluster) string {
+	var rows [][]string
+	for _, q := range c.ownQuotas() {
+		rows = append(rows, []string{
+			q.Name, q.Parent, amounts(q.Min), amounts(q.Max), amounts(q.Published[keys.AnnotationQuotaRuntime]), amounts(q.PublishedUsed),
+		})
+	}
+	return table("Quota", []string{"NAME", "PARENT", "MIN", "MAX", "SHARE", "USED"}, rows)
+}
+
+func amounts(resources model.Resources) string {
+	if len(resources) == 0 {
+		return ""
+	}
+	return resources.String()
+}
+
+// table is empty if there are no rows.
+func table(noun string, header []string, rows [][]string) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	slices.SortFunc(rows, slices.Compare)
+	var lines strings.Builder
+	for _, row := range slices.Insert(slices.Clone(rows[:min(len(rows), maxGroups)]), 0, header) {
+		for _, cell := range row {
+			lines.WriteString("\t" + strings.ReplaceAll(escapeLine(cmp.Or(cell, "-")), "\t", `\t`))
+		}
+		lines.WriteString("\n")
+	}
+
+	var text strings.Builder
+	text.WriteString(noun + "s:\n")
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = columns.Write([]byte(lines.String())) // A Builder never fails.
+	_ = columns.Flush()
+	if more := len(rows) - maxGroups; more > 0 {
+		text.WriteString("  and " + count(more, "more "+noun) + "\n")
+	}
+	return text.String() + "\n"
+}

@@ -24,6 +24,7 @@ type options struct {
 	gates          map[string]bool
 	logging        *logsapi.LoggingConfiguration
 	serving        *server.Options
+	open           openPort
 
 	sections cliflag.NamedFlagSets
 	// overrides holds one override for each flag that mirrors a field of the
@@ -46,6 +47,7 @@ func newOptions() *options {
 	o.addClientFlags(o.sections.FlagSet("API server"))
 	o.addElectionFlags(o.sections.FlagSet("leader election"))
 	o.serving.AddFlags(&o.sections)
+	o.open.addFlags(o.sections.FlagSet("open serving"))
 	o.addProfilingFlags(o.sections.FlagSet("profiling"))
 	logsapi.AddFlags(o.logging, o.sections.FlagSet("logs"))
 	return o
@@ -108,7 +110,7 @@ func (o *options) addProfilingFlags(fs *pflag.FlagSet) {
 
 // config checks the flags and returns the configuration that they ask for.
 func (o *options) config() (*config.Config, error) {
-	if err := o.serving.Validate(); err != nil {
+	if err := errors.Join(o.serving.Validate(), o.open.validate()); err != nil {
 		return nil, err
 	}
 	cfg, err := o.fileOrDefault()

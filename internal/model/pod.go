@@ -1,14 +1,18 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
+
+	"github.com/berth/berth/api/keys"
 )
 
 // Pod is something that takes room on a node: a pod, or the stand-in of a
@@ -53,13 +57,13 @@ type Pod struct {
 // a little of each, so that such pods still spread out.
 type Weight struct{ CPU, Memory int64 }
 
-// ParsePod reads a pod.
+// ParsePod reads what no setting affects. A scheduler calls [Settings.ParsePod].
 func ParsePod(object *corev1.Pod) *Pod {
 	object = withCurrentResourceNames(object)
 	pod := &Pod{
 		Ref:         refOf(KindPod, &object.ObjectMeta),
 		Object:      object,
-		Profile:     object.Spec.SchedulerName,
+		Profile:     SchedulerNameOf(object),
 		Priority:    ptr.Deref(object.Spec.Priority, 0),
 		Created:     object.CreationTimestamp.Time,
 		NodeName:    object.Spec.NodeName,
@@ -75,6 +79,11 @@ func ParsePod(object *corev1.Pod) *Pod {
 	pod.parseDevices()
 	pod.parseCPUs()
 	return pod
+}
+
+// SchedulerNameOf returns the name of the scheduler that is to place a pod.
+func SchedulerNameOf(pod *corev1.Pod) string {
+	return cmp.Or(strings.TrimSpace(pod.Labels[keys.LabelSchedulerName]), pod.Spec.SchedulerName)
 }
 
 // Pending reports whether the pod still needs a node.

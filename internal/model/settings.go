@@ -18,6 +18,8 @@ type Settings struct {
 	Quotas       QuotaSettings
 	Load         LoadSettings
 	Preemption   PreemptionSettings
+	APIs         APISettings
+	Rewrites     Rewrites
 }
 
 // ProfileSettings says which features apply to the pods of one scheduler name.

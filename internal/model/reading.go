@@ -1,0 +1,40 @@
+package model
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+)
+
+// ParsePod reads a pod as a scheduler with these settings sees it: after the
+// rewrites, and with its hint if its profile takes hints.
+func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
+	object, faults := s.Rewrites.apply(object)
+	pod := ParsePod(object)
+	if s.takesHint(pod) {
+		var hintFaults Faults
+		pod.Hint, hintFaults = parseHint(object.Annotations)
+		faults = append(faults, hintFaults...)
+	}
+	pod.Faults = append(pod.Faults, faults...)
+	return pod
+}
+
+// ParseReservation is the same for a Reservation, which is never rewritten.
+func (s *Settings) ParseReservation(object *schedulingv1alpha1.Reservation, classPriority func(name string) (int32, bool)) *Pod {
+	standIn := ParseReservation(object, classPriority)
+	if s.takesHint(standIn) {
+		var faults Faults
+		standIn.Hint, faults = parseHint(standIn.Object.Annotations)
+		parser := reservationParser{object: object}
+		for _, fault := range faults {
+			fault.Field = parser.fieldOf(fault.Field)
+			standIn.Faults = append(standIn.Faults, fault)
+		}
+	}
+	return standIn
+}
+
+func (s *Settings) takesHint(pod *Pod) bool {
+	return len(pod.Object.Annotations) > 0 && pod.Pending() && s.Profiles[pod.Profile].MaxHintNodes > 0
+}

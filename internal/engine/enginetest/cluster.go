@@ -4,23 +4,18 @@ package enginetest
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/informers"
-	"k8s.io/client-go/kubernetes/fake"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/replica"
 )
 
 // T is what tests, benchmarks and property tests have in common.
@@ -74,36 +69,46 @@ type Cluster struct {
 	NodesVisited int64
 	Backlog      engine.Backlog
 
-	t         T
-	ctx       context.Context
-	options   Options
-	inbox     *engine.Inbox
-	informers informers.SharedInformerFactory
-	objects   map[key]Object
-	version   int
-	created   int
-	toEvict   []*engine.Eviction
-	// unread is set while the inbox has changes that no step has taken.
-	unread bool
+	t       T
+	ctx     context.Context
+	options Options
+	replica *replica.Replica
+	toEvict []*engine.Eviction
 }
 
 // New returns a cluster with the given objects, before anything is scheduled.
 func New(t T, options Options, objects ...Object) *Cluster {
 	t.Helper()
-	c := &Cluster{
-		Clock:   clocktesting.NewFakeClock(Start()),
-		t:       t,
-		ctx:     klog.NewContext(t.Context(), logr.Discard()),
-		options: options,
-		objects: map[key]Object{},
-	}
-	c.Restart()
+	c := &Cluster{Clock: clocktesting.NewFakeClock(Start()), t: t, ctx: klog.NewContext(t.Context(), logr.Discard()), options: options}
+	c.use(replica.New(c.ctx, c.replicaConfig()))
 	c.Apply(objects...)
 	return c
 }
 
 // Restart replaces the engine, as a crash does. Binds in flight are lost.
 func (c *Cluster) Restart() {
+	c.t.Helper()
+	c.use(c.replica.Fork(c.replicaConfig()))
+}
+
+// Fork returns a new cluster with the same objects and time, and a fresh engine.
+func (c *Cluster) Fork(plainOnly bool) *Cluster {
+	c.t.Helper()
+	fork := &Cluster{Clock: clocktesting.NewFakeClock(c.Clock.Now()), t: c.t, ctx: c.ctx, options: c.options, replica: c.replica}
+	fork.options.PlainOnly = plainOnly
+	fork.Restart()
+	return fork
+}
+
+func (c *Cluster) use(r *replica.Replica, err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatalf("starting the engine: %v", err)
+	}
+	c.replica, c.Engine, c.Held, c.toEvict = r, r.Engine, nil, nil
+}
+
+func (c *Cluster) replicaConfig() replica.Config {
 	c.t.Helper()
 	cfg, err := config.Default([]string{config.DefaultSchedulerName})
 	if c.options.Config != "" {
@@ -115,59 +120,23 @@ func (c *Cluster) Restart() {
 	if c.options.Tune != nil {
 		c.options.Tune(&cfg.Settings)
 	}
-
-	client := fake.NewSimpleClientset()
-	c.Held, c.toEvict, c.inbox, c.informers = nil, nil, engine.NewInbox(), informers.NewSharedInformerFactory(client, 0)
-	c.Engine, err = engine.New(c.ctx, engine.Config{
-		Placement: placement.Config{
-			Upstream: cfg.Upstream, Settings: cfg.Settings, PlainOnly: c.options.PlainOnly,
-			Client: client, Informers: c.informers, Recorder: &events.FakeRecorder{},
-		},
-		Inbox: c.inbox, Writer: writer{c}, Monitor: monitor{c}, Clock: c.Clock,
-	})
-	if err != nil {
-		c.t.Fatalf("starting the engine: %v", err)
-	}
-	for _, k := range slices.SortedFunc(maps.Keys(c.objects), key.compare) {
-		c.announce(c.objects[k], true)
-	}
-}
-
-// Fork returns a new cluster with the same objects and time, and a fresh engine.
-func (c *Cluster) Fork(plainOnly bool) *Cluster {
-	c.t.Helper()
-	fork := &Cluster{
-		Clock: clocktesting.NewFakeClock(c.Clock.Now()),
-		t:     c.t, ctx: c.ctx, options: c.options, objects: maps.Clone(c.objects), version: c.version, created: c.created,
-	}
-	fork.options.PlainOnly = plainOnly
-	fork.Restart()
-	return fork
+	return replica.Config{Scheduler: cfg, Clock: c.Clock, PlainOnly: c.options.PlainOnly, Monitor: monitor{c}, Hooks: c.hooks()}
 }
 
 // CatchUp lets the engine learn of all changes, as a standby does, and decide nothing.
-func (c *Cluster) CatchUp() {
-	ended, end := context.WithCancel(c.ctx)
-	end()
-	c.Engine.Follow(ended)
-}
+func (c *Cluster) CatchUp() { c.replica.CatchUp() }
 
 // Drain runs the engine until it has nothing to do at the present time.
 func (c *Cluster) Drain() {
 	c.t.Helper()
-	limit := 1000 + 100*len(c.objects)
-	for range limit {
-		c.unread = false
-		decided := c.Engine.Step(c.ctx)
+	if err := c.replica.Drain(context.WithoutCancel(c.ctx), func() bool {
 		if !c.HoldBinds {
-			c.answerBinds()
-			c.answerEvictions()
+			c.answer()
 		}
-		if !decided && !c.unread {
-			return
-		}
+		return false
+	}); err != nil {
+		c.t.Fatalf("%v", err)
 	}
-	c.t.Fatalf("the engine is still busy after %d steps", limit)
 }
 
 // Settle is Drain, and lets the few seconds pass that statuses take to follow.
@@ -202,11 +171,6 @@ func (c *Cluster) Advance(duration time.Duration) {
 	}
 	c.Clock.SetTime(end)
 	c.Drain()
-}
-
-func (c *Cluster) send(change engine.Change) {
-	c.unread = true
-	c.inbox.Add(change)
 }
 
 type monitor struct{ *Cluster }

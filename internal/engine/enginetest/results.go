@@ -31,7 +31,7 @@ func NameOf(object metav1.Object) string {
 // Placements returns where everything is.
 func (c *Cluster) Placements() Placements {
 	placements := Placements{}
-	for _, object := range c.objects {
+	for _, object := range All[Object](c) {
 		switch o := object.(type) {
 		case *corev1.Pod:
 			if o.Spec.NodeName != "" {
@@ -49,7 +49,7 @@ func (c *Cluster) Placements() Placements {
 // Waits returns what each pod and Reservation that has been refused says.
 func (c *Cluster) Waits() map[string]Wait {
 	waits := map[string]Wait{}
-	for _, object := range c.objects {
+	for _, object := range All[Object](c) {
 		switch o := object.(type) {
 		case *corev1.Pod:
 			for _, condition := range o.Status.Conditions {

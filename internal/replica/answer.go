@@ -1,0 +1,82 @@
+package replica
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/reservation"
+)
+
+// AnswerPlan makes a plan's bindings, but for those on which fail, which may be
+// nil, returns an error. It takes volumes and devices to be ready at once.
+func (r *Replica) AnswerPlan(plan *engine.Plan, fail func(engine.Binding) error) {
+	for _, binding := range plan.Bindings {
+		var err error
+		if isClosed(plan.Withdrawn()) {
+			err = engine.ErrWithdrawn
+		} else if fail != nil {
+			err = fail(binding)
+		}
+		if err == nil {
+			r.bind(binding)
+		} else if binding.Setup != nil {
+			binding.Setup.Undo(r.ctx)
+		}
+		r.Send(engine.BindEnded{Plan: plan, UID: binding.Pod.UID, Err: err})
+	}
+}
+
+func (r *Replica) bind(b engine.Binding) {
+	if r.trial != nil && b.Setup != nil {
+		r.trial.setups = append(r.trial.setups, b.Setup)
+	}
+	if b.Pod.Reservation != nil {
+		update(r, b.Pod.Ref, "", nil, func(placed *schedulingv1alpha1.Reservation) {
+			annotate(placed, b.Annotate, b.Unannotate...)
+			placed.Status = reservation.Placed(b.Pod, b.Node, r.config.Clock.Now())
+		})
+		return
+	}
+	update(r, b.Pod.Ref, "", nil, func(pod *corev1.Pod) {
+		annotate(pod, b.Annotate, b.Unannotate...)
+		pod.Spec.NodeName = b.Node
+		r.setScheduled(pod, corev1.PodCondition{Status: corev1.ConditionTrue})
+	})
+}
+
+// AnswerEviction calls evict for each victim, until it refuses one.
+func (r *Replica) AnswerEviction(eviction *engine.Eviction, evict func(*model.Pod) (accepted bool)) {
+	ended := engine.EvictionEnded{Eviction: eviction}
+	stopped := isClosed(eviction.Withdrawn())
+	for _, victim := range eviction.Victims {
+		if !stopped && !evict(victim.Pod) {
+			stopped, ended.Refused = true, victim.Pod.UID
+		}
+		if stopped {
+			ended.Stay = append(ended.Stay, victim.Pod.UID)
+		}
+	}
+	r.Send(ended)
+}
+
+// Terminate begins the deletion of a pod, which then has so long to leave.
+func (r *Replica) Terminate(pod *model.Pod, grace time.Duration) {
+	update(r, pod.Ref, "", nil, func(pod *corev1.Pod) {
+		pod.DeletionTimestamp = ptr.To(metav1.NewTime(r.config.Clock.Now().Add(grace)))
+	})
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,145 @@
+// Package replica plays the API server for one engine, in memory. It stores
+// objects, announces them as the watches would, and applies the engine's effects
+// to them. Nothing leaves the process.
+package replica
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/preempt"
+)
+
+// Config is what a replica's engine is made of.
+type Config struct {
+	Scheduler *config.Config
+	Clock     clock.Clock
+	PlainOnly bool
+	// Monitor may be nil.
+	Monitor engine.Monitor
+	Hooks   Hooks
+	// Untold leaves the reasons of waiting pods in the engine, and off the pods.
+	Untold bool
+}
+
+// Hooks see the engine's effects. Any of them may be nil.
+type Hooks struct {
+	// Bind and Evict take the work over: it stays in flight until it is passed to
+	// [Replica.AnswerPlan] or [Replica.AnswerEviction]. Without them it succeeds at once.
+	Bind  func(*engine.Plan)
+	Evict func(*engine.Eviction)
+	// Write is called for each request that a real writer would send.
+	Write func()
+	Event func(about model.Ref, event engine.Event)
+}
+
+// Replica is a set of objects and the engine that schedules them. It belongs to
+// one goroutine at a time.
+type Replica struct {
+	Engine *engine.Engine
+
+	ctx    context.Context
+	config Config
+	inbox  *engine.Inbox
+	caches map[*Kind]*informer
+
+	entries map[Key]entry
+	version int
+	created int
+	trial   *journal
+	// unread is set while the inbox has changes that no step has taken, and
+	// unpolled while samples of the metrics API have not been announced.
+	unread, unpolled bool
+}
+
+// New returns a replica without objects. It may be used until ctx ends.
+func New(ctx context.Context, config Config) (*Replica, error) {
+	r := &Replica{ctx: ctx, config: config, inbox: engine.NewInbox(), caches: map[*Kind]*informer{}, entries: map[Key]entry{}}
+	if config.Monitor == nil {
+		config.Monitor = unmonitored{}
+	}
+	client := fake.NewSimpleClientset()
+	factory := informers.NewSharedInformerFactory(client, 0)
+	for _, kind := range kinds {
+		if kind.cached {
+			r.caches[kind] = installInformer(factory, kind)
+		}
+	}
+
+	var err error
+	r.Engine, err = engine.New(ctx, engine.Config{
+		Placement: placement.Config{
+			Upstream: config.Scheduler.Upstream, Settings: config.Scheduler.Settings, PlainOnly: config.PlainOnly,
+			Client: client, Informers: factory, Recorder: &events.FakeRecorder{},
+		},
+		Inbox: r.inbox, Writer: writer{r}, Monitor: config.Monitor, Clock: config.Clock,
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, err = r.Engine.Placer().Notify(func(topics placement.Topics) { r.Send(engine.Stirred{Topics: topics}) })
+	return r, err
+}
+
+// Fork returns a replica with the same objects and a fresh engine, as after a
+// restart. Work in flight is lost.
+func (r *Replica) Fork(config Config) (*Replica, error) {
+	fork, err := New(r.ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	fork.entries, fork.version, fork.created = maps.Clone(r.entries), r.version, r.created
+	fork.announceAll(fork.sortedKeys())
+	return fork, nil
+}
+
+// CatchUp lets the engine learn of all changes, as a standby does, and decide nothing.
+func (r *Replica) CatchUp() {
+	r.pollUsage()
+	ended, end := context.WithCancel(r.ctx)
+	end()
+	r.Engine.Follow(ended)
+}
+
+// Drain runs the engine until it has nothing to do at the present time, or until
+// stop, which is called after each step, says so.
+func (r *Replica) Drain(ctx context.Context, stop func() bool) error {
+	limit := 1000 + 100*len(r.entries)
+	for range limit {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		r.pollUsage()
+		r.unread = false
+		decided := r.Engine.Step(r.ctx)
+		if stop() || !decided && !r.unread {
+			return nil
+		}
+	}
+	return fmt.Errorf("the engine is still busy after %d steps", limit)
+}
+
+// Send hands the engine a change that no object stands for.
+func (r *Replica) Send(change engine.Change) {
+	r.unread = true
+	r.inbox.Add(change)
+}
+
+type unmonitored struct{}
+
+func (unmonitored) Decided(string, engine.Result, time.Duration, int64) {}
+func (unmonitored) Waiting(engine.Backlog)                              {}
+func (unmonitored) Bound(time.Duration, int)                            {}
+func (unmonitored) BindFailed()                                         {}
+func (unmonitored) Evicted(preempt.Cause)                               {}

@@ -1,0 +1,94 @@
+package replica
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+)
+
+// journal is what it takes to undo a trial.
+type journal struct {
+	// before has each changed object as it was. A created one has the zero entry.
+	before  map[Key]entry
+	setups  []*placement.Setup
+	created int
+}
+
+// Try calls trial, and then puts every object back as it was, at a cost that grows
+// with what has changed and what waits but not with the cluster.
+//
+// The trial begins as a restart would: all waiting jobs are in the queue, and
+// have no history. So no trial depends on an earlier one, as long as the clock
+// stands still. Trials do not nest.
+func (r *Replica) Try(trial func()) {
+	var waiting []entry
+	for _, ref := range r.Engine.Pending() {
+		waiting = append(waiting, r.entries[KeyFor(ref)])
+	}
+	r.reannounce(waiting)
+
+	r.trial = &journal{before: map[Key]entry{}, created: r.created}
+	defer r.rollBack()
+	trial()
+}
+
+func (r *Replica) remember(key Key) {
+	if r.trial == nil {
+		return
+	}
+	if _, known := r.trial.before[key]; !known {
+		r.trial.before[key] = r.entries[key]
+	}
+}
+
+func (r *Replica) rollBack() {
+	undone := r.trial
+	r.trial, r.created = nil, undone.created
+	for _, setup := range slices.Backward(undone.setups) {
+		setup.Cancel(r.ctx)
+	}
+
+	var restored []entry
+	gangs := map[model.GangID]bool{}
+	for key, before := range undone.before {
+		for _, pod := range []*model.Pod{r.Member(key), before.member()} {
+			if pod != nil && pod.Gang.ID != "" {
+				gangs[pod.Gang.ID] = true
+			}
+		}
+		r.Delete(key)
+		if before.object != nil {
+			restored = append(restored, before)
+		}
+	}
+	// A gang remembers having been whole for as long as any member is left.
+	if len(gangs) > 0 {
+		for _, e := range r.entries {
+			if pod := e.member(); pod != nil && gangs[pod.Gang.ID] {
+				r.announceGone(e)
+				restored = append(restored, e)
+			}
+		}
+	}
+	slices.SortFunc(restored, byArrival)
+	for _, e := range restored {
+		r.entries[KeyOf(e.object)] = e
+		r.announce(e)
+	}
+	r.CatchUp()
+}
+
+func (r *Replica) reannounce(entries []entry) {
+	slices.SortFunc(entries, byArrival)
+	for _, e := range entries {
+		r.announceGone(e)
+	}
+	r.Engine.ForgetEffort()
+	for _, e := range entries {
+		r.announce(e)
+	}
+}
+
+func byArrival(a, b entry) int { return cmp.Compare(a.arrival, b.arrival) }

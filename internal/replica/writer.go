@@ -1,0 +1,134 @@
+package replica
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/quota"
+)
+
+// writer applies the engine's effects to the stored objects.
+type writer struct{ *Replica }
+
+// update stores an edited shallow copy, unless the object has gone or has moved
+// on from version. An empty version matches any.
+func update[T any, Pointer interface {
+	*T
+	Object
+}](r *Replica, ref model.Ref, version string, events []engine.Event, edit func(Pointer)) {
+	r.countWrite()
+	e, found := r.entries[KeyFor(ref)]
+	if !found || e.object.GetUID() != ref.UID || version != "" && version != e.object.GetResourceVersion() {
+		return
+	}
+	edited := *e.object.(Pointer)
+	edit(&edited)
+	e.object = Pointer(&edited)
+	r.store(e)
+	for _, event := range events {
+		writer{r}.Record(ref, event)
+	}
+}
+
+func (r *Replica) countWrite() {
+	if count := r.config.Hooks.Write; count != nil {
+		count()
+	}
+}
+
+func annotate(object metav1.Object, set map[string]string, remove ...string) {
+	if len(set)+len(remove) == 0 {
+		return
+	}
+	annotations := map[string]string{}
+	maps.Copy(annotations, object.GetAnnotations())
+	maps.Copy(annotations, set)
+	for _, key := range remove {
+		delete(annotations, key)
+	}
+	object.SetAnnotations(annotations)
+}
+
+func (r *Replica) setScheduled(pod *corev1.Pod, condition corev1.PodCondition) {
+	condition.Type, condition.LastTransitionTime = corev1.PodScheduled, metav1.NewTime(r.config.Clock.Now())
+	for _, stored := range pod.Status.Conditions {
+		if stored.Type == condition.Type && stored.Status == condition.Status {
+			condition.LastTransitionTime = stored.LastTransitionTime
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(pod.Status.Conditions), func(other corev1.PodCondition) bool { return other.Type == condition.Type })
+	pod.Status.Conditions = slices.Concat(others, []corev1.PodCondition{condition})
+}
+
+func (w writer) Bind(plan *engine.Plan) {
+	if take := w.config.Hooks.Bind; take != nil {
+		take(plan)
+	} else {
+		w.AnswerPlan(plan, nil)
+	}
+}
+
+func (w writer) Evict(eviction *engine.Eviction) {
+	if take := w.config.Hooks.Evict; take != nil {
+		take(eviction)
+		return
+	}
+	w.AnswerEviction(eviction, func(victim *model.Pod) bool {
+		w.Delete(KeyFor(victim.Ref))
+		return true
+	})
+}
+
+func (w writer) SetWaiting(pod *model.Pod, wait engine.Wait, events []engine.Event) {
+	if w.config.Untold {
+		return
+	}
+	update(w.Replica, pod.Ref, pod.Object.ResourceVersion, events, func(pod *corev1.Pod) {
+		w.setScheduled(pod, corev1.PodCondition{Status: corev1.ConditionFalse, Reason: string(wait.Code), Message: wait.Message})
+		pod.Status.NominatedNodeName = wait.NominatedNode
+	})
+}
+
+func (w writer) SetReservationStatus(r *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []engine.Event) {
+	update(w.Replica, r.Ref, r.Object.ResourceVersion, events, func(r *schedulingv1alpha1.Reservation) { r.Status = status })
+}
+
+func (w writer) SetPodGroupStatus(group *model.PodGroup, status sigsv1alpha1.PodGroupStatus) {
+	update(w.Replica, group.Ref, group.Object.ResourceVersion, nil, func(group *sigsv1alpha1.PodGroup) { group.Status = status })
+}
+
+func (w writer) SetQuotaStatus(report quota.Report) {
+	update(w.Replica, report.Quota.Ref, report.Quota.Object.ResourceVersion, nil, func(q *sigsv1alpha1.ElasticQuota) {
+		annotate(q, report.Annotations)
+		q.Status.Used = report.Used
+	})
+}
+
+func (w writer) DeleteReservation(r *model.Reservation) {
+	w.countWrite()
+	w.Delete(KeyFor(r.Ref))
+}
+
+func (w writer) RemoveAnnotation(pod *model.Pod, key string) {
+	update(w.Replica, pod.Ref, "", nil, func(pod *corev1.Pod) { annotate(pod, nil, key) })
+}
+
+func (w writer) CleanUp(_ *model.Pod, run func(context.Context)) { run(w.ctx) }
+
+func (writer) Forget(types.UID) {}
+
+func (w writer) Record(about model.Ref, event engine.Event) {
+	w.countWrite()
+	if record := w.config.Hooks.Event; record != nil {
+		record(about, event)
+	}
+}

@@ -1,6 +1,128 @@
 package model
 
-// PodDevices is what a pod asks of a node's devices, and has been given.
-type PodDevices struct{}
+import (
+	"encoding/json"
+	"slices"
+	"strings"
 
-func (p *Pod) parseDevices() {}
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/api/keys"
+)
+
+// PodDevices is what a pod asks of a node's devices, and has been given.
+type PodDevices struct {
+	// Requests has at most one entry for each kind, in the order of the kinds.
+	Requests []DeviceRequest
+	// Granted is read only once the pod is bound. Before that the annotation is
+	// left over from an earlier attempt, or from the pod that this one copies.
+	Granted DeviceGrant
+	// Faults count only under a profile that shares devices.
+	Faults Faults
+}
+
+// Request returns what the pod asks of one kind of card, if anything.
+func (d *PodDevices) Request(kind DeviceKind) (DeviceRequest, bool) {
+	for _, request := range d.Requests {
+		if request.Kind == kind {
+			return request, true
+		}
+	}
+	return DeviceRequest{}, false
+}
+
+func (p *Pod) parseDevices() { p.parseDevicesGrantedIn(p.Object.Annotations) }
+
+// standInDevices reads a stand-in's devices again, now that its node is known. A
+// grant in the template is that of the pod which the template was copied from.
+func (r *reservationParser) standInDevices(standIn *Pod) {
+	standIn.parseDevicesGrantedIn(r.object.Annotations)
+	for i := range standIn.Devices.Faults {
+		standIn.Devices.Faults[i].Field = r.fieldOf(standIn.Devices.Faults[i].Field)
+	}
+}
+
+func (p *Pod) parseDevicesGrantedIn(annotations map[string]string) {
+	p.Devices = PodDevices{}
+	if p.requestsMoreThanCPUAndMemory() {
+		p.parseDeviceRequests()
+	}
+	if len(p.Devices.Requests) > 0 {
+		p.checkDeviceHints()
+		p.checkJointAllocation()
+		p.checkGPUDemands()
+	}
+	if value := annotations[keys.AnnotationDeviceAllocated]; p.NodeName != "" && strings.TrimSpace(value) != "" {
+		var err error
+		if p.Devices.Granted, err = parseDeviceGrant(value); err != nil {
+			p.warnDevices(annotationField(keys.AnnotationDeviceAllocated), err.Error()+"; the requests are counted instead")
+		}
+	}
+}
+
+func (p *Pod) requestsMoreThanCPUAndMemory() bool {
+	others := len(p.Requests)
+	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if p.Requests[name] > 0 {
+			others--
+		}
+	}
+	return others > 0
+}
+
+// checkDeviceHints refuses hints, which despite their name are demands.
+func (p *Pod) checkDeviceHints() {
+	hints, _ := deviceAnnotation[keys.DeviceAllocateHints](p, keys.AnnotationDeviceAllocateHint)
+	for _, request := range p.Devices.Requests {
+		if name := request.Kind.Type(); hints[name] != (keys.DeviceHint{}) {
+			p.blockDevices(annotationField(keys.AnnotationDeviceAllocateHint), "hints are not supported; remove the one for "+string(name))
+		}
+	}
+}
+
+func (p *Pod) checkJointAllocation() {
+	joint, _ := deviceAnnotation[keys.DeviceJointAllocate](p, keys.AnnotationDeviceJointAllocate)
+	switch field := annotationField(keys.AnnotationDeviceJointAllocate); {
+	case !slices.ContainsFunc(p.Devices.Requests, func(r DeviceRequest) bool { return slices.Contains(joint.DeviceTypes, r.Kind.Type()) }):
+	case joint.RequiredScope != "":
+		p.blockDevices(field, "requiredScope is not supported")
+	default:
+		p.warnDevices(field, "joint allocation is not supported; each type of card is chosen by itself")
+	}
+}
+
+func (p *Pod) checkGPUDemands() {
+	request, found := p.Devices.Request(GPU)
+	if !found {
+		return
+	}
+	if _, found := deviceAnnotation[struct{}](p, keys.AnnotationGPUPartitionSpec); found && !request.Shared() {
+		p.blockDevices(annotationField(keys.AnnotationGPUPartitionSpec), "GPU partitions are not supported")
+	}
+	if request.Shared() && p.Object.Labels[keys.LabelGPUIsolationProvider] != "" {
+		p.blockDevices(labelField(keys.LabelGPUIsolationProvider), "isolation providers are not supported")
+	}
+}
+
+// deviceAnnotation decodes an annotation. One that is malformed blocks the pod,
+// since it may have been a demand.
+func deviceAnnotation[T any](p *Pod, key string) (value T, found bool) {
+	text := p.Object.Annotations[key]
+	if strings.TrimSpace(text) == "" {
+		return value, false
+	}
+	var decoded T
+	if err := json.Unmarshal([]byte(text), &decoded); err != nil {
+		p.blockDevices(annotationField(key), err.Error())
+		return value, false
+	}
+	return decoded, true
+}
+
+func (p *Pod) blockDevices(field, problem string) {
+	p.Devices.Faults = append(p.Devices.Faults, Fault{Field: field, Problem: problem, Blocking: true})
+}
+
+func (p *Pod) warnDevices(field, problem string) {
+	p.Devices.Faults = append(p.Devices.Faults, Fault{Field: field, Problem: problem})
+}

@@ -12,9 +12,18 @@ import (
 var legacyNames = [...]struct{ legacy, current corev1.ResourceName }{
 	{keys.ResourceLegacyBatchCPU, keys.ResourceBatchCPU},
 	{keys.ResourceLegacyBatchMemory, keys.ResourceBatchMemory},
+	{keys.ResourceLegacyGPU, keys.ResourceGPU},
+	{keys.ResourceLegacyGPUCore, keys.ResourceGPUCore},
+	{keys.ResourceLegacyGPUMemoryRatio, keys.ResourceGPUMemoryRatio},
+	{keys.ResourceLegacyGPUMemory, keys.ResourceGPUMemory},
+	{keys.ResourceLegacyRDMA, keys.ResourceRDMA},
+	{keys.ResourceLegacyFPGA, keys.ResourceFPGA},
 }
 
 func hasLegacyNames(list corev1.ResourceList) bool {
+	if len(list) == 0 {
+		return false
+	}
 	for _, names := range legacyNames {
 		if _, found := list[names.legacy]; found {
 			return true

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds Reservation, of the API group
+// Package v1alpha1 holds Reservation and Device, of the API group
 // scheduling.koordinator.sh.
 //
 // +kubebuilder:object:generate=true
@@ -16,11 +16,13 @@ var (
 	GroupVersion = schema.GroupVersion{Group: "scheduling.koordinator.sh", Version: "v1alpha1"}
 	// ReservationResource names Reservations to dynamic clients and discovery.
 	ReservationResource = GroupVersion.WithResource("reservations")
+	// DeviceResource does the same for Devices.
+	DeviceResource = GroupVersion.WithResource("devices")
 )
 
 // AddToScheme registers this package's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Reservation{}, &ReservationList{})
+	scheme.AddKnownTypes(GroupVersion, &Reservation{}, &ReservationList{}, &Device{}, &DeviceList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

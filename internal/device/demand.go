@@ -1,0 +1,92 @@
+package device
+
+import (
+	"encoding/binary"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/internal/model"
+)
+
+// Demand is a pod as the rules of one profile see it. It does not depend on the
+// state of the books. The zero value asks for nothing and is not scored.
+type Demand struct {
+	requests []model.DeviceRequest
+	host     host
+	aligned  bool
+
+	strategy model.StrategyType
+	scored   bool
+	// weights has the strategy's weight for each amount of each kind of card.
+	weights [model.DeviceKinds]model.CardAmounts
+}
+
+// Scope is what a pod may use of a node. The zero value is all that is free.
+type Scope struct {
+	// DrawsOn is the Reservation whose cards the pod takes before any other.
+	DrawsOn types.UID
+	// Restricted keeps the pod inside that Reservation, in the kinds that it books.
+	Restricted bool
+	// IgnoresReservations counts what every Reservation holds as free.
+	IgnoresReservations bool
+	// Zones limits the cards, if the profile aligns devices with NUMA zones.
+	Zones model.ZoneSet
+}
+
+// Demand prepares a pod for [Books.Judge], [Books.Score] and [Books.Assign].
+func (*Books) Demand(pod *model.Pod, settings model.DeviceSettings) Demand {
+	if !settings.Enabled {
+		return Demand{}
+	}
+	d := Demand{
+		requests: pod.Devices.Requests,
+		host:     hostOf(pod.Requests),
+		aligned:  settings.AlignWithNUMA,
+		strategy: settings.Strategy.Type,
+		scored:   settings.Weight > 0,
+	}
+	for _, resource := range settings.Strategy.Resources {
+		switch resource.Name {
+		case keys.ResourceGPUMemoryRatio:
+			d.weights[model.GPU].Share = resource.Weight
+		case keys.ResourceGPUCore:
+			d.weights[model.GPU].Core = resource.Weight
+		case keys.ResourceGPUMemory:
+			d.weights[model.GPU].Memory = resource.Weight
+		case keys.ResourceRDMA:
+			d.weights[model.RDMA].Share = resource.Weight
+		case keys.ResourceFPGA:
+			d.weights[model.FPGA].Share = resource.Weight
+		}
+	}
+	return d
+}
+
+// NeedsCards reports whether the pod asks for any card. If not, every node passes
+// and there is nothing to assign.
+func (d *Demand) NeedsCards() bool { return len(d.requests) > 0 }
+
+// AppendKey appends bytes that are equal only for demands to which [Books.Judge]
+// gives the same verdicts.
+func (d *Demand) AppendKey(key []byte) []byte {
+	key = append(key, byte(len(d.requests)))
+	for _, request := range d.requests {
+		key = append(key, byte(request.Kind))
+		for _, number := range [...]int64{request.Cards, request.Each.Share, request.Each.Core, request.Each.Memory} {
+			key = binary.AppendVarint(key, number)
+		}
+	}
+	if d.aligned {
+		return append(key, 1)
+	}
+	return append(key, 0)
+}
+
+// gpus is the request for GPUs, which has no cards if there is none.
+func (d *Demand) gpus() model.DeviceRequest {
+	if d.NeedsCards() && d.requests[0].Kind == model.GPU {
+		return d.requests[0]
+	}
+	return model.DeviceRequest{}
+}

@@ -1,0 +1,107 @@
+package device
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// host is what pods need of a node besides its cards.
+type host struct{ cpu, memory int64 }
+
+func hostOf(resources model.Resources) host {
+	return host{resources[corev1.ResourceCPU], resources[corev1.ResourceMemory]}
+}
+
+func (h host) plus(o host) host { return host{h.cpu + o.cpu, h.memory + o.memory} }
+
+func (h host) minus(o host) host { return host{h.cpu - o.cpu, h.memory - o.memory} }
+
+// beyond returns how far each amount exceeds that of o, or zero.
+func (h host) beyond(o host) host { return host{max(h.cpu-o.cpu, 0), max(h.memory-o.memory, 0)} }
+
+// tenant is a pod or a Reservation's stand-in on a node.
+type tenant struct {
+	pod     *model.Pod
+	drawsOn types.UID
+	host    host
+}
+
+func (t tenant) reserves() bool { return t.pod.Reservation != nil }
+
+// plain reports whether the tenant has nothing to do with cards or Reservations.
+func (t tenant) plain() bool {
+	return len(t.pod.Devices.Requests) == 0 && len(t.pod.Devices.Granted) == 0 && t.drawsOn == "" && !t.reserves()
+}
+
+// compareTenants puts Reservations before their owners, and large before small.
+func compareTenants(a, b tenant) int {
+	if a.reserves() != b.reserves() {
+		if a.reserves() {
+			return -1
+		}
+		return +1
+	}
+	x, _ := a.pod.Devices.Request(model.GPU)
+	y, _ := b.pod.Devices.Request(model.GPU)
+	return cmp.Or(cmp.Compare(y.Each.Share, x.Each.Share), cmp.Compare(y.Each.Memory, x.Each.Memory), cmp.Compare(a.pod.UID, b.pod.UID))
+}
+
+type node struct {
+	name        string
+	allocatable host
+	// equipped is set if the node has an inventory.
+	equipped bool
+	racks    [model.DeviceKinds]rack
+
+	pods map[types.UID]tenant
+	// plain sums the plain tenants. holders lists the others, in order.
+	plain   host
+	holders []tenant
+
+	version uint64
+	// settled is set while the rest, and the use of the racks, is up to date.
+	settled  bool
+	free     host
+	bookings []booking
+	// guesses are the cards that tenants without a grant are taken to use.
+	guesses []guess
+}
+
+func (n *node) equip(inventory *model.DeviceInventory) {
+	n.equipped, n.racks = inventory != nil, [model.DeviceKinds]rack{}
+	if inventory != nil {
+		for kind, cards := range inventory.Cards {
+			n.racks[kind] = newRack(model.DeviceKind(kind), cards)
+		}
+	}
+}
+
+func (n *node) admit(t tenant) {
+	n.pods[t.pod.UID] = t
+	if t.plain() {
+		n.plain = n.plain.plus(t.host)
+		return
+	}
+	at, _ := slices.BinarySearchFunc(n.holders, t, compareTenants)
+	n.holders = slices.Insert(n.holders, at, t)
+}
+
+func (n *node) dismiss(t tenant) {
+	delete(n.pods, t.pod.UID)
+	if t.plain() {
+		n.plain = n.plain.minus(t.host)
+		return
+	}
+	at, _ := slices.BinarySearchFunc(n.holders, t, compareTenants)
+	n.holders = slices.Delete(n.holders, at, at+1)
+}
+
+// hasGranted reports whether any tenant has been given a card of that kind.
+func (n *node) hasGranted(kind model.DeviceKind) bool {
+	return slices.ContainsFunc(n.holders, func(t tenant) bool { return t.pod.Devices.Granted.Has(kind) })
+}

@@ -1,0 +1,106 @@
+package device
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// rack is a node's cards of one kind.
+type rack struct {
+	kind    model.DeviceKind
+	cards   []model.Card
+	healthy cardSet
+	// switches and zones group GPUs, by id. They are nil unless all are located.
+	switches, zones []group
+
+	// free is what neither pods nor Reservations hold. It is negative on a card
+	// that has been promised twice.
+	free []model.CardAmounts
+}
+
+// group is the cards on one PCIe switch or in one NUMA zone.
+type group struct {
+	cards cardSet
+	// zone is all the cards of the zone that the group lies in.
+	zone cardSet
+}
+
+func newRack(kind model.DeviceKind, cards []model.Card) rack {
+	r := rack{kind: kind, cards: cards, free: make([]model.CardAmounts, len(cards))}
+	r.healthy = r.where(func(card *model.Card) bool { return card.Healthy })
+	if kind == model.GPU && r.where(func(card *model.Card) bool { return !card.Located }) == 0 {
+		r.groupByTopology()
+	}
+	return r
+}
+
+func (r *rack) groupByTopology() {
+	byPlace := func(a, b model.Card) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Switch, b.Switch)) }
+	for _, place := range slices.SortedFunc(slices.Values(r.cards), byPlace) {
+		zone := r.where(func(card *model.Card) bool { return card.Zone == place.Zone })
+		onSwitch := zone & r.where(func(card *model.Card) bool { return card.Switch == place.Switch })
+		r.zones, r.switches = append(r.zones, group{zone, zone}), append(r.switches, group{onSwitch, zone})
+	}
+	r.zones, r.switches = slices.Compact(r.zones), slices.Compact(r.switches)
+}
+
+func (r *rack) where(test func(*model.Card) bool) (set cardSet) {
+	for i := range r.cards {
+		if test(&r.cards[i]) {
+			set |= only(i)
+		}
+	}
+	return set
+}
+
+// holding returns the cards on which room covers each. An overfull card holds nothing.
+func (r *rack) holding(room []model.CardAmounts, each model.CardAmounts) (set cardSet) {
+	for i := range r.cards {
+		if room[i].Covers(each.On(r.cards[i].Capacity)) {
+			set |= only(i)
+		}
+	}
+	return set
+}
+
+// inUse returns the cards of which any part is held.
+func (r *rack) inUse() (set cardSet) {
+	for i := range r.cards {
+		if r.free[i] != r.cards[i].Capacity {
+			set |= only(i)
+		}
+	}
+	return set
+}
+
+// locate finds a granted card, if it is one of these, with its memory in both forms.
+func (r *rack) locate(grant *model.CardGrant) (index int, amounts model.CardAmounts, found bool) {
+	if grant.Kind == r.kind {
+		for i := range r.cards {
+			if card := &r.cards[i]; card.Minor == grant.Minor {
+				return i, grant.Amounts.On(card.Capacity), true
+			}
+		}
+	}
+	return 0, amounts, false
+}
+
+// addGrant adds a grant's amounts to those of its cards.
+func (r *rack) addGrant(to []model.CardAmounts, grant model.DeviceGrant) {
+	for g := range grant {
+		if i, amounts, found := r.locate(&grant[g]); found {
+			to[i] = to[i].Plus(amounts)
+		}
+	}
+}
+
+func nonZero(amounts []model.CardAmounts) (set cardSet) {
+	for i := range amounts {
+		if amounts[i] != (model.CardAmounts{}) {
+			set |= only(i)
+		}
+	}
+	return set
+}

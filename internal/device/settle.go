@@ -1,0 +1,163 @@
+package device
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// booking is what a Reservation holds on top of its owners.
+type booking struct {
+	uid  types.UID
+	host host
+	// whole is what it has booked on each card, and left what its owners have not taken.
+	whole, left [model.DeviceKinds][]model.CardAmounts
+}
+
+// guess is a card that a tenant without a grant is counted on.
+type guess struct {
+	pod     *model.Pod
+	kind    model.DeviceKind
+	index   int
+	amounts model.CardAmounts
+}
+
+// settle works out what is free. It reuses its slices.
+func (n *node) settle() {
+	if n.settled {
+		return
+	}
+	n.settled, n.bookings, n.guesses = true, n.bookings[:0], n.guesses[:0]
+	n.free = n.allocatable.minus(n.plain)
+	for _, t := range n.holders {
+		n.free = n.free.minus(t.host)
+		if t.reserves() {
+			n.openBooking(t)
+		} else if k := n.booking(t.drawsOn); k != nil {
+			left := k.host.beyond(t.host)
+			n.free, k.host = n.free.plus(k.host.minus(left)), left
+		}
+	}
+	for kind := range n.racks {
+		if r := &n.racks[kind]; len(r.cards) > 0 {
+			n.settleRack(r)
+		}
+	}
+}
+
+func (n *node) openBooking(t tenant) {
+	n.bookings = slices.Grow(n.bookings, 1)[:len(n.bookings)+1]
+	k := &n.bookings[len(n.bookings)-1]
+	k.uid, k.host = t.pod.UID, t.host
+	for kind := range n.racks {
+		cards := len(n.racks[kind].cards)
+		k.whole[kind], k.left[kind] = zeroed(k.whole[kind], cards), zeroed(k.left[kind], cards)
+	}
+}
+
+func zeroed(amounts []model.CardAmounts, length int) []model.CardAmounts {
+	amounts = slices.Grow(amounts[:0], length)[:length]
+	clear(amounts)
+	return amounts
+}
+
+func (n *node) booking(uid types.UID) *booking {
+	for i := range n.bookings {
+		if n.bookings[i].uid == uid {
+			return &n.bookings[i]
+		}
+	}
+	return nil
+}
+
+// settleRack counts what is certain first, and fits the guesses round it.
+func (n *node) settleRack(r *rack) {
+	clear(r.free)
+	for _, t := range n.holders {
+		if !t.reserves() {
+			r.addGrant(r.free, t.pod.Devices.Granted)
+		}
+	}
+	for i, used := range r.free {
+		r.free[i] = r.cards[i].Capacity.Minus(used)
+	}
+	for _, t := range n.holders[:len(n.bookings)] {
+		if t.pod.Devices.Granted.Has(r.kind) {
+			n.reserve(r, t.pod)
+		}
+	}
+	for _, t := range n.holders {
+		request, asks := t.pod.Devices.Request(r.kind)
+		switch {
+		case !asks || t.pod.Devices.Granted.Has(r.kind):
+		case t.reserves():
+			n.reserve(r, t.pod)
+		default:
+			n.seatUngranted(r, t, request)
+		}
+	}
+}
+
+// reserve holds what a Reservation's owners have left of its cards.
+func (n *node) reserve(r *rack, standIn *model.Pod) {
+	k := n.booking(standIn.UID)
+	whole, left := k.whole[r.kind], k.left[r.kind]
+	var taken [model.MaxCards]model.CardAmounts
+	for _, t := range n.holders {
+		if t.drawsOn == k.uid {
+			r.addGrant(taken[:], t.pod.Devices.Granted)
+		}
+	}
+	if granted := standIn.Devices.Granted; granted.Has(r.kind) {
+		r.addGrant(whole, granted)
+	} else {
+		request, _ := standIn.Devices.Request(r.kind)
+		for _, g := range n.guessCards(r, standIn, request, taken[:len(r.cards)]) {
+			whole[g.index] = g.amounts
+		}
+	}
+	for i := range r.cards {
+		left[i] = whole[i].Beyond(taken[i])
+		r.free[i] = r.free[i].Minus(left[i])
+	}
+}
+
+// seatUngranted counts a pod that was bound without a word on which cards it has.
+func (n *node) seatUngranted(r *rack, t tenant, request model.DeviceRequest) {
+	var nothing [model.MaxCards]model.CardAmounts
+	left := nothing[:len(r.cards)]
+	if k := n.booking(t.drawsOn); k != nil {
+		left = k.left[r.kind]
+	}
+	for _, g := range n.guessCards(r, t.pod, request, left) {
+		r.free[g.index] = r.free[g.index].Minus(g.amounts.Beyond(left[g.index]))
+		left[g.index] = left[g.index].Beyond(g.amounts)
+	}
+}
+
+// guessCards picks the first cards that fit, since then a grant of the room that
+// remains does not move the guess. own is room that the tenant has besides what
+// is free. What fits nowhere overfills the emptiest cards.
+func (n *node) guessCards(r *rack, pod *model.Pod, request model.DeviceRequest, own []model.CardAmounts) []guess {
+	var room [model.MaxCards]model.CardAmounts
+	for i := range r.cards {
+		room[i] = r.free[i].Plus(own[i])
+	}
+	count, fitting := cardsOf(request), r.healthy&r.holding(room[:], request.Each)
+	chosen := (fitting & nonZero(own)).lowest(count)
+	chosen |= (fitting &^ chosen).lowest(count - chosen.len())
+	chosen |= (r.healthy &^ chosen).best(count-chosen.len(), func(i int) int64 { return room[i].Share })
+
+	start := len(n.guesses)
+	for i := range chosen.all() {
+		capacity := r.cards[i].Capacity
+		amounts := request.Each.Min(capacity).On(capacity)
+		n.guesses = append(n.guesses, guess{pod: pod, kind: r.kind, index: i, amounts: amounts})
+	}
+	return n.guesses[start:]
+}
+
+// cardsOf is the number of cards requested, or one more than any node has.
+func cardsOf(request model.DeviceRequest) int { return int(min(request.Cards, model.MaxCards+1)) }

@@ -1,0 +1,69 @@
+package device
+
+import "github.com/berth/berth/internal/model"
+
+// view is one rack as one pod sees it.
+type view struct {
+	*rack
+	// room is what the pod may use of each card, and host of the rest of the node.
+	room []model.CardAmounts
+	host host
+	// reachable leaves out the cards that the scope rules out.
+	reachable cardSet
+	// own is the room to use first, if there is any such.
+	own []model.CardAmounts
+
+	buffer [model.MaxCards]model.CardAmounts
+}
+
+// look returns a view that is valid until the next call.
+func (b *Books) look(n *node, kind model.DeviceKind, d *Demand, scope Scope) *view {
+	n.settle()
+	v, r := &b.view, &n.racks[kind]
+	v.rack, v.room, v.host, v.reachable, v.own = r, r.free, n.free, ^cardSet(0), nil
+	if d.aligned && scope.Zones != model.AnyZone {
+		v.reachable = r.where(func(card *model.Card) bool { return scope.Zones.Allows(card.Zone) })
+	}
+	if scope.IgnoresReservations {
+		for i := range n.bookings {
+			v.credit(&n.bookings[i])
+		}
+		v.own = r.free
+	} else if k := n.booking(scope.DrawsOn); k != nil {
+		v.credit(k)
+		v.own = k.left[kind]
+		if scope.Restricted {
+			v.restrictTo(k)
+		}
+	}
+	return v
+}
+
+func (v *view) credit(k *booking) {
+	for i, left := range k.left[v.kind] {
+		v.buffer[i] = v.room[i].Plus(left)
+	}
+	v.room, v.host = v.buffer[:len(v.cards)], v.host.plus(k.host)
+}
+
+// restrictTo limits only what the Reservation books: one that books memory
+// alone leaves its owners the compute that is free.
+func (v *view) restrictTo(k *booking) {
+	booked := nonZero(k.whole[v.kind])
+	if booked == 0 {
+		return
+	}
+	v.reachable &= booked
+	for i := range booked.all() {
+		limit := k.left[v.kind][i]
+		if k.whole[v.kind][i].Core == 0 {
+			limit.Core = v.room[i].Core
+		}
+		v.room[i] = v.room[i].Min(limit)
+	}
+}
+
+// fitting returns the cards that could each take their part of the request.
+func (v *view) fitting(request model.DeviceRequest) cardSet {
+	return v.healthy & v.reachable & v.holding(v.room, request.Each)
+}

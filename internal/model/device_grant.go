@@ -1,0 +1,56 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/api/keys"
+)
+
+// DeviceGrant is the cards that a pod has been given, by kind and then minor.
+type DeviceGrant []CardGrant
+
+// CardGrant is a pod's part of one card.
+type CardGrant struct {
+	Kind    DeviceKind
+	Minor   int32
+	ID      string
+	Amounts CardAmounts
+}
+
+// Has reports whether the grant includes a card of that kind.
+func (g DeviceGrant) Has(kind DeviceKind) bool {
+	return slices.ContainsFunc(g, func(card CardGrant) bool { return card.Kind == kind })
+}
+
+// parseDeviceGrant passes over types of card that only other programs know.
+func parseDeviceGrant(value string) (DeviceGrant, error) {
+	var allocations keys.DeviceAllocations
+	if err := json.Unmarshal([]byte(value), &allocations); err != nil {
+		return nil, err
+	}
+	var grant DeviceGrant
+	for _, name := range slices.Sorted(maps.Keys(allocations)) {
+		kind, known := deviceKindOf(name)
+		if !known {
+			continue
+		}
+		for _, entry := range allocations[name] {
+			amounts, sane := cardAmountsOf(kind, entry.Resources)
+			switch {
+			case !sane || amounts == CardAmounts{}:
+				return nil, fmt.Errorf("the resources of %s %d are missing, negative or too large", kind.Type(), entry.Minor)
+			case len(grant) == MaxCards*int(DeviceKinds):
+				return nil, fmt.Errorf("it lists more than %d cards", len(grant))
+			}
+			grant = append(grant, CardGrant{Kind: kind, Minor: entry.Minor, ID: entry.ID, Amounts: amounts})
+		}
+	}
+	slices.SortStableFunc(grant, func(a, b CardGrant) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Minor, b.Minor))
+	})
+	return grant, nil
+}

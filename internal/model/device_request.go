@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +30,15 @@ const (
 var gpuSizeNames = [...]corev1.ResourceName{
 	keys.ResourceNvidiaGPU, keys.ResourceAMDGPU, keys.ResourceHygonDCU,
 	keys.ResourceGPU, keys.ResourceGPUMemoryRatio, keys.ResourceGPUMemory,
+}
+
+// IsDeviceResource reports whether a request for name is one for cards.
+func IsDeviceResource(name corev1.ResourceName) bool {
+	switch name {
+	case keys.ResourceGPUCore, keys.ResourceGPUShared, keys.ResourceRDMA, keys.ResourceFPGA:
+		return true
+	}
+	return slices.Contains(gpuSizeNames[:], name)
 }
 
 func (p *Pod) parseDeviceRequests() {

@@ -23,6 +23,8 @@ type attempt struct {
 	kept map[*member]*ledger.Node
 	// nominated says that those nodes were cleared for the job.
 	nominated bool
+	// closed, if set, rules out nodes.
+	closed func(*ledger.Node) bool
 	// displaced are the holds that the job has taken over.
 	displaced []*promise
 	// masked are other jobs' promises, whose labels are hidden during the attempt.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/preempt"
 )
@@ -79,13 +81,14 @@ func (a *attempt) holdIsDue(o *outcome) bool {
 // holdRoom picks the nodes on which the job will fit soonest. A node serves one
 // holder, so that no two can each wait for the other.
 func (a *attempt) holdRoom(ctx context.Context, o outcome) outcome {
-	held, standing := map[*ledger.Node]bool{}, a.standingOf(a.job)
+	var firm []*ledger.Claim
+	standing := a.standingOf(a.job)
 	for uid, other := range a.promised {
 		if other.promise.hold != nil && !standing.supersedes(other.promise) {
-			held[a.ledger.Claim(uid).Node] = true
+			firm = append(firm, a.ledger.Claim(uid))
 		}
 	}
-	plan := a.search(ctx, preempt.Goal{Waits: true, Closed: func(node *ledger.Node) bool { return held[node] }}, &o)
+	plan := a.search(ctx, preempt.Goal{Waits: true, Closed: onNodesOf(firm)}, &o)
 	if plan == nil || len(plan.Victims)+plan.Leaving == 0 && a.placeAsPlanned(ctx, plan, &o) {
 		return o
 	}
@@ -102,6 +105,25 @@ func (a *attempt) holdRoom(ctx context.Context, o outcome) outcome {
 	o.retryNoLaterThan(a.lapseOf(o.promise.hold))
 	a.displaceHolds(plan.Seats)
 	return o
+}
+
+// holdsBeyond returns the claims of all holds but the given ones.
+func (a *attempt) holdsBeyond(yields []*ledger.Claim) (holds []*ledger.Claim) {
+	ignored := sets.New(yields...)
+	for uid, other := range a.promised {
+		if claim := a.ledger.Claim(uid); other.promise.hold != nil && !ignored.Has(claim) && claim.Node.Facts != nil {
+			holds = append(holds, claim)
+		}
+	}
+	return holds
+}
+
+func onNodesOf(claims []*ledger.Claim) func(*ledger.Node) bool {
+	nodes := sets.New[*ledger.Node]()
+	for _, claim := range claims {
+		nodes.Insert(claim.Node)
+	}
+	return nodes.Has
 }
 
 // displaceHolds ends the lesser holds on the nodes that the job now holds.

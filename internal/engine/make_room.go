@@ -26,7 +26,7 @@ func (a *attempt) makeRoom(ctx context.Context, o outcome) outcome {
 	}
 
 	if evicts {
-		if plan := a.search(ctx, goal, &o); plan != nil && a.follow(ctx, plan, &o) {
+		if plan := a.planEvictions(ctx, goal, &o); plan != nil && a.follow(ctx, plan, &o) {
 			return o
 		}
 	}
@@ -123,6 +123,17 @@ func (a *attempt) waitedSince() time.Time {
 		}
 	}
 	return since
+}
+
+// planEvictions lets a nomination outrank holds, but only one that has its own victims.
+func (a *attempt) planEvictions(ctx context.Context, goal preempt.Goal, o *outcome) *preempt.Plan {
+	goal.Holds = a.holdsBeyond(a.yields(false))
+	plan := a.search(ctx, goal, o)
+	if plan == nil || !plan.OverridesHold || len(plan.Victims) > 0 {
+		return plan
+	}
+	goal.Closed = onNodesOf(goal.Holds)
+	return a.search(ctx, goal, o)
 }
 
 // search goes through the members hardest first and, if some may be left out,

@@ -23,7 +23,14 @@ func (a *attempt) place(ctx context.Context) outcome {
 		return o
 	}
 	// Room that is kept for others is taken only if there is no other.
-	if yields := a.worthTaking(a.yields(true), o); len(yields) > 0 {
+	yields := a.yields(true)
+	if a.nominated && slices.ContainsFunc(o.refused, refusedByQuota) {
+		// Its evictions were planned as if holds took no quota.
+		holds := a.holdsBeyond(yields)
+		yields, a.closed = append(yields, holds...), onNodesOf(holds)
+		defer func() { a.closed = nil }()
+	}
+	if yields = a.worthTaking(yields, o); len(yields) > 0 {
 		if over := a.placeOver(ctx, yields); len(over.placed) > 0 {
 			return over
 		}
@@ -108,9 +115,10 @@ func (r *round) choose(ctx context.Context, m *member, request placement.Request
 func (r *round) requestFor(m *member) (placement.Request, model.Reason) {
 	pod, profile := m.pod, r.settings.Profiles[m.pod.Profile]
 	request := placement.Request{Subject: r.subjectOf(m), Pack: r.pack, Trial: r.trial}
-	if len(r.avoid) > 0 {
+	if request.Skip = r.closed; len(r.avoid) > 0 {
 		request.Skip = func(node *ledger.Node) bool {
-			return slices.ContainsFunc(r.avoid, func(tried *ledger.Node) bool { return request.Subject.SharesDomain(node, tried) })
+			return r.closed != nil && r.closed(node) ||
+				slices.ContainsFunc(r.avoid, func(tried *ledger.Node) bool { return request.Subject.SharesDomain(node, tried) })
 		}
 	}
 	if profile.Reservations {

@@ -63,6 +63,9 @@ type Goal struct {
 
 	// Yields are the claims of other waiting jobs that this one may ignore.
 	Yields []*ledger.Claim
+	// Holds are the claims of all other holds. Evictions may override them, and they
+	// make no quota a borrower.
+	Holds []*ledger.Claim
 	// Closed, if set, rules out nodes.
 	Closed func(*ledger.Node) bool
 }
@@ -82,6 +85,8 @@ type Plan struct {
 	Victims []Victim
 	// Leaving counts the pods in the way that are on their way out already.
 	Leaving int
+	// OverridesHold says that it takes room from one of the goal's Holds.
+	OverridesHold bool
 	// Ready is when the last pod in the way will have gone. It is zero if one of
 	// them does not say.
 	Ready time.Time

@@ -55,7 +55,7 @@ func (p *Planner) newSearch(tx *ledger.Tx, goal Goal) *search {
 		oneQuota:     p.ledger.Quotas.OnlyBuiltIn(),
 		likeUpstream: len(goal.Members) == 1 && goal.Members[0].Gang == "" && goal.Right == quota.NoRight,
 	}
-	for _, claim := range goal.Yields {
+	for _, claim := range slices.Concat(goal.Yields, goal.Holds) {
 		s.yields.Insert(claim.Pod.UID)
 	}
 	if !s.oneQuota {
@@ -67,8 +67,9 @@ func (p *Planner) newSearch(tx *ledger.Tx, goal Goal) *search {
 
 // releaseFreeQuota makes every quota figure net of the pods that are leaving.
 func (s *search) releaseFreeQuota() {
-	for _, claim := range s.Yields {
+	for _, claim := range slices.Concat(s.Yields, s.Holds) {
 		s.tx.Release(claim.Pod.UID)
+		s.tx.KeepDemand(claim.Pod)
 	}
 	for node := range s.ledger.Nodes() {
 		tenants := s.tenantsOf(node)
@@ -225,6 +226,8 @@ func (s *search) confirm(ctx context.Context) *Plan {
 		s.remove(u)
 		for _, victim := range u.victims {
 			plan.add(victim)
+			plan.OverridesHold = plan.OverridesHold ||
+				slices.ContainsFunc(s.Holds, func(hold *ledger.Claim) bool { return hold.Pod == victim.Pod })
 		}
 	}
 

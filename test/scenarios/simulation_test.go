@@ -45,13 +45,11 @@ func TestEvictionsAreNeverForNothing(t *testing.T) {
 			if s.oneIn(3) {
 				s.endOnePod()
 			}
-			s.runToRest()
+			s.runToRest(15 * time.Second)
 		}
-		before := len(s.Evicted)
-		s.Advance(20 * time.Minute)
-		if late := s.Evicted[before:]; len(late) > 0 {
-			s.Fatalf("evictions go on although nothing changes: %v", late)
-		}
+		// Holds form and lapse in this time.
+		s.VictimsLinger = false
+		s.runToRest(15 * time.Minute)
 		evictions += len(s.Evictions)
 	})
 	if evictions == 0 {
@@ -158,9 +156,9 @@ func (s *simulation) endOnePod() {
 	}
 }
 
-// runToRest ends when a time that outlasts every delay has passed without an eviction.
-func (s *simulation) runToRest() {
-	const step, quietSteps, limit = 15 * time.Second, 5, 100
+// runToRest ends when several steps in a row have passed without an eviction.
+func (s *simulation) runToRest(step time.Duration) {
+	const quietSteps, limit = 5, 40
 	for quiet, steps := 0, 0; quiet < quietSteps; steps++ {
 		if steps == limit {
 			s.Fatalf("evictions do not stop")

@@ -32,3 +32,11 @@ func TestGangThatMustShareAZoneFindsOneThatHoldsIt(t *testing.T) {
 		})
 	}
 }
+
+func TestGangThatHasWaitedStillTriesItsLargestMembersFirst(t *testing.T) {
+	c := New(t, Options{}, Node("n1", "cpu=10"),
+		Pod("a", "cpu=2").InGang("g", 4), Pod("b", "cpu=3").InGang("g", 4), Pod("c", "cpu=7").InGang("g", 4), Pod("d", "cpu=8").InGang("g", 4))
+	c.ExpectWaiting("a", model.Unschedulable)
+	c.Apply(Node("n2", "cpu=10"))
+	c.ExpectPlaced("a", "b", "c", "d")
+}

@@ -9,6 +9,9 @@ const (
 	// LabelPreemptionPolicy overrides spec.preemptionPolicy, with the gate
 	// PreemptionPolicyTransformer.
 	LabelPreemptionPolicy = schedulingPrefix + "preemption-policy"
+	// AnnotationReplaceResources renames resources, with the gate
+	// ReplaceResourcesTransformer: "a:b,c:" renames a to b and drops c.
+	AnnotationReplaceResources = podPrefix + "replace-resources"
 )
 
 // Annotations that pick nodes for a pod.

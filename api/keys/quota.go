@@ -19,8 +19,6 @@ const (
 	// LabelQuotaPreemptible set to "false" protects a pod from eviction, and
 	// confines it to its quota's min.
 	LabelQuotaPreemptible = quotaPrefix + "preemptible"
-	// AnnotationReplaceResources asks admission to rename a pod's resources.
-	AnnotationReplaceResources = podPrefix + "replace-resources"
 )
 
 // Labels on ElasticQuotas.

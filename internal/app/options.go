@@ -18,13 +18,15 @@ import (
 
 // options is the command line.
 type options struct {
-	configFile     string
-	schedulerNames []string
-	master         string
-	gates          map[string]bool
-	logging        *logsapi.LoggingConfiguration
-	serving        *server.Options
-	open           openPort
+	configFile      string
+	schedulerNames  []string
+	writeConfigTo   string
+	master          string
+	gates           map[string]bool
+	logging         *logsapi.LoggingConfiguration
+	serving         *server.Options
+	open            openPort
+	disabledMetrics []string
 
 	sections cliflag.NamedFlagSets
 	// overrides holds one override for each flag that mirrors a field of the
@@ -42,6 +44,7 @@ func newOptions() *options {
 	fs.StringVar(&o.configFile, "config", "", "Path of a KubeSchedulerConfiguration file. Flags that are given override it.")
 	fs.StringSliceVar(&o.schedulerNames, "scheduler-names", []string{config.DefaultSchedulerName},
 		"The values of spec.schedulerName to answer to, each with the default profile. Not with --config.")
+	fs.StringVar(&o.writeConfigTo, "write-config-to", "", "Write the configuration in effect to this file, in the form that --config reads, and exit.")
 	fs.Var(cliflag.NewMapStringBool(&o.gates), "feature-gates", "Name=true|false pairs, for the feature gates of Kubernetes and of Koordinator.")
 
 	o.addClientFlags(o.sections.FlagSet("API server"))
@@ -49,7 +52,9 @@ func newOptions() *options {
 	o.serving.AddFlags(&o.sections)
 	o.open.addFlags(o.sections.FlagSet("open serving"))
 	o.addProfilingFlags(o.sections.FlagSet("profiling"))
+	o.sections.FlagSet("metrics").StringSliceVar(&o.disabledMetrics, "disabled-metrics", nil, "Full names of metrics that are not to be served.")
 	logsapi.AddFlags(o.logging, o.sections.FlagSet("logs"))
+	addIgnoredFlags(o.sections.FlagSet(ignoredSection))
 	return o
 }
 
@@ -118,6 +123,7 @@ func (o *options) config() (*config.Config, error) {
 		return nil, err
 	}
 	config.Gates(o.gates).ApplyTo(cfg)
+	cfg.AddNoEffect(givenFlags(o.sections.FlagSet(ignoredSection))...)
 	return cfg, nil
 }
 

@@ -7,7 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+
+	"github.com/berth/berth/internal/version"
 )
 
 const configHeader = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
@@ -57,10 +63,67 @@ func TestBadCommandLines(t *testing.T) {
 		"no such file":                 {"--kubeconfig", filepath.Join(t.TempDir(), "absent")},
 		"names no server":              {"--kubeconfig", tempFile(t, "")},
 		"leaderElection.leaseDuration": {"--leader-elect-lease-duration=5s"},
+		"--port 70000":                 {"--port=70000"},
 		"--secure-port":                {"--secure-port=70000"},
 	} {
 		if _, err := newProcess(parseFlags(t, args...)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got error %v, want one containing %q", args, err, want)
+		}
+	}
+}
+
+func TestKoordinatorCommandLine(t *testing.T) {
+	stock := []string{"--port=10251", "--authentication-skip-lookup=true", "--v=4", "--feature-gates=", "--config=" + tempFile(t, configHeader)}
+	for _, tc := range []struct{ more, noEffect []string }{
+		{},
+		{
+			[]string{"-s", "10", "-f", "--controller-plugins=*,-Reservation", "--scheduling-timeout=1m", "--logtostderr", "--feature-gates=ResizePod=true"},
+			[]string{"--controller-plugins", "--debug-filters", "--debug-scores", "--logtostderr", "--scheduling-timeout", "feature gate ResizePod"},
+		},
+	} {
+		cfg, err := parseFlags(t, append(stock, tc.more...)...).config()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(tc.noEffect, cfg.NoEffect, cmpopts.EquateEmpty()); diff != "" {
+			t.Errorf("%q: named as without effect (-want +got):\n%s", tc.more, diff)
+		}
+	}
+}
+
+func TestWrittenConfigKeepsTheFlags(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "written.yaml")
+	if err := parseFlags(t, "--write-config-to", path, "--scheduler-names=a", "--kube-api-qps=7").writeConfig(); err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := parseFlags(t, "--config", path).config()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cfg.Upstream.ClientConnection.QPS != 7 || !cfg.Settings.Profiles["a"].Gangs {
+		t.Errorf("got %+v", cfg)
+	}
+}
+
+func TestVersionFlag(t *testing.T) {
+	var out strings.Builder
+	cmd := NewCommand()
+	cmd.SetOut(&out)
+	cmd.SetArgs([]string{"--version"})
+	if err := cmd.Execute(); err != nil {
+		t.Fatal(err)
+	}
+	if want := "berth-scheduler version " + version.String() + "\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestPluginTracesNeedLevelFive(t *testing.T) {
+	for verbosity, want := range map[int]bool{4: false, 5: true} {
+		given := funcr.New(func(string, string) {}, funcr.Options{Verbosity: verbosity})
+		logger := klog.FromContext(withoutPluginTraces(klog.NewContext(t.Context(), given))).WithName("a").WithValues("b", 1)
+		if got := logger.V(4).Enabled(); got != want || !logger.V(3).Enabled() {
+			t.Errorf("at -v=%d, level 4 is on: %v, and level 3: %v", verbosity, got, logger.V(3).Enabled())
 		}
 	}
 }

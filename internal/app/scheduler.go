@@ -90,6 +90,6 @@ func (s *scheduler) lead(ctx context.Context) error {
 		}
 	})
 
-	s.engine.Run(ctx)
+	s.engine.Run(withoutPluginTraces(ctx))
 	return nil
 }

@@ -18,15 +18,42 @@ const berthEntry = "Berth"
 // featureArgs is the args of a pluginConfig entry that Berth reads itself.
 type featureArgs interface {
 	validate(path *field.Path) field.ErrorList
-	// apply writes valid args over the defaults.
-	apply(*model.Settings)
 	// unimplemented lists the args that are accepted and have no effect.
 	unimplemented() []string
 }
 
-// newFeatureArgs returns an entry's args with their defaults, to be decoded
-// into, or nil if the entry is not Berth's.
-func newFeatureArgs(name string) featureArgs {
+// sharedArgs hold for all profiles, because they are rules for the one ledger.
+type sharedArgs interface {
+	featureArgs
+	// apply writes valid args over the defaults.
+	apply(*model.Settings)
+}
+
+// profileArgs may differ from one profile to the next.
+type profileArgs interface {
+	featureArgs
+	// enable switches the feature on with valid args. A weight of zero does not score.
+	enable(profile *model.ProfileSettings, weight int64)
+}
+
+// newProfileArgs returns, by plugin, args with their defaults, to be decoded into.
+func newProfileArgs() map[string]profileArgs {
+	return map[string]profileArgs{
+		hintPlugin:    &hintArgs{MaxHintNodes: int32(defaultProfile().MaxHintNodes)},
+		fitPlusPlugin: &fitPlusArgs{},
+		scarcePlugin:  &scarceArgs{},
+		devicePlugin:  &deviceArgs{},
+		numaPlugin:    &numaArgs{},
+	}
+}
+
+func defaultProfile() model.ProfileSettings {
+	return model.DefaultSettings(DefaultSchedulerName).Profiles[DefaultSchedulerName]
+}
+
+// newSharedArgs returns an entry's args with their defaults, to be decoded
+// into, or nil if the entry has no such args.
+func newSharedArgs(name string) sharedArgs {
 	defaults := fileDefaults()
 	switch name {
 	case gangPlugin:

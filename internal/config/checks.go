@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -67,4 +68,11 @@ func checkName(path *field.Path, name string, check apivalidation.ValidateNameFu
 		errs = append(errs, field.Invalid(path, name, problem))
 	}
 	return errs
+}
+
+func checkResourceName(path *field.Path, name corev1.ResourceName) field.ErrorList {
+	if len(validation.IsQualifiedName(string(name))) > 0 {
+		return field.ErrorList{field.Invalid(path, string(name), "must be a resource name, such as cpu or example.com/gpu")}
+	}
+	return nil
 }

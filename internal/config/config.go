@@ -33,6 +33,8 @@ type Config struct {
 	// built from its profiles as they are.
 	Upstream *schedulerconfig.KubeSchedulerConfiguration
 	Settings model.Settings
+	// File is a configuration file with the same meaning, feature gates aside.
+	File *configv1.KubeSchedulerConfiguration
 	// NoEffect names, sorted, what was configured but is not implemented.
 	NoEffect []string
 }
@@ -56,7 +58,8 @@ func Default(names []string, overrides ...Override) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Config{Upstream: upstream, Settings: model.DefaultSettings(names...)}, nil
+	file := withProfiles(versioned, defaultProfiles(names))
+	return &Config{Upstream: upstream, Settings: model.DefaultSettings(names...), File: file}, nil
 }
 
 // Load reads a configuration file. Its errors name the file and the field.
@@ -74,15 +77,14 @@ func Load(path string, overrides ...Override) (*Config, error) {
 
 // Parse is Load for the contents of a file.
 func Parse(data []byte, overrides ...Override) (*Config, error) {
-	versioned, err := decodeFile(data)
+	versioned, dropped, err := decodeFile(data)
 	if err != nil {
 		return nil, err
 	}
-	if len(versioned.Profiles) == 0 {
-		versioned.Profiles = []configv1.KubeSchedulerProfile{{}}
-	}
+	given := versioned.DeepCopy().Profiles
 
 	reader := newProfileReader()
+	reader.noEffect.Insert(dropped...)
 	features := make([]model.ProfileSettings, len(versioned.Profiles))
 	for i := range versioned.Profiles {
 		features[i] = reader.read(profilePath(i), &versioned.Profiles[i])
@@ -93,6 +95,7 @@ func Parse(data []byte, overrides ...Override) (*Config, error) {
 	if versioned.PercentageOfNodesToScore != nil {
 		reader.noEffect.Insert(percentageOfNodesToScore)
 	}
+	reader.noteUnusedSharedArgs()
 
 	upstream, err := complete(versioned, overrides)
 	if err != nil {
@@ -101,7 +104,13 @@ func Parse(data []byte, overrides ...Override) (*Config, error) {
 	for i, profile := range upstream.Profiles {
 		reader.settings.Profiles[profile.SchedulerName] = features[i]
 	}
-	return &Config{Upstream: upstream, Settings: reader.settings, NoEffect: sets.List(reader.noEffect)}, nil
+	return &Config{Upstream: upstream, Settings: reader.settings, File: withProfiles(versioned, given), NoEffect: sets.List(reader.noEffect)}, nil
+}
+
+// AddNoEffect names more that was configured but is not implemented.
+func (c *Config) AddNoEffect(names ...string) {
+	c.NoEffect = append(c.NoEffect, names...)
+	slices.Sort(c.NoEffect)
 }
 
 // complete applies the overrides, Berth's defaults and upstream's, in that

@@ -2,23 +2,22 @@ package config
 
 import (
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	configv1 "k8s.io/kube-scheduler/config/v1"
-	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins"
 
 	"github.com/berth/berth/internal/model"
 )
 
 const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
+
+func headerOf(version string) string { return strings.Replace(header, v1, version, 1) }
 
 func withPlugins(plugins string) string {
 	return "profiles: [{schedulerName: p, plugins: {" + plugins + "}}]"
@@ -30,7 +29,12 @@ func withArgs(name, args string) string {
 
 func mustParse(t *testing.T, body string, overrides ...Override) *Config {
 	t.Helper()
-	cfg, err := Parse([]byte(header+body), overrides...)
+	return mustParseVersion(t, v1, body, overrides...)
+}
+
+func mustParseVersion(t *testing.T, version, body string, overrides ...Override) *Config {
+	t.Helper()
+	cfg, err := Parse([]byte(headerOf(version)+body), overrides...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -116,9 +120,9 @@ func TestBadFiles(t *testing.T) {
 		"not an object": {"- a", "expected object, found array"},
 		"a List":        {"apiVersion: v1\nkind: List\nitems: []", `kind: Unsupported value: "List"`},
 		"no version":    {"kind: KubeSchedulerConfiguration", `apiVersion: Unsupported value: ""`},
-		"old version": {
-			strings.Replace(header, "/v1", "/v1beta2", 1),
-			`apiVersion: Unsupported value: "kubescheduler.config.k8s.io/v1beta2": supported values: "kubescheduler.config.k8s.io/v1"`,
+		"too old a version": {
+			strings.Replace(header, "/v1", "/v1beta1", 1),
+			`apiVersion: Unsupported value: "kubescheduler.config.k8s.io/v1beta1": supported values: "kubescheduler.config.k8s.io/v1beta2"`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -137,6 +141,7 @@ func TestBadFields(t *testing.T) {
 	const args = "profiles[0].pluginConfig[0].args"
 	for _, tc := range []struct{ body, want string }{
 		{"paralelism: 1", "paralelism: Forbidden: unknown field"},
+		{"healthzBindAddress: ''", "healthzBindAddress: Forbidden: unknown field; only kubescheduler.config.k8s.io/v1beta2 has it"},
 		{"parallelism: many", "parallelism: Invalid value: expected int32, found string"},
 		{"parallelism: 0", "parallelism: Invalid value: 0"},
 		{"profiles: [{schedulerName: a}, {schedulerName: [b]}]", "profiles[1].schedulerName: Invalid value: expected string, found array"},
@@ -160,6 +165,7 @@ func TestBadFields(t *testing.T) {
 
 		{withArgs("Nope", ""), "profiles[0].pluginConfig[0].name: Invalid"},
 		{withArgs("NodePorts", "a: 1"), args + ".a: Forbidden"},
+		{withArgs("DefaultPreBind", "b: 1"), args + ".b: Forbidden"},
 		{withArgs("NodeResourcesFit", "kind: VolumeBindingArgs"), args + ".kind: Unsupported"},
 		{withArgs("NodeResourcesFit", "scoringStrategy: {typ: x}"), args + ".scoringStrategy.typ: Forbidden"},
 		{withArgs("NodeResourcesFit", "scoringStrategy: {type: Best}"), args + ".scoringStrategy.type: Unsupported"},
@@ -232,35 +238,52 @@ func TestReportHidesPrivateKeys(t *testing.T) {
 	}
 }
 
-func TestKoordinatorStockFile(t *testing.T) {
-	cfg, err := Load("../../../shared/koordinator/configs/v1.8.0.yaml")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("Koordinator's stock files are not in ../shared")
-	}
+func TestSavedFileMeansTheSame(t *testing.T) {
+	rate := func(c *configv1.KubeSchedulerConfiguration) { c.ClientConnection.QPS = 300 }
+	defaults, err := Default([]string{"berth", "other"}, rate)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(model.DefaultSettings("koord-scheduler").Profiles, cfg.Settings.Profiles); diff != "" {
-		t.Errorf("features (-want +got):\n%s", diff)
+	for name, want := range map[string]*Config{
+		"the defaults":  defaults,
+		"an empty file": mustParse(t, ""),
+		"an old file":   mustParseVersion(t, v1beta2, everyPlugin),
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "config.yaml")
+			if err := want.Save(path); err != nil {
+				t.Fatal(err)
+			}
+			got, err := Load(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Config{}, "File"), cmpopts.EquateEmpty()); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
 	}
-	want := []string{"plugin DefaultPreBind", "plugin DefaultPreemption", "plugin DeviceShare", "plugin NodeNUMAResource", "plugin SchedulingHint"}
-	if diff := cmp.Diff(want, cfg.NoEffect); diff != "" {
-		t.Errorf("settings without effect (-want +got):\n%s", diff)
+}
+
+func FuzzParse(f *testing.F) {
+	for _, version := range []string{v1beta2, v1beta3, v1} {
+		f.Add([]byte(headerOf(version) + everyPlugin))
 	}
-	profile := cfg.Upstream.Profiles[0]
-	names := profile.Plugins.Names()
-	for _, entry := range profile.PluginConfig {
-		names = append(names, entry.Name)
-	}
-	for _, name := range names {
-		if plugins.NewInTreeRegistry()[name] == nil {
-			t.Errorf("%s was left for upstream's framework", name)
+	f.Add([]byte(header + "extenders: [{urlPrefix: 'http://127.0.0.1', filterVerb: f, httpTimeout: 1s}]\nleaderElection: {leaseDuration: 1m}"))
+	f.Add([]byte(header + withArgs("ElasticQuota", "defaultQuotaGroupMax: {cpu: 1e9}, delayEvictTime: 1h")))
+	f.Add([]byte(header + "profiles: [null, {plugins: null, pluginConfig: [null, {name: NodeAffinity, args: null}]}]"))
+	f.Add([]byte("\xef\xbb\xbf---\r\na: &a [*a]\r\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		cfg, err := Parse(data)
+		if err != nil {
+			return
 		}
-	}
-	if !slices.ContainsFunc(profile.PluginConfig, func(entry schedulerconfig.PluginConfig) bool {
-		fit, ok := entry.Args.(*schedulerconfig.NodeResourcesFitArgs)
-		return ok && len(fit.ScoringStrategy.Resources) == 4
-	}) {
-		t.Error("the args of NodeResourcesFit were lost")
-	}
+		if len(cfg.Settings.Profiles) == 0 || len(cfg.Settings.Profiles) != len(cfg.Upstream.Profiles) {
+			t.Errorf("settings for %d of %d profiles", len(cfg.Settings.Profiles), len(cfg.Upstream.Profiles))
+		}
+		expectOnlyInTreePlugins(t, cfg)
+		if _, err := cfg.Report(); err != nil {
+			t.Error(err)
+		}
+	})
 }

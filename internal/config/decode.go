@@ -10,7 +10,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	configv1 "k8s.io/kube-scheduler/config/v1"
 	kjson "sigs.k8s.io/json"
 )
 
@@ -23,21 +22,20 @@ const (
 
 // checkType checks an object's apiVersion and kind. It runs before strict
 // decoding, which would blame the wrong kind of object field by field.
-func checkType(path *field.Path, data []byte, kind string, presence typePresence) field.ErrorList {
-	version := configv1.SchemeGroupVersion.String()
+func checkType(path *field.Path, data []byte, presence typePresence, kinds ...string) field.ErrorList {
 	var meta metav1.TypeMeta
 	if presence == typeOptional {
-		meta = metav1.TypeMeta{APIVersion: version, Kind: kind}
+		meta = metav1.TypeMeta{APIVersion: v1, Kind: kinds[0]}
 	}
 	if err := decodeLoosely(path, data, &meta); err != nil {
 		return field.ErrorList{err}
 	}
 	var errs field.ErrorList
-	if meta.APIVersion != version {
-		errs = append(errs, field.NotSupported(path.Child("apiVersion"), meta.APIVersion, []string{version}))
+	if versions := []string{v1beta2, v1beta3, v1}; !slices.Contains(versions, meta.APIVersion) {
+		errs = append(errs, field.NotSupported(path.Child("apiVersion"), meta.APIVersion, versions))
 	}
-	if meta.Kind != kind {
-		errs = append(errs, field.NotSupported(path.Child("kind"), meta.Kind, []string{kind}))
+	if !slices.Contains(kinds, meta.Kind) {
+		errs = append(errs, field.NotSupported(path.Child("kind"), meta.Kind, kinds))
 	}
 	return errs
 }

@@ -23,8 +23,24 @@ func TestFeatureSwitches(t *testing.T) {
 		multi + ", score: {disabled: [{name: Reservation}]}":           {Reservations: true, Load: true, LoadWeight: 1},
 		multi + ", score: {disabled: [{name: '*'}]}":                   {Reservations: true, Load: true},
 	} {
-		if got := mustParse(t, withPlugins(plugins)).Settings.Profiles["p"]; got != want {
-			t.Errorf("%s: got %+v, want %+v", plugins, got, want)
+		want.Preempts = true
+		if diff := cmp.Diff(want, mustParse(t, withPlugins(plugins)).Settings.Profiles["p"]); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", plugins, diff)
+		}
+	}
+}
+
+func TestPreemptionSwitch(t *testing.T) {
+	for plugins, want := range map[string]bool{
+		"postFilter: {disabled: [{name: '*'}]}":                                                               false,
+		"multiPoint: {disabled: [{name: DefaultPreemption}]}":                                                 false,
+		"postFilter: {disabled: [{name: '*'}], enabled: [{name: DefaultPreemption}]}":                         true,
+		"postFilter: {disabled: [{name: '*'}], enabled: [{name: CompatibleDefaultPreemption}]}":               true,
+		"postFilter: {disabled: [{name: CompatibleDefaultPreemption}]}":                                       true,
+		"postFilter: {disabled: [{name: '*'}]}, multiPoint: {enabled: [{name: CompatibleDefaultPreemption}]}": false,
+	} {
+		if got := mustParse(t, withPlugins(plugins)).Settings.Profiles["p"].Preempts; got != want {
+			t.Errorf("%s: Preempts is %v", plugins, got)
 		}
 	}
 }
@@ -33,6 +49,9 @@ func TestFileDefaultsStartNothingNew(t *testing.T) {
 	s := mustParse(t, "").Settings
 	if s.Quotas.CheckParents || s.Quotas.Reclaim || s.Quotas.ChargeReservations || s.Load.ScheduleWhenExpired || s.Load.FromMetricsAPI {
 		t.Errorf("a file that asks for nothing got %+v", s)
+	}
+	if diff := cmp.Diff(model.PreemptionSettings{ReclaimAfter: 2 * time.Minute, SpareDefaultQuota: true}, s.Preemption); diff != "" {
+		t.Errorf("preemption (-want +got):\n%s", diff)
 	}
 }
 
@@ -49,6 +68,14 @@ func TestFeatureArgs(t *testing.T) {
 		{"Berth", "kind: BerthArgs", unchanged},
 		{"Berth", "chargeReservations: true, loadFromMetricsAPI: true", func(s *model.Settings) {
 			s.Quotas.ChargeReservations, s.Load.FromMetricsAPI = true, true
+		}},
+		{"Berth", "holdRoomAfter: 1m, minRunTime: 30s, maxEvictionsPerMinute: 0", func(s *model.Settings) {
+			s.Preemption.HoldAfter, s.Preemption.MinRunTime, s.Preemption.MaxEvictionsPerMinute = time.Minute, 30*time.Second, new(0)
+		}},
+		{"Coscheduling", "enablePreemption: true", func(s *model.Settings) { s.Preemption.Gangs = true }},
+		{"Reservation", "enablePreemption: true", func(s *model.Settings) { s.Preemption.Reservations = true }},
+		{"ElasticQuota", "delayEvictTime: 0s, disableDefaultQuotaPreemption: false", func(s *model.Settings) {
+			s.Preemption.ReclaimAfter, s.Preemption.SpareDefaultQuota = 0, false
 		}},
 		{"Coscheduling", "defaultTimeout: 30s, defaultMatchPolicy: only-waiting", func(s *model.Settings) {
 			s.Gangs = model.GangSettings{DefaultTimeout: 30 * time.Second, DefaultMatchPolicy: model.MatchOnlyWaiting}
@@ -97,7 +124,7 @@ func TestFeatureArgs(t *testing.T) {
 	} {
 		t.Run(tc.plugin+" "+tc.args, func(t *testing.T) {
 			want := fileDefaults()
-			want.Profiles["p"] = model.ProfileSettings{}
+			want.Profiles["p"] = model.ProfileSettings{Preempts: true}
 			tc.want(&want)
 			if diff := cmp.Diff(want, mustParse(t, withArgs(tc.plugin, tc.args)).Settings); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
@@ -110,7 +137,23 @@ func TestBadFeatureArgs(t *testing.T) {
 	for _, tc := range []struct{ plugin, args, field string }{
 		{"Berth", "holdRoomAfter: -1s", "holdRoomAfter"},
 		{"Berth", "holdRoom: 1s", "holdRoom"},
-		{"Berth", "apiVersion: kubescheduler.config.k8s.io/v1beta2", "apiVersion"},
+		{"Berth", "apiVersion: kubescheduler.config.k8s.io/v1beta1", "apiVersion"},
+		{"Berth", "maxEvictionsPerMinute: -1", "maxEvictionsPerMinute"},
+		{"DefaultPreemption", "minCandidateNodesPercentage: 101", "minCandidateNodesPercentage"},
+		{"CompatibleDefaultPreemption", "kind: ReservationArgs", "kind"},
+		{"SchedulingHint", "maxHintNodes: 0", "maxHintNodes"},
+		{"NodeResourcesFitPlus", "resources: {cpu: {weight: 1}}", "resources[cpu].type"},
+		{"NodeResourcesFitPlus", "resources: {cpu: {type: LeastStranded, weight: 1}}", "resources[cpu].type"},
+		{"NodeResourcesFitPlus", "resources: {cpu: {type: MostAllocated, weight: -1}}", "resources[cpu].weight"},
+		{"NodeResourcesFitPlus", "resources: {a b: {type: MostAllocated}}", "resources[a b]"},
+		{"ScarceResourceAvoidance", "resources: [a.io/b, '']", "resources[1]"},
+		{"DeviceShare", "scoringStrategy: {type: RequestedToCapacityRatio}", "scoringStrategy.type"},
+		{"DeviceShare", "scoringStrategy: {resources: [{name: a.io/b}]}", "scoringStrategy.resources[0].weight"},
+		{"DeviceShare", "scoringStrategy: {resources: [{weight: 1}]}", "scoringStrategy.resources[0].name"},
+		{"NodeNUMAResource", "defaultCPUBindPolicy: Default", "defaultCPUBindPolicy"},
+		{"NodeNUMAResource", "scoringStrategy: {type: LeastStranded}", "scoringStrategy.type"},
+		{"NodeNUMAResource", "numaScoringStrategy: {resources: [{name: cpu, weight: 101}]}", "numaScoringStrategy.resources[0].weight"},
+		{"NodeNUMAResource", "scoringStrategy: {resources: [{name: cpu, weight: 1}, {name: cpu, weight: 2}]}", "scoringStrategy.resources[1].name"},
 		{"Coscheduling", "defaultTimeout: -1s", "defaultTimeout"},
 		{"Coscheduling", "defaultTimeout: 600", "defaultTimeout"},
 		{"Coscheduling", "controllerWorkers: 0", "controllerWorkers"},
@@ -151,21 +194,4 @@ func TestProfilesShareArgs(t *testing.T) {
 	}
 	_, err := Parse([]byte(header + profiles("{name: Coscheduling, args: {defaultTimeout: 2m}}")))
 	wantError(t, err, "profiles[1].pluginConfig[0].args: Invalid value: differs from profiles[0].pluginConfig[0].args")
-}
-
-func TestGatesAndSettingsWithoutEffect(t *testing.T) {
-	cfg := mustParse(t, "percentageOfNodesToScore: 10\n"+withArgs("Coscheduling", "enablePreemption: true, defaultTimeout: 1m"))
-	gates := Gates{"MultiQuotaTree": true, "DisableDefaultQuota": false, "ResizePod": true, "WatchListClient": false}
-	gates.ApplyTo(cfg)
-
-	if quotas := cfg.Settings.Quotas; !quotas.MultiTree || quotas.DisableDefault {
-		t.Errorf("got %+v, want MultiTree alone", quotas)
-	}
-	want := []string{"CoschedulingArgs.enablePreemption", "feature gate ResizePod", "percentageOfNodesToScore"}
-	if diff := cmp.Diff(want, cfg.NoEffect); diff != "" {
-		t.Errorf("settings without effect (-want +got):\n%s", diff)
-	}
-	if diff := cmp.Diff(map[string]bool{"WatchListClient": false}, gates.Kubernetes()); diff != "" {
-		t.Errorf("Kubernetes' gates (-want +got):\n%s", diff)
-	}
 }

@@ -32,20 +32,25 @@ func readFile(path string) ([]byte, error) {
 	return data, nil
 }
 
-// decodeFile decodes everything but the plugins' args, which stay raw.
-func decodeFile(data []byte) (*configv1.KubeSchedulerConfiguration, error) {
+// decodeFile decodes everything but the plugins' args, which stay raw. It also
+// names the fields that only an old version had.
+func decodeFile(data []byte) (file *configv1.KubeSchedulerConfiguration, dropped []string, err error) {
 	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("is larger than the limit of %d MiB", maxFileMiB)
+		return nil, nil, fmt.Errorf("is larger than the limit of %d MiB", maxFileMiB)
 	}
 	document, err := onlyDocument(data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if errs := checkType(nil, document, fileKind, typeRequired); len(errs) > 0 {
-		return nil, join(errs)
+	if errs := checkType(nil, document, typeRequired, fileKind); len(errs) > 0 {
+		return nil, nil, join(errs)
 	}
-	versioned := &configv1.KubeSchedulerConfiguration{}
-	return versioned, join(decodeStrict(nil, document, versioned))
+	var given anyVersion
+	if errs := decodeStrict(nil, document, &given); len(errs) > 0 {
+		return nil, nil, join(errs)
+	}
+	dropped, errs := given.upgrade()
+	return &given.KubeSchedulerConfiguration, dropped, join(errs)
 }
 
 // onlyDocument returns, as JSON, the one document of a YAML stream that is not

@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -14,29 +15,55 @@ type Gates map[string]bool
 // refuse names they do not know. Set them before loading a configuration,
 // because the default plugins depend on them.
 func (g Gates) Kubernetes() map[string]bool {
-	own := gateSwitches(&model.Settings{})
-	rest := maps.Clone(g)
-	maps.DeleteFunc(rest, func(name string, _ bool) bool { return own[name] != nil || isUnimplementedGate(name) })
+	own := gateSwitches(&model.Settings{}, &apiGates{})
+	rest := g.unprefixed()
+	maps.DeleteFunc(rest, func(name string, _ bool) bool { return own[name] != nil || slices.Contains(ignoredGates(), name) })
 	return rest
 }
 
 // ApplyTo sets the gates that Berth reads itself.
 func (g Gates) ApplyTo(c *Config) {
-	own := gateSwitches(&c.Settings)
-	for name, on := range g {
+	apis := apiGates{budgets: apiGate{wanted: true}, capacities: apiGate{wanted: true}}
+	own := gateSwitches(&c.Settings, &apis)
+	for name, on := range g.unprefixed() {
 		if target := own[name]; target != nil {
 			*target = on
-		} else if isUnimplementedGate(name) {
-			c.NoEffect = append(c.NoEffect, "feature gate "+name)
+		} else if slices.Contains(ignoredGates(), name) {
+			c.AddNoEffect("feature gate " + name)
 		}
 	}
-	slices.Sort(c.NoEffect)
+	c.Settings.APIs.Budgets, c.Settings.APIs.Capacities = apis.budgets.choice(), apis.capacities.choice()
 }
 
-func gateSwitches(s *model.Settings) map[string]*bool {
+// unprefixed drops the component name that kube-scheduler allows before a gate.
+func (g Gates) unprefixed() map[string]bool {
+	gates := make(map[string]bool, len(g))
+	for _, name := range slices.Sorted(maps.Keys(g)) {
+		gates[strings.TrimPrefix(name, "kube:")] = g[name]
+	}
+	return gates
+}
+
+type apiGates struct{ budgets, capacities apiGate }
+
+// apiGate is the three gates that Koordinator has for one API.
+type apiGate struct{ wanted, disabled, beta bool }
+
+func (g apiGate) choice() model.APIChoice {
+	switch {
+	case g.disabled || !g.wanted:
+		return model.APIAbsent
+	case g.beta:
+		return model.APIBeta
+	}
+	return model.APIDiscovered
+}
+
+func gateSwitches(s *model.Settings, apis *apiGates) map[string]*bool {
 	return map[string]*bool{
-		"CleanExpiredReservationAllocated":          &s.Reservations.CleanExpiredAllocated,
-		"OmitNodeLabelsForReservation":              &s.Reservations.OmitNodeLabels,
+		"CleanExpiredReservationAllocated": &s.Reservations.CleanExpiredAllocated,
+		"OmitNodeLabelsForReservation":     &s.Reservations.OmitNodeLabels,
+
 		"DisableDefaultQuota":                       &s.Quotas.DisableDefault,
 		"ElasticQuotaEnableUpdateResourceKey":       &s.Quotas.AllowMaxKeySubset,
 		"ElasticQuotaGuaranteeUsage":                &s.Quotas.GuaranteeUsage,
@@ -44,22 +71,38 @@ func gateSwitches(s *model.Settings) map[string]*bool {
 		"ElasticQuotaIgnoreTerminatingPod":          &s.Quotas.IgnoreTerminatingPods,
 		"ElasticQuotaImmediateIgnoreTerminatingPod": &s.Quotas.IgnoreTerminatingPodsAtOnce,
 		"MultiQuotaTree":                            &s.Quotas.MultiTree,
+
+		"PreemptionPolicyTransformer": &s.Rewrites.PreemptionPolicy,
+		"PriorityTransformer":         &s.Rewrites.Priority,
+		"ReplaceResourcesTransformer": &s.Rewrites.Resources,
+
+		"PodDisruptionBudget":                      &apis.budgets.wanted,
+		"DisablePodDisruptionBudgetInformer":       &apis.budgets.disabled,
+		"CompatiblePodDisruptionBudget":            &apis.budgets.beta,
+		"CSIStorageCapacity":                       &apis.capacities.wanted,
+		"DisableCSIStorageCapacityInformer":        &apis.capacities.disabled,
+		"CompatibleCSIStorageCapacity":             &apis.capacities.beta,
+		"DisableDynamicResourceAllocationInformer": &s.APIs.NoDRA,
 	}
 }
 
-func isUnimplementedGate(name string) bool {
-	return slices.Contains([]string{
-		// Koordinator's.
-		"CSIStorageCapacity", "CompatibleCSIStorageCapacity", "CompatiblePodDisruptionBudget",
-		"CrossSchedulerNomination", "DevicePluginAdaption", "DisableCSIStorageCapacityInformer",
-		"DisableDynamicResourceAllocationInformer", "DisablePodDisruptionBudgetInformer",
-		"DynamicSchedulerCheck", "ElasticQuotaEvaluationTransformPod", "EnableBatchScheduleNodeSnapshot",
-		"EnableInlineBatchSchedule", "GangPendingPodsConditionPatch", "GenericEphemeralVolume",
-		"LazyReservationRestore", "PodDisruptionBudget", "PreemptionPolicyTransformer", "PriorityTransformer",
-		"ReplaceResourcesTransformer", "ResizePod", "SkipFilterWithNominatedPods", "SkipReservationFitsNode",
-		"SupportParentQuotaSubmitPod", "SyncBarrier",
+func ignoredGates() []string {
+	return []string{
+		// Koordinator's, for what Berth always does.
+		"DynamicSchedulerCheck", "GangPendingPodsConditionPatch", "GenericEphemeralVolume", "SyncBarrier",
+		// Koordinator's that tune its own workings.
+		"EnableBatchScheduleNodeSnapshot", "EnableInlineBatchSchedule", "LazyReservationRestore",
+		"SkipFilterWithNominatedPods", "SkipReservationFitsNode",
+		// Koordinator's, for what Berth does not do.
+		"CrossSchedulerNomination", "DevicePluginAdaption", "ElasticQuotaEvaluationTransformPod", "ResizePod",
+		"SupportParentQuotaSubmitPod",
 		// Kubernetes' that need kube-scheduler's own loop.
 		"CoordinatedLeaderElection", "GenericWorkload", "InPlacePodVerticalScalingSchedulerPreemption",
 		"TopologyAwareWorkloadScheduling",
-	}, name)
+		// Kubernetes' that older schedulers had.
+		"CSIMigration", "DefaultPodTopologySpread", "GangScheduling", "LocalStorageCapacityIsolation",
+		"MinDomainsInPodTopologySpread", "NonPreemptingPriority", "PodAffinityNamespaceSelector",
+		"PodDisruptionConditions", "PodOverhead", "PreferNominatedNode", "ReadWriteOncePod",
+		"SchedulerQueueingHints", "SidecarContainers", "VolumeCapacityPriority",
+	}
 }

@@ -33,27 +33,34 @@ const (
 	reservationPlugin = "Reservation"
 	quotaPlugin       = "ElasticQuota"
 	loadPlugin        = "LoadAwareScheduling"
+	devicePlugin      = "DeviceShare"
+	numaPlugin        = "NodeNUMAResource"
+	hintPlugin        = "SchedulingHint"
+	fitPlusPlugin     = "NodeResourcesFitPlus"
+	scarcePlugin      = "ScarceResourceAvoidance"
+	// compatiblePreemption is Koordinator's DefaultPreemption for old servers.
+	compatiblePreemption = "CompatibleDefaultPreemption"
 )
 
 func isFeature(name string) bool {
-	return name == gangPlugin || name == reservationPlugin || name == quotaPlugin || name == loadPlugin
+	return slices.Contains([]string{
+		gangPlugin, reservationPlugin, quotaPlugin, loadPlugin, devicePlugin, numaPlugin,
+		hintPlugin, fitPlusPlugin, scarcePlugin, compatiblePreemption,
+	}, name)
 }
+
+// isAlwaysDone reports whether Berth does a plugin's work, listed or not.
+func isAlwaysDone(name string) bool { return name == "BatchResourceFit" || name == "DefaultPreBind" }
 
 // isUnimplemented reports whether a plugin is accepted, with any args, and then
 // dropped.
 func isUnimplemented(name string) bool {
 	return slices.Contains([]string{
-		// Koordinator's.
-		"BatchResourceFit", "CompatibleDefaultPreemption", "DefaultPreBind", "DeviceShare",
-		"NodeNUMAResource", "NodeResourcesFitPlus", "ScarceResourceAvoidance", "SchedulingHint",
 		// Upstream's that need its own scheduling loop.
 		names.DeferredPodScheduling, names.GangScheduling, names.PodGroupPodsCount, names.TopologyPlacementGenerator,
+		// Those that upstream once had.
+		"AzureDiskLimits", "CinderLimits", "EBSLimits", "GCEPDLimits", "SelectorSpread",
 	}, name)
-}
-
-// isRemoved reports whether upstream once had a plugin. Old files disable these.
-func isRemoved(name string) bool {
-	return slices.Contains([]string{"AzureDiskLimits", "CinderLimits", "EBSLimits", "GCEPDLimits", "SelectorSpread"}, name)
 }
 
 // inTreePlugins holds a nil pointer of each plugin's type. That is enough to
@@ -123,4 +130,29 @@ func named(name string) func(configv1.Plugin) bool {
 // or through multiPoint.
 func disables(set configv1.PluginSet, name string) bool {
 	return slices.ContainsFunc(set.Disabled, named(name)) || slices.ContainsFunc(set.Disabled, named("*"))
+}
+
+// lists reports whether a plugin is enabled at any extension point.
+func lists(plugins *configv1.Plugins, name string) bool {
+	return slices.ContainsFunc(extensionPoints(plugins), func(point extensionPoint) bool {
+		return slices.ContainsFunc(point.set.Enabled, named(name))
+	})
+}
+
+// stillOn reports whether a plugin that is on by default is on at one point.
+func stillOn(multiPoint, point configv1.PluginSet, name string) bool {
+	inMultiPoint := !disables(multiPoint, name) || slices.ContainsFunc(multiPoint.Enabled, named(name))
+	return inMultiPoint && !disables(point, name) || slices.ContainsFunc(point.Enabled, named(name))
+}
+
+// enabledAt returns a plugin as it is listed at one point, or else under multiPoint.
+func enabledAt(multiPoint, point configv1.PluginSet, name string) (configv1.Plugin, bool) {
+	listed := point.Enabled
+	if !disables(point, name) {
+		listed = slices.Concat(listed, multiPoint.Enabled)
+	}
+	if i := slices.IndexFunc(listed, named(name)); i >= 0 {
+		return listed[i], true
+	}
+	return configv1.Plugin{}, false
 }

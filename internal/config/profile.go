@@ -1,17 +1,13 @@
 package config
 
 import (
-	"encoding/json"
-	"fmt"
+	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 	"k8s.io/utils/ptr"
 
@@ -26,14 +22,10 @@ type profileReader struct {
 	inTree    map[string]fwk.Plugin
 	settings  model.Settings
 	firstArgs map[string]givenArgs
-	noEffect  sets.Set[string]
-	errs      field.ErrorList
-}
-
-// givenArgs is what one pluginConfig entry makes of the default settings.
-type givenArgs struct {
-	path   *field.Path
-	effect model.Settings
+	// enabled holds the plugins that any profile lists.
+	enabled  sets.Set[string]
+	noEffect sets.Set[string]
+	errs     field.ErrorList
 }
 
 func newProfileReader() *profileReader {
@@ -41,6 +33,7 @@ func newProfileReader() *profileReader {
 		inTree:    inTreePlugins(),
 		settings:  fileDefaults(),
 		firstArgs: map[string]givenArgs{},
+		enabled:   sets.New[string](),
 		noEffect:  sets.New[string](),
 	}
 }
@@ -52,13 +45,11 @@ func (r *profileReader) read(path *field.Path, profile *configv1.KubeSchedulerPr
 	if profile.PercentageOfNodesToScore != nil {
 		r.noEffect.Insert(percentageOfNodesToScore)
 	}
-	r.readPluginConfig(path.Child("pluginConfig"), profile.PluginConfig)
-	if profile.Plugins == nil {
-		return model.ProfileSettings{Preempts: true}
-	}
+	plugins := cmp.Or(profile.Plugins, &configv1.Plugins{})
+	args := r.readPluginConfig(path.Child("pluginConfig"), profile.PluginConfig, plugins)
+	features := enabledFeatures(plugins, args)
 
-	plugins, path := profile.Plugins, path.Child("plugins")
-	features := enabledFeatures(plugins)
+	path = path.Child("plugins")
 	sortedByFeature := slices.ContainsFunc(plugins.QueueSort.Enabled, func(p configv1.Plugin) bool { return isFeature(p.Name) })
 	for _, point := range extensionPoints(plugins) {
 		r.checkPluginSet(path.Child(point.name), point)
@@ -73,34 +64,32 @@ func (r *profileReader) read(path *field.Path, profile *configv1.KubeSchedulerPr
 	return features
 }
 
-func enabledFeatures(plugins *configv1.Plugins) model.ProfileSettings {
-	enabled := func(name string) bool {
-		return slices.ContainsFunc(extensionPoints(plugins), func(point extensionPoint) bool {
-			return slices.ContainsFunc(point.set.Enabled, named(name))
-		})
-	}
-	return model.ProfileSettings{
-		Gangs:             enabled(gangPlugin),
-		Reservations:      enabled(reservationPlugin),
-		Quotas:            enabled(quotaPlugin),
-		Load:              enabled(loadPlugin),
+func enabledFeatures(plugins *configv1.Plugins, args map[string]profileArgs) model.ProfileSettings {
+	_, compatible := enabledAt(plugins.MultiPoint, plugins.PostFilter, compatiblePreemption)
+	features := model.ProfileSettings{
+		Gangs:             lists(plugins, gangPlugin),
+		Reservations:      lists(plugins, reservationPlugin),
+		Quotas:            lists(plugins, quotaPlugin),
+		Load:              lists(plugins, loadPlugin),
 		ReservationWeight: scoreWeight(plugins, reservationPlugin),
 		LoadWeight:        scoreWeight(plugins, loadPlugin),
-		Preempts:          stillOn(plugins.MultiPoint, plugins.PostFilter, names.DefaultPreemption),
+		Preempts:          compatible || stillOn(plugins.MultiPoint, plugins.PostFilter, names.DefaultPreemption),
 	}
+	for name, own := range args {
+		if lists(plugins, name) {
+			own.enable(&features, scoreWeight(plugins, name))
+		}
+	}
+	return features
 }
 
 // scoreWeight follows upstream: score beats multiPoint, and no weight means 1.
 func scoreWeight(plugins *configv1.Plugins, name string) int64 {
-	scorers := plugins.Score.Enabled
-	if !disables(plugins.Score, name) {
-		scorers = slices.Concat(scorers, plugins.MultiPoint.Enabled)
-	}
-	i := slices.IndexFunc(scorers, named(name))
-	if i < 0 {
+	plugin, scores := enabledAt(plugins.MultiPoint, plugins.Score, name)
+	if !scores {
 		return 0
 	}
-	return int64(max(ptr.Deref(scorers[i].Weight, 0), 1))
+	return int64(max(ptr.Deref(plugin.Weight, 0), 1))
 }
 
 func (r *profileReader) checkPluginSet(path *field.Path, point extensionPoint) {
@@ -118,10 +107,11 @@ func (r *profileReader) checkPluginSet(path *field.Path, point extensionPoint) {
 			r.fail(field.Invalid(at.Child("weight"), *plugin.Weight, "must not be negative"))
 		}
 		seen.Insert(name)
+		r.enabled.Insert(name)
 		r.noteIfUnimplemented(name)
 	}
 	for i, plugin := range point.set.Disabled {
-		if plugin.Name != "*" && !r.isKnown(plugin.Name) && !isRemoved(plugin.Name) {
+		if plugin.Name != "*" && !r.isKnown(plugin.Name) {
 			r.fail(unknownPlugin(path.Child("disabled").Index(i), plugin.Name))
 		}
 	}
@@ -134,82 +124,8 @@ func (r *profileReader) require(path *field.Path, multiPoint, point configv1.Plu
 	}
 }
 
-// stillOn reports whether a plugin that is on by default is on at one point.
-func stillOn(multiPoint, point configv1.PluginSet, name string) bool {
-	inMultiPoint := !disables(multiPoint, name) || slices.ContainsFunc(multiPoint.Enabled, named(name))
-	return inMultiPoint && !disables(point, name) || slices.ContainsFunc(point.Enabled, named(name))
-}
-
-// readPluginConfig decodes the args in place. Berth's own entries stay in the
-// list until upstream has validated it, which keeps the indexes right.
-func (r *profileReader) readPluginConfig(path *field.Path, entries []configv1.PluginConfig) {
-	for i := range entries {
-		entry, at := &entries[i], path.Index(i)
-		r.noteIfUnimplemented(entry.Name)
-		raw := entry.Args.Raw
-		if len(raw) == 0 {
-			raw = []byte("{}")
-		}
-		entry.Args.Raw = nil
-
-		if args := newFeatureArgs(entry.Name); args != nil {
-			r.readFeatureArgs(at.Child("args"), entry.Name, raw, args)
-		} else if r.inTree[entry.Name] != nil {
-			r.readInTreeArgs(at.Child("args"), entry, raw)
-		} else if !isUnimplemented(entry.Name) {
-			r.fail(unknownPlugin(at, entry.Name))
-		}
-	}
-}
-
-func (r *profileReader) readInTreeArgs(path *field.Path, entry *configv1.PluginConfig, raw []byte) {
-	args, err := scheme.Scheme.New(configv1.SchemeGroupVersion.WithKind(entry.Name + "Args"))
-	if err != nil { // The plugin takes no args.
-		r.decodeArgs(path, entry.Name, raw, &metav1.TypeMeta{})
-		return
-	}
-	r.decodeArgs(path, entry.Name, raw, args)
-	entry.Args.Object = args
-}
-
-func (r *profileReader) readFeatureArgs(path *field.Path, name string, raw []byte, args featureArgs) {
-	if !r.decodeArgs(path, name, raw, args) {
-		return
-	}
-	if errs := args.validate(path); len(errs) > 0 {
-		r.fail(errs...)
-		return
-	}
-	var given map[string]json.RawMessage
-	r.fail(decodeStrict(path, raw, &given)...)
-	for _, arg := range args.unimplemented() {
-		if given[arg] != nil {
-			r.noEffect.Insert(fmt.Sprintf("%sArgs.%s", name, arg))
-		}
-	}
-
-	effect := fileDefaults()
-	args.apply(&effect)
-	if first, ok := r.firstArgs[name]; !ok {
-		r.firstArgs[name] = givenArgs{path: path, effect: effect}
-		args.apply(&r.settings)
-	} else if !equality.Semantic.DeepEqual(first.effect, effect) {
-		r.fail(field.Invalid(path, field.OmitValueType{},
-			fmt.Sprintf("differs from %s: all profiles share the args of %s", first.path, name)))
-	}
-}
-
-func (r *profileReader) decodeArgs(path *field.Path, plugin string, raw []byte, into any) bool {
-	errs := checkType(path, raw, plugin+"Args", typeOptional)
-	if len(errs) == 0 {
-		errs = decodeStrict(path, raw, into)
-	}
-	r.fail(errs...)
-	return len(errs) == 0
-}
-
 func (r *profileReader) isKnown(name string) bool {
-	return r.inTree[name] != nil || isFeature(name) || isUnimplemented(name)
+	return r.inTree[name] != nil || isFeature(name) || isAlwaysDone(name) || isUnimplemented(name)
 }
 
 func (r *profileReader) noteIfUnimplemented(name string) {

@@ -90,7 +90,7 @@ func (n *Node) checkLoadThresholds(section string, thresholds keys.Percentages) 
 
 func (n *Node) parseLoadRawAllocatable(value string) {
 	var list corev1.ResourceList
-	if err := json.Unmarshal([]byte(value), &list); err != nil {
+	if err := DecodeJSON([]byte(value), &list, json.Unmarshal); err != nil {
 		n.loadFault(keys.AnnotationNodeRawAllocatable, "%v; load is measured against allocatable", err)
 		return
 	}

@@ -1,12 +1,10 @@
 package model
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/cpuset"
 
 	"github.com/berth/berth/api/keys"
 )
@@ -63,7 +61,7 @@ func parseSetAside(annotations map[string]string) (Resources, error) {
 		return nil, nil
 	}
 	var reservation keys.NodeReservation
-	if err := json.Unmarshal([]byte(value), &reservation); err != nil {
+	if err := decodeAnnotation(value, &reservation); err != nil {
 		return nil, err
 	}
 	if policy := reservation.ApplyPolicy; policy != "" && policy != keys.NodeReservationDefault {
@@ -74,28 +72,14 @@ func parseSetAside(annotations map[string]string) (Resources, error) {
 		setAside[name] = bounded(amount)
 	}
 	if reservation.ReservedCPUs != "" {
-		cpus, err := parseCPUList(reservation.ReservedCPUs)
+		cpus, err := ParseCPUSet(reservation.ReservedCPUs)
 		if err != nil {
 			return nil, fmt.Errorf("reservedCPUs: %w", err)
 		}
-		setAside[corev1.ResourceCPU] = int64(cpus.Size()) * 1000
+		setAside[corev1.ResourceCPU] = int64(len(cpus)) * 1000
 	}
 	// The publisher of batch capacity has already allowed for the share.
 	delete(setAside, keys.ResourceBatchCPU)
 	delete(setAside, keys.ResourceBatchMemory)
 	return setAside, nil
-}
-
-// parseCPUList bounds the ids first, because cpuset.Parse expands every range.
-func parseCPUList(list string) (cpuset.CPUSet, error) {
-	const maxDigits = 4
-	digits := 0
-	for _, char := range list {
-		if digits++; char < '0' || char > '9' {
-			digits = 0
-		} else if digits > maxDigits {
-			return cpuset.CPUSet{}, fmt.Errorf("a CPU id has more than %d digits", maxDigits)
-		}
-	}
-	return cpuset.Parse(list)
 }

@@ -1,12 +1,9 @@
 package model
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,10 +11,6 @@ import (
 
 	"github.com/berth/berth/api/keys"
 )
-
-// quotaLongExponent finds quantities such as "1e-999999999", which take the
-// quantity parser minutes.
-var quotaLongExponent = regexp.MustCompile(`[0-9.][eE][-+]?[0-9]{3,}\s*"?\s*[,}]`)
 
 func (q *ElasticQuota) parseBounds() {
 	q.Max, q.Min = quotaAmounts(q.Object.Spec.Max), quotaAmounts(q.Object.Spec.Min)
@@ -91,11 +84,8 @@ func ParseAmounts(value string) (Resources, error) {
 	if strings.TrimSpace(value) == "" {
 		return nil, nil
 	}
-	if quotaLongExponent.MatchString(value) {
-		return nil, errors.New("an exponent has more than two digits")
-	}
 	var list corev1.ResourceList
-	if err := json.Unmarshal([]byte(value), &list); err != nil {
+	if err := decodeAnnotation(value, &list); err != nil {
 		return nil, fmt.Errorf("must be a JSON map of quantities: %w", err)
 	}
 	amounts := quotaAmounts(list)

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -152,7 +151,7 @@ func (r *reservationParser) setAside(reserved Resources) Resources {
 
 func (r *reservationParser) restricted(reserved Resources) []corev1.ResourceName {
 	var options keys.ReservationRestrictedOptions
-	if err := reservationJSON(r.object.Annotations[keys.AnnotationReservationRestrictedOptions], &options); err != nil {
+	if err := decodeAnnotation(r.object.Annotations[keys.AnnotationReservationRestrictedOptions], &options); err != nil {
 		r.block(annotationField(keys.AnnotationReservationRestrictedOptions), err.Error())
 	}
 	named := slices.DeleteFunc(reserved.Names(), func(name corev1.ResourceName) bool {
@@ -162,14 +161,6 @@ func (r *reservationParser) restricted(reserved Resources) []corev1.ResourceName
 		return reserved.Names()
 	}
 	return named
-}
-
-// reservationJSON decodes an annotation. A blank one leaves into as it is.
-func reservationJSON[T any](value string, into *T) error {
-	if strings.TrimSpace(value) == "" {
-		return nil
-	}
-	return json.Unmarshal([]byte(value), into)
 }
 
 // reservationWord finds value among words, whatever its case and padding.

@@ -105,7 +105,7 @@ func (r *reservationParser) room(requested Resources) Resources {
 	}
 	field := annotationField(keys.AnnotationReservationResizeAllocatable)
 	var resize keys.ReservationResizeAllocatable
-	if err := reservationJSON(r.object.Annotations[keys.AnnotationReservationResizeAllocatable], &resize); err != nil {
+	if err := decodeAnnotation(r.object.Annotations[keys.AnnotationReservationResizeAllocatable], &resize); err != nil {
 		r.block(field, err.Error())
 		return requested
 	}

@@ -48,7 +48,7 @@ func (p *Pod) parseReservationUse() {
 
 	if value, found := annotations[keys.AnnotationReservationAllocated]; found {
 		var allocated keys.ReservationAllocated
-		if err := reservationJSON(value, &allocated); err != nil {
+		if err := decodeAnnotation(value, &allocated); err != nil {
 			p.Faults = append(p.Faults, Fault{
 				Field:   annotationField(keys.AnnotationReservationAllocated),
 				Problem: err.Error() + "; it is ignored",
@@ -68,7 +68,7 @@ func (p *Pod) parseReservationUse() {
 	}
 	if value, found := annotations[keys.AnnotationExactMatchReservation]; found {
 		var exact keys.ExactMatchReservation
-		if err := reservationJSON(value, &exact); err != nil {
+		if err := decodeAnnotation(value, &exact); err != nil {
 			block(keys.AnnotationExactMatchReservation, err.Error())
 		}
 		use.ExactMatch = exact.ResourceNames
@@ -98,7 +98,7 @@ func (p *Pod) parseReservationLabels() {
 
 func parseReservationAffinity(value string) (*ReservationAffinity, error) {
 	var written keys.ReservationAffinity
-	if err := reservationJSON(value, &written); err != nil {
+	if err := decodeAnnotation(value, &written); err != nil {
 		return nil, err
 	}
 	if name := strings.TrimSpace(written.Name); name != "" {

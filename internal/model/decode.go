@@ -1,0 +1,76 @@
+package model
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// The quantity parser spells every number out, so that "1e-999999999" or a
+// million digits would stall it. No real amount comes near these limits.
+const (
+	maxExponentDigits = 2
+	maxNumberDigits   = 64
+)
+
+var errQuantity = errors.New("a quantity has an unknown suffix, or too many digits in its number or exponent")
+
+// DecodeJSON is unmarshal, except that a quantity which would stall the decoder
+// is an error.
+func DecodeJSON[T any](document []byte, into *T, unmarshal func([]byte, any) error) error {
+	// Only the decoder knows which values are quantities. It gets a copy in
+	// which long numbers are still good as text, but bad as quantities.
+	if spoiled := spoilLongNumbers(document); spoiled != nil {
+		if err := unmarshal(spoiled, new(T)); errors.Is(err, resource.ErrSuffix) || errors.Is(err, resource.ErrFormatWrong) {
+			return errQuantity
+		} else if err != nil {
+			return err
+		}
+	}
+	return unmarshal(document, into)
+}
+
+// spoilLongNumbers returns nil if document has none.
+func spoilLongNumbers(document []byte) (spoiled []byte) {
+	const overflow = "99999999999999999999"
+	copied := 0
+	for end := 0; end < len(document); end++ {
+		start := end
+		for end < len(document) && '0' <= document[end] && document[end] <= '9' {
+			end++
+		}
+		var replacement string
+		switch digits := end - start; {
+		case digits > maxExponentDigits && endsInExponentMark(document[:start]):
+			replacement = overflow
+		case digits > maxNumberDigits:
+			replacement = "1111e" + overflow
+		default:
+			continue
+		}
+		spoiled = append(append(spoiled, document[copied:start]...), replacement...)
+		copied = end
+	}
+	if spoiled == nil {
+		return nil
+	}
+	return append(spoiled, document[copied:]...)
+}
+
+func endsInExponentMark(text []byte) bool {
+	last := len(text) - 1
+	if last >= 0 && (text[last] == '-' || text[last] == '+') {
+		last--
+	}
+	return last >= 0 && (text[last] == 'e' || text[last] == 'E')
+}
+
+// decodeAnnotation decodes a JSON annotation. A blank one leaves into as it is.
+func decodeAnnotation[T any](value string, into *T) error {
+	if strings.TrimSpace(value) == "" {
+		return nil
+	}
+	return DecodeJSON([]byte(value), into, json.Unmarshal)
+}

@@ -145,7 +145,9 @@ func schedulerCommand(cp *controlplane.ControlPlane, opts Options) child.Command
 		profiles = "--config=" + opts.SchedulerConfig
 	}
 	command := opts.Scheduler
-	command.Args = slices.Concat(command.Args, []string{profiles, "--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0"})
+	command.Args = slices.Concat(command.Args, []string{
+		profiles, "--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0", "--port=0",
+	})
 	command.LogFile = filepath.Join(cp.Dir(), "scheduler.log")
 	return command
 }

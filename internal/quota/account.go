@@ -29,10 +29,19 @@ type account struct {
 	mins     wide
 	children []*account
 
-	// divided says that each child's share is its part of dividedPool.
+	// withholds says that it keeps its min from others, or that a descendant does.
+	// withholders are the children that do.
+	withholds   bool
+	withholders []*account
+
+	// divided says that each child's share is its part of dividedPool, provided
+	// that no child has strayed.
 	divided     bool
 	dividedPool int64
-	share       int64
+	strays      int
+	// share was given for the stake sharedFor.
+	share     int64
+	sharedFor stake
 	// assured is a lower bound of the runtime, valid at the tree's revision assuredAt.
 	assured   int64
 	assuredAt uint64
@@ -100,11 +109,21 @@ func (a *account) restake() bool {
 		return false
 	}
 	a.parent.stakes.replace(from, to)
-	// How much more an unsatisfied quota wants makes no difference to any share.
-	if to.base != from.base || a.share >= min(from.demand, to.demand) {
-		a.parent.divided = false
+	if a.straysWith(from) {
+		a.parent.strays--
+	}
+	if a.straysWith(to) {
+		a.parent.strays++
 	}
 	return true
+}
+
+// straysWith reports whether the last division could have ended differently with
+// that stake. So changes that cancel out, as when a pod is replaced, cost no new one.
+func (a *account) straysWith(s stake) bool {
+	was := a.sharedFor
+	// How much more an unsatisfied quota wants makes no difference to any share.
+	return s.base != was.base || s.demand != was.demand && a.share >= min(s.demand, was.demand)
 }
 
 func (a *account) childRequest() int64 { return a.ownDemand.plus(a.stakes.demand).clamped() }

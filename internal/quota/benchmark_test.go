@@ -72,10 +72,16 @@ func backlog(b *testing.B, books *Books, pods []*model.Pod) {
 	}
 }
 
-// stream has one pod leave for each that arrives, with half of them present.
-func stream(b *testing.B, books *Books, pods []*model.Pod) {
+// stream has one pod leave for each that arrives, with half of them present. In a
+// flat tree the two are of one quota.
+func stream(b *testing.B, books *Books, pods []*model.Pod) { streamWith(b, books, pods, len(pods)/2) }
+
+// drift is a stream in which the two are of different quotas.
+func drift(b *testing.B, books *Books, pods []*model.Pod) { streamWith(b, books, pods, len(pods)/2+1) }
+
+func streamWith(b *testing.B, books *Books, pods []*model.Pod, offset int) {
 	step := func(i int) {
-		leaving, arriving := pods[(i+len(pods)/2)%len(pods)], pods[i%len(pods)]
+		leaving, arriving := pods[(i+offset)%len(pods)], pods[i%len(pods)]
 		books.Release(leaving.UID)
 		books.RemoveDemand(leaving.UID)
 		books.SetDemand(arriving)
@@ -96,6 +102,8 @@ func BenchmarkStream(b *testing.B) { benchmarkTrees(b, benchmarkPods, stream) }
 func BenchmarkContendedBacklog(b *testing.B) { benchmarkTrees(b, benchmarkPods*3/4, backlog) }
 
 func BenchmarkContendedStream(b *testing.B) { benchmarkTrees(b, benchmarkPods*3/8, stream) }
+
+func BenchmarkContendedDrift(b *testing.B) { benchmarkTrees(b, benchmarkPods*3/8, drift) }
 
 // BenchmarkEdit measures the rebuild that follows any number of edits.
 func BenchmarkEdit(b *testing.B) {

@@ -27,7 +27,7 @@ func (b *Books) Lendable(r *Refusal) bool {
 
 func (a *account) canLend(borrower *account, amount int64) bool {
 	var withheld wide
-	for _, child := range a.children {
+	for _, child := range a.withholders {
 		if child != borrower {
 			withheld = withheld.plus(child.withheld())
 		}
@@ -43,10 +43,21 @@ func (a *account) canLend(borrower *account, amount int64) bool {
 	return !a.used.plus(withheld).plus(widen(amount)).exceeds(limit)
 }
 
+// noteWithholding enters an account that keeps its min along its path to the top,
+// so that a loan need not visit the quotas that lend.
+func (a *account) noteWithholding() {
+	if a.lends || a.min == 0 {
+		return
+	}
+	for ; a.parent != nil && !a.withholds; a = a.parent {
+		a.withholds, a.parent.withholders = true, append(a.parent.withholders, a)
+	}
+}
+
 // withheld is the unused room that a quota, or one below it, refuses to lend.
 func (a *account) withheld() wide {
 	var below wide
-	for _, child := range a.children {
+	for _, child := range a.withholders {
 		below = below.plus(child.withheld())
 	}
 	if a.lends {

@@ -74,14 +74,15 @@ type borrower struct {
 // divide sets every child's share of available: first its base, then rounds
 // of borrowing until nothing is left or nobody wants more.
 func (a *account) divide(available int64) {
-	if a.divided && a.dividedPool == available {
+	if a.divided && a.strays == 0 && a.dividedPool == available {
 		return
 	}
-	a.divided, a.dividedPool = true, available
+	a.divided, a.strays, a.dividedPool = true, 0, available
 
 	borrowers := a.tree.borrowers[:0]
 	left, scaled := widen(available), a.scalesMins(available)
 	for rank, child := range a.children {
+		child.sharedFor = child.stake
 		if child.share = child.stake.base; scaled {
 			child.share = child.scaledBase(available)
 		}

@@ -185,6 +185,7 @@ func (t *tree) gatherChildren() {
 			if a.parent != nil && !a.builtIn {
 				a.parent.children = append(a.parent.children, a)
 				a.parent.mins = a.parent.mins.plus(widen(a.min))
+				a.noteWithholding()
 			}
 		}
 	}

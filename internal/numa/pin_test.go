@@ -31,6 +31,7 @@ func TestPinning(t *testing.T) {
 		"the emptiest zone": {topology: reserving("0-1"), cpu: "4", want: "8-11"},
 		"the fullest zone":  {topology: reserving("0-1"), node: mostFirst, cpu: "4", want: "2-5"},
 		"spread":            {topology: reserving("0-1"), pod: preferSpread, cpu: "4", want: "8,10,12,14"},
+		"spread, fullest":   {topology: reserving("0-1"), node: mostFirst, pod: preferSpread, cpu: "4", want: "2-4,6"},
 		"spread in rounds":  {pod: preferSpread, cpu: "6", want: "0-4,6"},
 		"across zones":      {topology: reserving("0-1"), cpu: "10", want: "2-3,8-15"},
 		"too many":          {topology: reserving("0-1"), cpu: "15", want: tooFewCPUs},

@@ -55,6 +55,9 @@ func TestEveryAnnotationRefusesEndlessQuantities(t *testing.T) {
 		"a pod's zones": ParsePod(&corev1.Pod{
 			ObjectMeta: with(keys.AnnotationResourceStatus, `{"numaNodeResources":[`+wrapped+`]}`), Spec: corev1.PodSpec{NodeName: "a"},
 		}).CPUs.Faults,
+		"a pod's devices": ParsePod(&corev1.Pod{
+			ObjectMeta: with(keys.AnnotationDeviceAllocated, `{"gpu":[`+wrapped+`]}`), Spec: corev1.PodSpec{NodeName: "a"},
+		}).Devices.Faults,
 	} {
 		if !strings.Contains(faults.String(), errQuantity.Error()) {
 			t.Errorf("%s: faults are %q", name, faults)

@@ -29,7 +29,7 @@ func (g DeviceGrant) Has(kind DeviceKind) bool {
 // parseDeviceGrant passes over types of card that only other programs know.
 func parseDeviceGrant(value string) (DeviceGrant, error) {
 	var allocations keys.DeviceAllocations
-	if err := json.Unmarshal([]byte(value), &allocations); err != nil {
+	if err := DecodeJSON([]byte(value), &allocations, json.Unmarshal); err != nil {
 		return nil, err
 	}
 	var grant DeviceGrant

@@ -131,3 +131,9 @@ func TestReservedZonesGoToOwners(t *testing.T) {
 	expect(t, "nothing counts twice", r.try(newPod("p", "2")), "0=cpu:2")
 	expect(t, "nor is lost", r.try(newPod("p", "3")), noZone)
 }
+
+func TestAnOwnerStaysSpreadBeyondItsReservation(t *testing.T) {
+	r := newRig(newNode("a", "16", mostFirst), twoZones.topology("a"))
+	expect(t, "the Reservation", r.place(newReservation("r", "1", lsr)), "0")
+	expect(t, "the owner", r.try(newPod("p", "2", lsr, requireSpread), drawingOn("r")), "0,2")
+}

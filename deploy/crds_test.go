@@ -29,20 +29,23 @@ func TestCRDsMatchKoordinator(t *testing.T) {
 		"crds/scheduling.sigs.k8s.io_elasticquotas.yaml",
 		"crds/scheduling.sigs.k8s.io_podgroups.yaml",
 		"crds/slo.koordinator.sh_nodemetrics.yaml",
+		"crds/topology.node.k8s.io_noderesourcetopologies.yaml",
 	} {
 		t.Run(file, func(t *testing.T) {
 			ours, theirs := readCRD(t, deploy.CRDs, "chart/"+file), readCRD(t, os.DirFS(koordinatorDir), file)
-			if diff := cmp.Diff(endpointOf(theirs), endpointOf(ours)); diff != "" {
-				t.Errorf("served differently (-Koordinator +Berth):\n%s", diff)
+			if diff := cmp.Diff(endpointsOf(theirs), endpointsOf(ours)); diff != "" {
+				t.Fatalf("served differently (-Koordinator +Berth):\n%s", diff)
 			}
-			compareSchemas(t, "", schemaOf(ours), schemaOf(theirs))
+			for i, version := range theirs.Spec.Versions {
+				compareSchemas(t, version.Name, schemaOf(ours, i), schemaOf(theirs, i))
+			}
 		})
 	}
 }
 
 func TestTTLPatternAcceptsGoDurations(t *testing.T) {
 	crd := readCRD(t, deploy.CRDs, "chart/crds/scheduling.koordinator.sh_reservations.yaml")
-	pattern := regexp.MustCompile(schemaOf(crd).Properties["spec"].Properties["ttl"].Pattern)
+	pattern := regexp.MustCompile(schemaOf(crd, 0).Properties["spec"].Properties["ttl"].Pattern)
 	for _, ttl := range []string{"0", "0s", "24h0m0s", "1.5h", ".5s", "1.s", "-1m", "+3ms", "5µs", "", "1d", "60", "1h ", "1H", ".s"} {
 		_, err := time.ParseDuration(ttl)
 		if got, want := pattern.MatchString(ttl), err == nil; got != want {
@@ -61,9 +64,6 @@ func readCRD(t *testing.T, dir fs.FS, file string) *apiextensionsv1.CustomResour
 	if err := yaml.UnmarshalStrict(data, &crd); err != nil {
 		t.Fatal(err)
 	}
-	if len(crd.Spec.Versions) != 1 {
-		t.Fatalf("%s has %d versions, want 1", file, len(crd.Spec.Versions))
-	}
 	return &crd
 }
 
@@ -73,19 +73,24 @@ type endpoint struct {
 	Names             apiextensionsv1.CustomResourceDefinitionNames
 	Scope             apiextensionsv1.ResourceScope
 	StatusSubresource bool
+	Served, Stored    bool
 }
 
-func endpointOf(crd *apiextensionsv1.CustomResourceDefinition) endpoint {
-	version, names := crd.Spec.Versions[0], crd.Spec.Names
+func endpointsOf(crd *apiextensionsv1.CustomResourceDefinition) (endpoints []endpoint) {
+	names := crd.Spec.Names
 	names.ShortNames = nil
-	return endpoint{
-		Group: crd.Spec.Group, Version: version.Name, Names: names, Scope: crd.Spec.Scope,
-		StatusSubresource: version.Subresources != nil && version.Subresources.Status != nil,
+	for _, version := range crd.Spec.Versions {
+		endpoints = append(endpoints, endpoint{
+			Group: crd.Spec.Group, Version: version.Name, Names: names, Scope: crd.Spec.Scope,
+			StatusSubresource: version.Subresources != nil && version.Subresources.Status != nil,
+			Served:            version.Served, Stored: version.Storage,
+		})
 	}
+	return endpoints
 }
 
-func schemaOf(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.JSONSchemaProps {
-	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+func schemaOf(crd *apiextensionsv1.CustomResourceDefinition, version int) *apiextensionsv1.JSONSchemaProps {
+	return crd.Spec.Versions[version].Schema.OpenAPIV3Schema
 }
 
 // compareSchemas checks that ours stores every field of theirs, and in the same way.

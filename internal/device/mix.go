@@ -1,9 +1,7 @@
 package device
 
 import (
-	"cmp"
 	"math/bits"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,10 +12,10 @@ const (
 	// sizeBits and countBits are the binary digits kept of a pod's cpu and memory,
 	// and of the number of pods in a class. Rounding keeps the classes few, and
 	// lets most pods come and go without changing any score.
-	sizeBits  = 5
+	sizeBits  = 4
 	countBits = 3
-	// maxOutlooks bounds the sizes of card for which an outlook is kept.
-	maxOutlooks = 64
+	// gpuMemoryBits is the same for GPU memory, where a percentage matters.
+	gpuMemoryBits = 6
 )
 
 // class is GPU pods that are alike.
@@ -26,22 +24,19 @@ type class struct {
 	host host
 }
 
-func compareClasses(a, b class) int {
-	key := func(c class) []int64 {
-		return []int64{c.gpus.Cards, c.gpus.Each.Share, c.gpus.Each.Core, c.gpus.Each.Memory, c.host.cpu, c.host.memory}
-	}
-	return slices.Compare(key(a), key(b))
-}
-
 // mix is the GPU pods that the cluster has, waiting or bound. They stand for
 // those to come.
 type mix struct {
 	classOf map[types.UID]class
 	counts  map[class]int64
-	// outlooks is keyed by a card's memory, on which the size of a request in
-	// bytes depends. epoch changes whenever they are dropped.
+	// inBytes counts the pods whose size depends on the memory of the card.
+	inBytes int64
+
+	// outlooks is keyed by a card's rounded memory, or zero if that is of no account.
 	outlooks map[int64]*outlook
-	epoch    uint64
+	// stirred is set if they may be out of date. epoch changes when they prove to be.
+	stirred bool
+	epoch   uint64
 }
 
 func newMix() mix {
@@ -57,7 +52,7 @@ func (b *Books) See(pod *model.Pod) {
 		return
 	}
 	needs := hostOf(pod.Requests)
-	request.Each.Memory = roundDown(request.Each.Memory, sizeBits)
+	request.Each.Memory = roundDown(request.Each.Memory, gpuMemoryBits)
 	c := class{gpus: request, host: host{roundDown(needs.cpu, sizeBits), roundDown(needs.memory, sizeBits)}}
 	if old, seen := b.mix.classOf[pod.UID]; !seen || old != c {
 		b.Forget(pod)
@@ -81,9 +76,11 @@ func (m *mix) count(c class, change int64) {
 	if m.counts[c] += change; before+change == 0 {
 		delete(m.counts, c)
 	}
+	if c.gpus.Each.Memory > 0 {
+		m.inBytes += change
+	}
 	if roundDown(before, countBits) != roundDown(before+change, countBits) {
-		clear(m.outlooks)
-		m.epoch++
+		m.stirred = true
 	}
 }
 
@@ -93,36 +90,32 @@ func roundDown(amount int64, digits int) int64 {
 	return amount >> dropped << dropped
 }
 
-// outlookFor takes a node's first healthy GPU to be like its others.
-func (m *mix) outlookFor(gpus *rack) *outlook {
-	memory := gpus.cards[gpus.healthy.first()].Capacity.Memory
-	o := m.outlooks[memory]
-	if o == nil {
-		if len(m.outlooks) == maxOutlooks {
-			clear(m.outlooks)
-		}
-		o = newOutlook(m.prospects(memory))
-		m.outlooks[memory] = o
+// refresh drops the outlooks if the mix has moved away from them.
+func (m *mix) refresh() {
+	if !m.stirred {
+		return
 	}
-	return o
+	m.stirred = false
+	for cardMemory, o := range m.outlooks {
+		// While any request is in bytes, cards use other keys.
+		if now := m.forecast(cardMemory); !now.equal(&o.forecast) || (cardMemory > 0) != (m.inBytes > 0) {
+			clear(m.outlooks)
+			m.epoch++
+		}
+	}
 }
 
-// prospects lists the classes that fit on cards with that much memory, those that
-// ask for the most in all first.
-func (m *mix) prospects(memory int64) []prospect {
-	prospects := make([]prospect, 0, len(m.counts))
-	for c, count := range m.counts {
-		each := c.gpus.Each.On(model.CardAmounts{Memory: memory})
-		if each.Memory <= memory {
-			size := max(each.Share, each.Core, 1)
-			prospects = append(prospects, prospect{class: c, size: size, pods: roundDown(count, countBits)})
-		}
+// outlookFor takes a node's first healthy GPU to be like its others.
+func (m *mix) outlookFor(gpus *rack) *outlook {
+	m.refresh()
+	var cardMemory int64
+	if m.inBytes > 0 {
+		cardMemory = max(roundDown(gpus.cards[gpus.healthy.first()].Capacity.Memory, gpuMemoryBits), 1)
 	}
-	slices.SortFunc(prospects, func(a, b prospect) int {
-		if order := cmp.Compare(b.volume(), a.volume()); order != 0 {
-			return order
-		}
-		return compareClasses(a.class, b.class)
-	})
-	return prospects
+	o := m.outlooks[cardMemory]
+	if o == nil {
+		o = newOutlook(m.forecast(cardMemory))
+		m.outlooks[cardMemory] = o
+	}
+	return o
 }

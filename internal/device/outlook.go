@@ -1,91 +1,80 @@
 package device
 
-import "github.com/berth/berth/internal/model"
+import (
+	"math"
 
-const (
-	// maxProspects bounds the classes that a node is tried against.
-	maxProspects = 32
-	// percent is one hundredth of a card, in the units of an outlook.
-	percent = 1 << 10
+	"github.com/berth/berth/internal/model"
 )
 
-// prospect is a class of pod, as one size of card sees it.
-type prospect struct {
-	class
-	// size is the percentage that a pod takes of each of its cards.
-	size int64
-	pods int64
-}
-
-// volume is the GPU capacity that the whole class asks for.
-func (p *prospect) volume() int64 { return p.pods * p.gpus.Cards * p.size }
-
-// outlook estimates how much of a node's free GPU capacity the pods to come will use.
+// outlook estimates how much of a node's free GPU capacity the pods to come will
+// use. Its figures are in cards.
 type outlook struct {
-	prospects []prospect
-	volume    int64
-	// worth is what will be used of a card, by the percentage of it that is free.
-	worth [model.WholeCard + 1]int64
+	forecast
+	// worth goes by the percentage of a card that is free.
+	worth bySize
 }
 
-func newOutlook(prospects []prospect) *outlook {
-	o := &outlook{prospects: prospects[:min(len(prospects), maxProspects)]}
-	for i := range o.prospects {
-		o.volume += o.prospects[i].volume()
-	}
-	var pods [model.WholeCard + 1]int64
-	for _, p := range prospects {
-		pods[p.size] += p.pods * p.gpus.Cards
-	}
-	for free := range o.worth {
-		var sum, count int64
-		for size := 1; size <= free; size++ {
-			sum, count = sum+pods[size]*(int64(size)*percent+o.worth[free-size]), count+pods[size]
-		}
-		o.worth[free] = sum / max(count, 1)
-	}
-	return o
-}
+func newOutlook(f forecast) *outlook { return &outlook{forecast: f, worth: worthOfRoom(&f.pods)} }
 
 // stock is what is free on a node.
 type stock struct {
 	host host
-	// worth sums the worth of the cards, and whole counts those that are idle.
-	worth, whole int64
+	// worth sums the worth of the cards, and idle counts those that are all free.
+	worth float64
+	idle  int64
 }
 
-func (s *stock) add(o *outlook, free, sign int64) {
-	s.worth += sign * o.worth[free]
+func (o *outlook) addCard(s *stock, free int64) {
+	s.worth += o.worth[free]
 	if free == model.WholeCard {
-		s.whole += sign
+		s.idle++
 	}
 }
 
-// usable is the mean, over the classes, of what the node has the cpu and memory
-// to put to work.
-func (o *outlook) usable(s stock) int64 {
-	var sum int64
-	for i := range o.prospects {
-		p := &o.prospects[i]
-		if p.gpus.Cards > 1 && p.size == model.WholeCard && s.whole < p.gpus.Cards {
+// usable is the worth of the node's cards as far as it has the cpu and memory to
+// put them to work, as a mean over the kinds of pod that might fill it.
+func (o *outlook) usable(s stock) (mean float64) {
+	cpu, memory := float64(max(s.host.cpu, 0)), float64(max(s.host.memory, 0))
+	for i := range o.appetites {
+		a, cards := &o.appetites[i], s.worth
+		if s.idle < a.idleCards {
 			continue
 		}
-		pods := int64(model.MaxCards * model.WholeCard)
-		if p.host.cpu > 0 {
-			pods = min(pods, s.host.cpu/p.host.cpu)
+		if cards*a.cpu > cpu {
+			cards = cpu / a.cpu
 		}
-		if p.host.memory > 0 {
-			pods = min(pods, s.host.memory/p.host.memory)
+		if cards*a.memory > memory {
+			cards = memory / a.memory
 		}
-		sum += p.volume() * min(s.worth, max(pods, 0)*p.gpus.Cards*p.size*percent)
+		mean += a.weight * cards
 	}
-	return sum / max(o.volume, 1)
+	return mean
 }
 
-// cardScore is highest for the card that loses the least worth, and then the fullest.
+// stranded is how much more usable capacity the node loses than the pod gets, if
+// it takes the chosen cards. It is negative if the pod uses what others could not.
+func (o *outlook) stranded(v *view, d *Demand, chosen cardSet) float64 {
+	before, after := stock{host: v.host}, stock{host: v.host.minus(d.host)}
+	var taken int64
+	for i := range v.healthy.all() {
+		had := v.freePercent(i, model.CardAmounts{})
+		has := had
+		if chosen.has(i) {
+			has = v.freePercent(i, d.gpus().Each)
+		}
+		o.addCard(&before, had)
+		o.addCard(&after, has)
+		taken += had - has
+	}
+	return o.usable(before) - o.usable(after) - float64(taken)/model.WholeCard
+}
+
+// cardScore is highest for the card that loses the least worth, to a thousandth,
+// and then for the fullest.
 func (o *outlook) cardScore(v *view, request model.DeviceRequest, index int) int64 {
-	before, after := v.freePercent(index, model.CardAmounts{}), v.freePercent(index, request.Each)
-	return (o.worth[after]-o.worth[before])*(model.WholeCard+1) - after
+	had, has := v.freePercent(index, model.CardAmounts{}), v.freePercent(index, request.Each)
+	lost := int64(math.Round((o.worth[had] - o.worth[has]) * 1000))
+	return -lost*(model.WholeCard+1) - has
 }
 
 // freePercent is what would be left of a card's scarcest amount.

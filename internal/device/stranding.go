@@ -1,14 +1,19 @@
 package device
 
-import "github.com/berth/berth/internal/model"
+import (
+	"math"
+
+	"github.com/berth/berth/internal/model"
+)
 
 const (
 	// MaxScore is the highest [Absolute] score.
 	MaxScore = 2 * neutralScore
 	// neutralScore is that of a node on which the pod strands nothing.
 	neutralScore = pointsPerCard
-	// pointsPerCard is what stranding one whole card costs.
-	pointsPerCard = 1000
+	// pointsPerCard is what stranding one whole card costs. It is what a preferred
+	// node affinity earns, so that a user's preference outweighs any sliver.
+	pointsPerCard = 200
 
 	// maxMemoRows bounds the kinds of pod whose scores are kept.
 	maxMemoRows = 256
@@ -62,6 +67,7 @@ func (b *Books) strandingScore(slot int, d *Demand, scope Scope) int64 {
 	if scope != (Scope{}) {
 		return b.scoreAfresh(n, d, scope)
 	}
+	b.mix.refresh()
 	cell := &b.memo.row(class{d.gpus(), d.host}, b.mix.epoch, len(b.nodes)).cells[slot]
 	if cell.version != n.version {
 		*cell = memoCell{version: n.version, score: b.scoreAfresh(n, d, scope)}
@@ -69,24 +75,12 @@ func (b *Books) strandingScore(slot int, d *Demand, scope Scope) int64 {
 	return cell.score
 }
 
-// scoreAfresh compares the usable capacity that the node loses with what the pod gets.
 func (b *Books) scoreAfresh(n *node, d *Demand, scope Scope) int64 {
-	v, request := b.look(n, model.GPU, d, scope), d.gpus()
-	o := b.mix.outlookFor(v.rack)
-	before := stock{host: v.host}
-	for i := range v.healthy.all() {
-		before.add(o, v.freePercent(i, model.CardAmounts{}), +1)
+	v := b.look(n, model.GPU, d, scope)
+	var chosen cardSet
+	if request := d.gpus(); request.Cards > 0 {
+		chosen = b.choose(v, d, request)
 	}
-	after, taken := before, int64(0)
-	after.host = before.host.minus(d.host)
-	if request.Cards > 0 {
-		for i := range b.choose(v, d, request).all() {
-			had, has := v.freePercent(i, model.CardAmounts{}), v.freePercent(i, request.Each)
-			after.add(o, had, -1)
-			after.add(o, has, +1)
-			taken += (had - has) * percent
-		}
-	}
-	stranded := o.usable(before) - o.usable(after) - taken
-	return min(max(neutralScore-stranded*pointsPerCard/(model.WholeCard*percent), 0), MaxScore)
+	stranded := b.mix.outlookFor(v.rack).stranded(v, d, chosen)
+	return min(max(neutralScore-int64(math.Round(stranded*pointsPerCard)), 0), MaxScore)
 }

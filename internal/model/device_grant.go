@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +28,7 @@ func (g DeviceGrant) Has(kind DeviceKind) bool {
 // parseDeviceGrant passes over types of card that only other programs know.
 func parseDeviceGrant(value string) (DeviceGrant, error) {
 	var allocations keys.DeviceAllocations
-	if err := DecodeJSON([]byte(value), &allocations, json.Unmarshal); err != nil {
+	if err := decodeAnnotation(value, &allocations); err != nil {
 		return nil, err
 	}
 	var grant DeviceGrant

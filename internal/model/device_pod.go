@@ -1,7 +1,6 @@
 package model
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -52,7 +51,7 @@ func (p *Pod) parseDevicesGrantedIn(annotations map[string]string) {
 		p.checkJointAllocation()
 		p.checkGPUDemands()
 	}
-	if value := annotations[keys.AnnotationDeviceAllocated]; p.NodeName != "" && strings.TrimSpace(value) != "" {
+	if value := annotations[keys.AnnotationDeviceAllocated]; p.NodeName != "" && value != "" {
 		var err error
 		if p.Devices.Granted, err = parseDeviceGrant(value); err != nil {
 			p.warnDevices(annotationField(keys.AnnotationDeviceAllocated), err.Error()+"; the requests are counted instead")
@@ -112,7 +111,7 @@ func deviceAnnotation[T any](p *Pod, key string) (value T, found bool) {
 		return value, false
 	}
 	var decoded T
-	if err := json.Unmarshal([]byte(text), &decoded); err != nil {
+	if err := decodeAnnotation(text, &decoded); err != nil {
 		p.blockDevices(annotationField(key), err.Error())
 		return value, false
 	}

@@ -1,0 +1,178 @@
+package model
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth/berth/api/keys"
+)
+
+// deviceTestPod reads "gpu=50 nvidia.com/gpu=1". Names without a domain are Koordinator's.
+func deviceTestPod(requests string) *corev1.Pod {
+	pod := loadTestPod()
+	for field := range strings.FieldsSeq(requests) {
+		name, amount, _ := strings.Cut(field, "=")
+		if !strings.Contains(name, "/") {
+			name = "koordinator.sh/" + name
+		}
+		pod.Spec.Containers[0].Resources.Requests[corev1.ResourceName(name)] = resource.MustParse(amount)
+	}
+	return pod
+}
+
+func TestValidDeviceRequests(t *testing.T) {
+	gpus := func(cards int64, each CardAmounts) []DeviceRequest { return []DeviceRequest{{GPU, cards, each}} }
+	whole := CardAmounts{Share: 100, Core: 100}
+	for requests, want := range map[string][]DeviceRequest{
+		"":                                 nil,
+		"gpu=0 example.com/dongle=1":       nil,
+		"nvidia.com/gpu=2":                 gpus(2, whole),
+		"amd.com/gpu=1 gpu-core=0":         gpus(1, whole),
+		"dcu.com/gpu=1":                    gpus(1, whole),
+		"gpu=300":                          gpus(3, whole),
+		"kubernetes.io/gpu=50":             gpus(1, CardAmounts{Share: 50, Core: 50}),
+		"kubernetes.io/gpu=50 gpu=100":     gpus(1, whole),
+		"gpu-memory-ratio=200 gpu-core=50": gpus(2, CardAmounts{Share: 100, Core: 25}),
+		"gpu-memory=5Gi":                   gpus(1, CardAmounts{Memory: 5 << 30}),
+		"gpu.shared=2 gpu-memory=8Gi":      gpus(2, CardAmounts{Memory: 4 << 30}),
+		"gpu.shared=2 gpu-core=60 gpu-memory-ratio=150": gpus(2, CardAmounts{Share: 75, Core: 30}),
+		"fpga=200 kubernetes.io/rdma=1":                 {{RDMA, 1, CardAmounts{Share: 1}}, {FPGA, 2, CardAmounts{Share: 100}}},
+	} {
+		if diff := cmp.Diff(PodDevices{Requests: want}, ParsePod(deviceTestPod(requests)).Devices); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", requests, diff)
+		}
+	}
+}
+
+func TestImpossibleDeviceRequestsBlockOnlyWhereDevicesAreShared(t *testing.T) {
+	for requests, want := range map[string]string{
+		"gpu=150":                                   "[koordinator.sh/gpu]: invalid resource unit: 150 is above 100",
+		"rdma=101":                                  "[koordinator.sh/rdma]: invalid resource unit",
+		"gpu-core=50":                               "invalid resource device requests: it needs koordinator.sh/gpu-memory-ratio or",
+		"gpu.shared=1":                              "invalid resource device requests: it needs",
+		"nvidia.com/gpu=1 gpu=100":                  "invalid resource device requests: ask for only one of nvidia.com/gpu, koordinator.sh/gpu",
+		"gpu-memory=1Gi gpu-memory-ratio=10":        "ask for only one of",
+		"gpu=50 gpu.shared=1":                       "cannot be combined",
+		"gpu-memory-ratio=150":                      "invalid resource device requests: 150 is above 100",
+		"gpu-memory-ratio=50 gpu-core=200":          "200% of each card",
+		"gpu-memory-ratio=300 gpu.shared=2":         "150% of each card",
+		"gpu-memory-ratio=50 gpu.shared=3":          "50 cannot be split evenly over the 3 cards",
+		"gpu-memory=1 gpu.shared=2":                 "less than a byte",
+		"gpu-memory-ratio=50 huawei.com/npu-core=4": "sharing NPUs is not supported",
+	} {
+		pod := ParsePod(deviceTestPod(requests))
+		if got := pod.Devices.Faults.Blocking().String(); !strings.Contains(got, want) || len(pod.Faults) > 0 {
+			t.Errorf("%s: device faults %q and other faults %q, want only %q", requests, got, pod.Faults, want)
+		}
+	}
+}
+
+func TestDemandsThatCannotBeMetBlockThePod(t *testing.T) {
+	const hint, joint, partition = keys.AnnotationDeviceAllocateHint, keys.AnnotationDeviceJointAllocate, keys.AnnotationGPUPartitionSpec
+	for _, test := range []struct {
+		requests, key, value string
+		faults, blocking     int
+	}{
+		{"rdma=1", hint, `{"rdma":{"vfSelector":{}}}`, 1, 1},
+		{"gpu=200", hint, `{"gpu":{"requiredTopologyScope":"PCIe"}}`, 1, 1},
+		{"gpu=200", hint, `{"gpu":{},"rdma":{"allocateStrategy":"ApplyForAll"}}`, 0, 0},
+		{"gpu=200", hint, `{"gpu":`, 1, 1},
+		{"gpu=200", hint, " \r\n", 0, 0},
+		{"", hint, `{"gpu":`, 0, 0},
+		{"gpu=100 rdma=1", joint, `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`, 1, 1},
+		{"gpu=100 rdma=1", joint, `{"deviceTypes":["gpu","rdma"]}`, 1, 0},
+		{"gpu=100", joint, `[]`, 1, 1},
+		{"gpu=200", partition, `{"allocatePolicy":"BestEffort"}`, 1, 1},
+		{"gpu=50", partition, `{}`, 0, 0},
+		{"gpu=50", keys.LabelGPUIsolationProvider, "HAMi-core", 1, 1},
+		{"gpu=100", keys.LabelGPUIsolationProvider, "HAMi-core", 0, 0},
+	} {
+		object := deviceTestPod(test.requests)
+		object.Annotations = map[string]string{test.key: test.value}
+		object.Labels = object.Annotations
+		faults := ParsePod(object).Devices.Faults
+		if len(faults) != test.faults || len(faults.Blocking()) != test.blocking || test.faults > 0 && !strings.Contains(faults[0].Field, test.key) {
+			t.Errorf("%+v: got %+v", test, faults)
+		}
+	}
+}
+
+const deviceTestGrant = `{"rdma":[{"minor":1,"resources":{"koordinator.sh/rdma":"100"},"extension":{"vfs":[]}}],"npu":[{}],
+	"gpu":[{"minor":3,"id":"a","resources":{"kubernetes.io/gpu-core":50,"kubernetes.io/gpu-memory":"8Gi","koordinator.sh/gpu-memory-ratio":"50"}}]}`
+
+func devicesOfPodOn(node, grant string) PodDevices {
+	object := deviceTestPod("gpu=50")
+	object.Spec.NodeName, object.Annotations = node, map[string]string{keys.AnnotationDeviceAllocated: grant}
+	return ParsePod(object).Devices
+}
+
+func TestAGrantCountsOnceThePodIsBound(t *testing.T) {
+	want := DeviceGrant{{GPU, 3, "a", CardAmounts{50, 50, 8 << 30}}, {RDMA, 1, "", CardAmounts{Share: 100}}}
+	if diff := cmp.Diff(want, devicesOfPodOn("node", deviceTestGrant).Granted); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+	if got := devicesOfPodOn("", deviceTestGrant).Granted; got != nil {
+		t.Errorf("a waiting pod has %v", got)
+	}
+}
+
+var deviceTestBadGrants = []string{
+	`{"gpu":`, `{"gpu":{}}`, `{"gpu":[{"minor":0}]}`, `{"gpu":[{"resources":{"koordinator.sh/gpu-core":"-1"}}]}`,
+	`{"gpu":[{"resources":{"koordinator.sh/gpu-memory":"1e30"}}]}`, `{"gpu":[{"resources":{"koordinator.sh/gpu-core":"1e-999999999"}}]}`,
+	`{"rdma":[` + strings.Repeat(`{"resources":{"koordinator.sh/rdma":1}},`, 200) + `{}]}`,
+}
+
+func TestAnUnreadableGrantLeavesTheRequestsToCount(t *testing.T) {
+	for _, grant := range deviceTestBadGrants {
+		devices := devicesOfPodOn("node", grant)
+		if loadWantFault(t, devices.Faults, "the requests are counted instead"); devices.Granted != nil || len(devices.Requests) != 1 {
+			t.Errorf("%.80s: got %+v", grant, devices)
+		}
+	}
+}
+
+func FuzzDeviceAnnotations(f *testing.F) {
+	for _, seed := range append(slices.Clone(deviceTestBadGrants), deviceTestGrant, "null", `{"gpu":{"selector":{}}}`) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		for _, card := range devicesOfPodOn("node", value).Granted {
+			if card.Kind >= DeviceKinds || !card.Amounts.Covers(CardAmounts{}) || card.Amounts.Memory > maxCardAmount {
+				t.Errorf("accepted %+v", card)
+			}
+		}
+		for _, key := range []string{keys.AnnotationDeviceAllocateHint, keys.AnnotationDeviceJointAllocate, keys.AnnotationGPUPartitionSpec} {
+			object := deviceTestPod("gpu=100")
+			object.Annotations = map[string]string{key: value}
+			if malformed := strings.TrimSpace(value) != "" && !json.Valid([]byte(value)); len(ParsePod(object).Devices.Faults.Blocking()) == 0 && malformed {
+				t.Errorf("%s was accepted", key)
+			}
+		}
+	})
+}
+
+func FuzzGPURequests(f *testing.F) {
+	f.Add(uint8(3), int64(50), int64(0), int64(0))
+	f.Add(uint8(4), int64(150), int64(60), int64(2))
+	f.Add(uint8(5), int64(1<<62), int64(-1), int64(1<<62))
+	f.Fuzz(func(t *testing.T, name uint8, size, core, shared int64) {
+		object := loadTestPod()
+		object.Spec.Containers[0].Resources.Requests = Resources{
+			gpuSizeNames[int(name)%len(gpuSizeNames)]: size, keys.ResourceGPUCore: core, keys.ResourceGPUShared: shared,
+		}.List()
+		devices := ParsePod(object).Devices
+		request, found := devices.Request(GPU)
+		if asked := size != 0 || core != 0 || shared != 0; asked && found == (len(devices.Faults) > 0) {
+			t.Fatalf("want either a request or a fault, got %+v", devices)
+		}
+		if each := request.Each; found && (request.Cards < 1 || max(each.Share, each.Core) > WholeCard || (each.Share > 0) == (each.Memory > 0)) {
+			t.Errorf("accepted %+v", request)
+		}
+	})
+}

@@ -14,7 +14,20 @@ type outlook struct {
 	worth bySize
 }
 
-func newOutlook(f forecast) *outlook { return &outlook{forecast: f, worth: worthOfRoom(&f.pods)} }
+// unforeseen is the share of the pods to come that is taken to be of any size at
+// all. Without it, a cluster that has seen only halves would have no reason to
+// keep a card whole.
+const unforeseen = 0.2
+
+func newOutlook(f forecast) *outlook {
+	o := &outlook{forecast: f, worth: worthOfRoom(&f.pods)}
+	for free, worth := range o.worth {
+		// The room, times the chance that a pod of any size fits in it.
+		room := float64(free) / model.WholeCard
+		o.worth[free] = (1-unforeseen)*worth + unforeseen*room*room
+	}
+	return o
+}
 
 // stock is what is free on a node.
 type stock struct {

@@ -69,9 +69,9 @@ spec:
         - {{ quote . }}
         {{- end }}
         ports:
-        - {name: https, containerPort: {{ .Values.ports.secure }}}
+        - {name: https, protocol: TCP, containerPort: {{ .Values.ports.secure }}}
         {{- if .Values.ports.open }}
-        - {name: http, containerPort: {{ .Values.ports.open }}}
+        - {name: http, protocol: TCP, containerPort: {{ .Values.ports.open }}}
         {{- end }}
         livenessProbe:
           httpGet: {path: /livez, port: https, scheme: HTTPS}

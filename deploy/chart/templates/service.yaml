@@ -10,9 +10,9 @@ spec:
   publishNotReadyAddresses: true
   selector: {{- include "berth.selector" . | nindent 4 }}
   ports:
-  - {name: https, port: {{ .Values.ports.secure }}, targetPort: https}
+  - {name: https, protocol: TCP, port: {{ .Values.ports.secure }}, targetPort: https}
   {{- if .Values.ports.open }}
-  - {name: http, port: {{ .Values.ports.open }}, targetPort: http}
+  - {name: http, protocol: TCP, port: {{ .Values.ports.open }}, targetPort: http}
   {{- end }}
 {{- if .Values.serviceMonitor.enabled }}
 {{- if not .Values.ports.open }}

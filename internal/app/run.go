@@ -2,16 +2,13 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
-	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -26,6 +23,8 @@ type workload interface {
 	watch(ctx context.Context) error
 	// lead schedules until ctx ends, and returns once no write is in flight.
 	lead(ctx context.Context) error
+	// asLeader is what the routes and metrics read while it leads.
+	asLeader() *server.Leader
 }
 
 // newWorkload is called once the API server is reachable.
@@ -37,6 +36,7 @@ type process struct {
 	restConfig *rest.Config
 	election   *election // Nil without leader election.
 	ready      atomic.Bool
+	leader     atomic.Pointer[server.Leader]
 }
 
 // run returns nil if it stopped because ctx ended.
@@ -102,30 +102,6 @@ func (p *process) announce(logger klog.Logger) {
 	}
 }
 
-func (p *process) serve(ctx context.Context, opts *options) (stop func(), err error) {
-	report, err := p.cfg.Report()
-	if err != nil {
-		return nil, err
-	}
-	configz, err := json.Marshal(report)
-	if err != nil {
-		return nil, fmt.Errorf("encoding the configuration: %w", err)
-	}
-	endpoints := server.Endpoints{
-		Ready:     []healthz.HealthChecker{healthz.NamedCheck("sync", p.checkReady), healthz.NewShutdownHealthz(ctx.Done())},
-		Config:    configz,
-		Profiling: p.cfg.Upstream.EnableProfiling,
-	}
-	if p.election != nil {
-		endpoints.Live = append(endpoints.Live, p.election.health)
-	}
-	// With --master, the kubeconfig alone may lead to another server.
-	if opts.master == "" {
-		opts.serving.DelegateTo(p.cfg.Upstream.ClientConnection.Kubeconfig)
-	}
-	return opts.serving.Start(ctx, endpoints)
-}
-
 func (p *process) checkReady(*http.Request) error {
 	if !p.ready.Load() {
 		return errors.New("not in sync with the cluster yet")
@@ -141,6 +117,12 @@ func (p *process) schedule(ctx context.Context, build newWorkload) error {
 	if err != nil {
 		return err
 	}
+	lead := func(ctx context.Context) error {
+		p.leader.Store(work.asLeader())
+		// The engine stops with ctx, though lead waits for the writes in flight.
+		context.AfterFunc(ctx, func() { p.leader.Store(nil) })
+		return work.lead(ctx)
+	}
 
 	if p.election != nil && p.cfg.Upstream.DelayCacheUntilActive {
 		// A cold standby is all that it will be until it leads. Were it not
@@ -150,16 +132,16 @@ func (p *process) schedule(ctx context.Context, build newWorkload) error {
 			if err := p.sync(ctx, work); err != nil {
 				return err
 			}
-			return work.lead(ctx)
+			return lead(ctx)
 		})
 	}
 	if err := p.sync(ctx, work); err != nil {
 		return err
 	}
 	if p.election != nil {
-		return p.election.run(ctx, work.lead)
+		return p.election.run(ctx, lead)
 	}
-	return work.lead(ctx)
+	return lead(ctx)
 }
 
 func (p *process) sync(ctx context.Context, work workload) error {

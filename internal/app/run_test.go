@@ -16,13 +16,14 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/server"
 )
 
 func answering(t *testing.T, status int) string {
 	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
-	t.Cleanup(server.Close)
-	return server.URL
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+	t.Cleanup(api.Close)
+	return api.URL
 }
 
 // hookedWorkload calls step with the name of each method as it is entered.
@@ -38,14 +39,16 @@ func (w hookedWorkload) lead(context.Context) error {
 	return nil
 }
 
+func (hookedWorkload) asLeader() *server.Leader { return &server.Leader{} }
+
 func (w hookedWorkload) build(context.Context, *rest.Config, *config.Config) (workload, error) {
 	return w, nil
 }
 
 func TestStartUpOrder(t *testing.T) {
 	for delay, want := range map[bool][]string{
-		false: {"watch leader=false ready=false", "lead leader=true ready=true"},
-		true:  {"watch leader=true ready=false", "lead leader=true ready=true"},
+		false: {"watch leader=false ready=false routes=false", "lead leader=true ready=true routes=true"},
+		true:  {"watch leader=true ready=false routes=false", "lead leader=true ready=true routes=true"},
 	} {
 		path := tempFile(t, fmt.Sprintf("%sdelayCacheUntilActive: %v", configHeader, delay))
 		p, err := newProcess(parseFlags(t, "--config", path, "--master", answering(t, http.StatusOK)))
@@ -57,7 +60,8 @@ func TestStartUpOrder(t *testing.T) {
 
 		var got []string
 		work := hookedWorkload{func(step string) {
-			got = append(got, fmt.Sprintf("%s leader=%v ready=%v", step, lock.read().HolderIdentity != "", p.checkReady(nil) == nil))
+			got = append(got, fmt.Sprintf("%s leader=%v ready=%v routes=%v",
+				step, lock.read().HolderIdentity != "", p.checkReady(nil) == nil, p.leader.Load() != nil))
 		}}
 		if err := p.schedule(t.Context(), work.build); err != nil || !slices.Equal(got, want) {
 			t.Errorf("delayCacheUntilActive %v: got %q and error %v, want %q", delay, got, err, want)
@@ -68,13 +72,13 @@ func TestStartUpOrder(t *testing.T) {
 func TestSignalWhileTheServerIsDownIsACleanExit(t *testing.T) {
 	ctx, signal := context.WithCancel(t.Context())
 	defer signal()
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
+	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
 		signal()
 		<-req.Context().Done()
 	}))
-	defer server.Close()
+	defer api.Close()
 	work := hookedWorkload{func(step string) { t.Errorf("%s was called", step) }}
-	if err := run(ctx, parseFlags(t, "--master", server.URL, "--secure-port=0"), work.build); err != nil {
+	if err := run(ctx, parseFlags(t, "--master", api.URL, "--secure-port=0", "--port=0"), work.build); err != nil {
 		t.Error(err)
 	}
 }

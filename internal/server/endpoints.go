@@ -1,20 +1,21 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strings"
 
-	"k8s.io/apiserver/pkg/authentication/authenticator"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
-	apifilters "k8s.io/apiserver/pkg/endpoints/filters"
-	"k8s.io/apiserver/pkg/endpoints/request"
-	serverfilters "k8s.io/apiserver/pkg/server/filters"
 	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/apiserver/pkg/server/mux"
 	"k8s.io/apiserver/pkg/server/routes"
-	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/component-base/metrics/legacyregistry"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/component-base/logs"
+	"k8s.io/component-base/metrics/prometheus/slis"
+	"k8s.io/kubernetes/pkg/scheduler/metrics/resources"
+
+	"github.com/berth/berth/internal/engine"
 )
 
 // Endpoints is what the server has to tell.
@@ -24,34 +25,48 @@ type Endpoints struct {
 	Ready []healthz.HealthChecker
 	// Config is the body of /configz.
 	Config json.RawMessage
-	// Profiling adds /debug/pprof.
+	// Profiling adds /debug/pprof and /debug/flags/v.
 	Profiling bool
+	// Leader returns nil unless this process is the one that schedules.
+	Leader func() *Leader
 }
 
-func (e Endpoints) handler() http.Handler {
+// Leader is the scheduler at work.
+type Leader struct {
+	// Ask is [engine.Inbox.Ask].
+	Ask  func(context.Context, func(*engine.Engine)) error
+	Pods corelisters.PodLister
+}
+
+// public serves what names no pod and changes nothing.
+func (e Endpoints) public() *mux.PathRecorderMux {
 	paths := mux.NewPathRecorderMux("berth-scheduler")
 	live := slices.Concat([]healthz.HealthChecker{healthz.PingHealthz}, e.Live)
 	healthz.InstallHandler(paths, live...)
 	healthz.InstallLivezHandler(paths, live...)
 	healthz.InstallReadyzHandler(paths, slices.Concat(live, e.Ready)...)
-	paths.Handle("/metrics", legacyregistry.Handler())
-	paths.HandleFunc("/configz", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		_, _ = w.Write(e.Config) // A caller that has hung up needs no answer.
-	})
+	paths.HandleFunc("/metrics", e.serveMetrics)
+	slis.SLIMetrics{}.Install(paths)
+	return paths
+}
+
+func (e Endpoints) all() *mux.PathRecorderMux {
+	paths := e.public()
+	paths.HandleFunc("/configz", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, e.Config) })
+	paths.HandleFunc("/metrics/resources", e.servePodResources)
+	paths.HandlePrefix(apiPrefix, e.api())
 	if e.Profiling {
+		const maxLevelBytes = 64
 		routes.Profiling{}.Install(paths)
+		setLevel := routes.StringFlagPutHandler(func(level string) (string, error) { return logs.GlogSetter(strings.TrimSpace(level)) })
+		paths.Handle("/debug/flags/v", http.MaxBytesHandler(setLevel, maxLevelBytes))
 	}
 	return paths
 }
 
-// guard lets through only the requests that are authorised.
-func guard(handler http.Handler, authn authenticator.Request, authz authorizer.UnconditionalAuthorizer) http.Handler {
-	resolver := &request.RequestInfoFactory{}
-	handler = apifilters.WithAuthorization(handler, authz, scheme.Codecs)
-	handler = apifilters.WithAuthentication(handler, authn, apifilters.Unauthorized(scheme.Codecs), nil, nil)
-	handler = apifilters.WithRequestInfo(handler, resolver)
-	handler = apifilters.WithCacheControl(handler)
-	return serverfilters.WithPanicRecovery(handler, resolver)
+// servePodResources is empty on a standby, so that no pod is counted twice.
+func (e Endpoints) servePodResources(w http.ResponseWriter, req *http.Request) {
+	if leader := e.Leader(); leader != nil {
+		resources.Handler(leader.Pods).ServeHTTP(w, req)
+	}
 }

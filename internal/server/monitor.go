@@ -13,10 +13,14 @@ import (
 	"github.com/berth/berth/internal/preempt"
 )
 
+// slowDecision is koord-scheduler's default scheduling timeout.
+const slowDecision = 30 * time.Second
+
 // Monitor turns the engine's work into Prometheus metrics. Where kube-scheduler
 // has a metric for the same thing it uses that one, so that dashboards carry over.
 type Monitor struct {
 	nodesVisited *metrics.Histogram
+	timeouts     *metrics.CounterVec
 	bindFailures *metrics.Counter
 	evictions    *metrics.CounterVec
 }
@@ -30,6 +34,10 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 			Help:    "Nodes looked at in one decision, over all of the job's members.",
 			Buckets: metrics.ExponentialBuckets(1, 4, 12), StabilityLevel: metrics.ALPHA,
 		}),
+		timeouts: metrics.NewCounterVec(&metrics.CounterOpts{
+			Subsystem: upstream.SchedulerSubsystem, Name: "scheduling_timeout",
+			Help: "Decisions that took longer than 30 seconds.", StabilityLevel: metrics.ALPHA,
+		}, []string{"profile"}),
 		bindFailures: metrics.NewCounter(&metrics.CounterOpts{
 			Subsystem: upstream.SchedulerSubsystem, Name: "bind_failures_total",
 			Help: "Binds that failed for certain, and whose room was given back.", StabilityLevel: metrics.ALPHA,
@@ -39,7 +47,10 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 			Help: "Pods evicted to make room for a job, by cause: priority or reclaim.", StabilityLevel: metrics.ALPHA,
 		}, []string{"cause"}),
 	}
-	legacyregistry.MustRegister(m.nodesVisited, m.bindFailures, m.evictions)
+	legacyregistry.MustRegister(m.nodesVisited, m.timeouts, m.bindFailures, m.evictions)
+	// A rate misses the first event of a series that did not start at zero.
+	m.evictions.WithLabelValues(string(preempt.ByPriority))
+	m.evictions.WithLabelValues(string(preempt.ByReclaim))
 	return m
 })
 
@@ -58,6 +69,9 @@ func (m *Monitor) Decided(profile string, result engine.Result, took time.Durati
 	}
 	upstream.SchedulingAlgorithmLatency.Observe(took.Seconds())
 	m.nodesVisited.Observe(float64(nodesVisited))
+	if timeouts := m.timeouts.WithLabelValues(profile); took > slowDecision {
+		timeouts.Inc()
+	}
 }
 
 // Bound implements [engine.Monitor].

@@ -1,5 +1,6 @@
-// Package server serves the scheduler's health, metrics and debug endpoints over
-// HTTPS, with authentication and authorisation delegated to the API server.
+// Package server serves the scheduler's health, metrics and debug routes. The
+// secure port has them all, and lets the API server check its callers. The open
+// port checks nobody, and has only health and metrics unless asked for more.
 package server
 
 import (
@@ -114,7 +115,7 @@ func (o *Options) Start(ctx context.Context, endpoints Endpoints) (stop func(), 
 	}
 
 	stopping := make(chan struct{})
-	handler := guard(endpoints.handler(), authentication.Authenticator, authorization.Authorizer)
+	handler := guard(endpoints.all(), authentication.Authenticator, authorization.Authorizer)
 	stopped, _, err := serving.Serve(handler, shutdownTimeout, stopping)
 	if err != nil {
 		close(stopping)

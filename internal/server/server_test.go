@@ -25,7 +25,7 @@ func start(t *testing.T, opts *Options, endpoints Endpoints) func(path string) (
 	if err != nil {
 		t.Fatal(err)
 	}
-	opts.serving.Listener = listener
+	opts.serving.Listener, endpoints.Leader = listener, standby
 	stop, err := opts.Start(t.Context(), endpoints)
 	if err != nil {
 		t.Fatal(err)
@@ -108,6 +108,51 @@ func TestOwnKubeconfigAuthorisesCallers(t *testing.T) {
 	}))
 	if status, body := start(t, opts, Endpoints{})("/metrics"); status != http.StatusOK {
 		t.Errorf("GET /metrics: status %d: %s", status, body)
+	}
+}
+
+func TestDiscoveryPermissionDoesNotOpenTheRoutes(t *testing.T) {
+	for allowed, want := range map[string]int{"/apis/": http.StatusForbidden, "/debug/apis/v1/": http.StatusServiceUnavailable} {
+		t.Setenv("KUBERNETES_SERVICE_HOST", "")
+		opts := NewOptions()
+		opts.authorization.AlwaysAllowPaths = []string{allowed + "*"}
+		if status, _ := start(t, opts, Endpoints{})("/apis/v1/nodes/a"); status != want {
+			t.Errorf("with %s* allowed: status %d, want %d", allowed, status, want)
+		}
+	}
+}
+
+func TestOpenPort(t *testing.T) {
+	for _, debug := range []bool{false, true} {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		endpoints := leading(busyCluster(t))
+		endpoints.Config, endpoints.Profiling = []byte("{}"), true
+		stop, err := ServeOpen(listener, endpoints, debug)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(stop)
+		for target, public := range map[string]bool{
+			"GET /healthz": true, "GET /livez": true, "GET /readyz": true, "GET /metrics": true, "GET /metrics/slis": true,
+			"GET /configz": false, "GET /metrics/resources": false, "GET /apis/v1/nodes/a": false,
+			"GET /debug/pprof/": false, "PUT /debug/flags/v": false,
+		} {
+			method, path, _ := strings.Cut(target, " ")
+			req, err := http.NewRequestWithContext(t.Context(), method, "http://"+listener.Addr().String()+path, strings.NewReader("0\n"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			resp, err := http.DefaultClient.Do(req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := resp.Body.Close(); err != nil || (resp.StatusCode == http.StatusOK) != (public || debug) {
+				t.Errorf("%s with debug %v: status %d, error %v", target, debug, resp.StatusCode, err)
+			}
+		}
 	}
 }
 

@@ -23,5 +23,5 @@ metadata:
   name: {{ $name }}-monitor
   labels: {{- include "berth.labels" . | nindent 4 }}
 rules:
-- nonResourceURLs: [/apis/v1/*, /configz, /metrics, /metrics/resources, /metrics/slis]
+- nonResourceURLs: [/configz, /debug/apis/v1/*, /metrics, /metrics/resources, /metrics/slis]
   verbs: [get]

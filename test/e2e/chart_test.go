@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// helmEnv names a helm to use in place of the one on the PATH.
+	helmEnv  = "BERTH_TEST_HELM"
+	chartDir = "../../deploy/chart"
+	// release also names the chart's objects.
+	release = "berth-chart"
+)
+
+func TestChart(t *testing.T) {
+	path, err := exec.LookPath(cmp.Or(os.Getenv(helmEnv), "helm"))
+	if err != nil {
+		t.Skipf("needs helm, on the PATH or in $%s: %v", helmEnv, err)
+	}
+	s, home := newServerWithoutCRDs(t), t.TempDir()
+	helm := func(t *testing.T, args ...string) (string, error) {
+		command := exec.CommandContext(t.Context(), path, append(args, "--kubeconfig", s.Kubeconfig(), "--namespace", metav1.NamespaceSystem)...)
+		command.Env = []string{"HOME=" + home}
+		output, err := command.CombinedOutput()
+		return string(output), err
+	}
+	// install returns the pod that the Deployment would run.
+	install := func(t *testing.T, args ...string) corev1.PodTemplateSpec {
+		t.Helper()
+		if output, err := helm(t, append([]string{"upgrade", "--install", "--reset-values", release, chartDir}, args...)...); err != nil {
+			t.Fatalf("helm: %v\n%s", err, output)
+		}
+		deployment, err := s.client.AppsV1().Deployments(metav1.NamespaceSystem).Get(t.Context(), release, metav1.GetOptions{})
+		check(t, err)
+		return deployment.Spec.Template
+	}
+	pod := install(t)
+
+	s.run(t, "its arguments and account run every feature", func(t *testing.T, c *cluster) {
+		c.addNode("a", "4")
+		c.addQuotas(quota{name: "team", min: 2, max: 2})
+		c.addPodGroup("train", 2)
+		c.reserve(reservation{name: "spot", cpu: "2"})
+		scheduler := c.startAsPod(pod)
+		c.create(newPod("train-0", "1").inPodGroup("train").inQuota("team"), newPod("train-1", "1").inPodGroup("train").inQuota("team"))
+		c.awaitBound("train-0", "train-1")
+		c.awaitQuotaUsed("team", "2")
+		c.awaitReservation("spot", "Available")
+		c.create(newPod("owner", "2").owning("spot"))
+		c.awaitOnlyOwner("spot", "owner")
+
+		container := pod.Spec.Containers[0]
+		check(t, scheduler.probe(container.LivenessProbe.HTTPGet.Path))
+		check(t, scheduler.probe(container.ReadinessProbe.HTTPGet.Path))
+		c.applyf(`
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: watcher, namespace: kube-system}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: watcher}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %s-monitor}
+subjects: [{kind: ServiceAccount, namespace: kube-system, name: watcher}]`, release)
+		c.eventually("the monitor role opens the routes", func() bool {
+			_, err := scheduler.fetch("/apis/v1/nodes/a", c.token(t, "watcher"))
+			return err == nil
+		})
+		if log := scheduler.log(); strings.Contains(log, "may not list") || strings.Contains(log, "is forbidden") {
+			t.Error("a permission is missing")
+		}
+		check(t, scheduler.Stop())
+	})
+
+	s.run(t, "its pod meets the restricted security standard", func(t *testing.T, c *cluster) {
+		_, err := c.client.CoreV1().Namespaces().Patch(t.Context(), c.namespace, types.MergePatchType,
+			[]byte(`{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`), metav1.PatchOptions{})
+		check(t, err)
+		_, err = c.pods().Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "berth"}, Spec: pod.Spec}, metav1.CreateOptions{})
+		check(t, err)
+	})
+
+	s.run(t, "an upgrade brings a configuration file and another lease", func(t *testing.T, c *cluster) {
+		file := filepath.Join(t.TempDir(), "berth.yaml")
+		const text = "\uFEFFapiVersion: kubescheduler.config.k8s.io/v1\r\nkind: KubeSchedulerConfiguration\r\nprofiles:\r\n- schedulerName: batch # {{ .Not.A.Template }}\r\n"
+		check(t, os.WriteFile(file, []byte(text), 0o600))
+		configured := install(t, "--set-file", "config="+file, "--set", "lease.name=batch,lease.namespace="+c.namespace)
+
+		c.addNode("a", "1")
+		scheduler := c.startAsPod(configured)
+		c.create(newPod("web", "1").scheduler("batch"))
+		c.awaitBound("web")
+		_, err := c.client.CoordinationV1().Leases(c.namespace).Get(t.Context(), "batch", metav1.GetOptions{})
+		check(t, err)
+		check(t, scheduler.Stop())
+	})
+
+	t.Run("wrong values are named", func(t *testing.T) {
+		for values, want := range map[string]string{
+			"replicaCount=3": "replicaCount",
+			"config.kind=KubeSchedulerConfiguration,schedulerNames={batch}": "schedulerNames cannot be used with config",
+			"serviceMonitor.enabled=true,ports.open=0":                      "ports.open must not be 0",
+		} {
+			if output, err := helm(t, "template", chartDir, "--set", values); err == nil || !strings.Contains(output, want) {
+				t.Errorf("--set %s: want an error with %q, got:\n%s", values, want, output)
+			}
+		}
+	})
+
+	if output, err := helm(t, "uninstall", release); err != nil {
+		t.Errorf("helm uninstall: %v\n%s", err, output)
+	}
+}
+
+// startAsPod runs Berth with a pod's arguments, account and ConfigMap, but on loopback.
+func (c *cluster) startAsPod(pod corev1.PodTemplateSpec) *scheduler {
+	c.t.Helper()
+	s, container := c.newScheduler(berth).as(account(pod.Spec.ServiceAccountName)), pod.Spec.Containers[0]
+	args := strings.Join(container.Args, "\n")
+	for i, mount := range container.VolumeMounts {
+		configMap, err := c.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(c.t.Context(), pod.Spec.Volumes[i].ConfigMap.Name, metav1.GetOptions{})
+		check(c.t, err)
+		for name, text := range configMap.Data {
+			check(c.t, os.WriteFile(s.path(name), []byte(text), 0o600))
+		}
+		args = strings.ReplaceAll(args, mount.MountPath, s.dir)
+	}
+	return s.flags(strings.Split(args, "\n")...).flags("--port=0").serving().start().awaitSync()
+}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/berth/berth/internal/model"
 )
 
@@ -50,7 +52,7 @@ func (j *job) leastNeeded() []*model.Pod {
 		if len(pods) > share.Need {
 			pods = slices.Clone(pods)
 			size := sizesAmong(pods)
-			slices.SortStableFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(size[a], size[b]) })
+			slices.SortStableFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(size[a.UID], size[b.UID]) })
 			pods = pods[:share.Need]
 		}
 		needed = append(needed, pods...)
@@ -60,16 +62,16 @@ func (j *job) leastNeeded() []*model.Pod {
 
 // sizesAmong measures each pod by its share of all that the pods ask for, summed
 // over resources. So a resource that few of them need weighs the more.
-func sizesAmong(pods []*model.Pod) map[*model.Pod]float64 {
+func sizesAmong(pods []*model.Pod) map[types.UID]float64 {
 	total := model.Resources{}
 	for _, pod := range pods {
 		total.Add(pod.Requests)
 	}
 	names := total.Names()
-	sizes := make(map[*model.Pod]float64, len(pods))
+	sizes := make(map[types.UID]float64, len(pods))
 	for _, pod := range pods {
 		for _, name := range names {
-			sizes[pod] += float64(pod.Requests[name]) / float64(total[name])
+			sizes[pod.UID] += float64(pod.Requests[name]) / float64(total[name])
 		}
 	}
 	return sizes

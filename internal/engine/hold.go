@@ -89,6 +89,7 @@ func (a *attempt) holdRoom(ctx context.Context, o outcome) outcome {
 		}
 	}
 	plan := a.search(ctx, preempt.Goal{Waits: true, Closed: onNodesOf(firm)}, &o)
+	a.job.behindHolder = plan == nil && len(firm) > 0
 	if plan == nil || len(plan.Victims)+plan.Leaving == 0 && a.placeAsPlanned(ctx, plan, &o) {
 		return o
 	}

@@ -23,6 +23,8 @@ type job struct {
 	// retry is set once it has been refused, and onLoan while it asks for room past
 	// its quota's share.
 	retry, onLoan bool
+	// behindHolder says that it was due a hold while other holders had nodes.
+	behindHolder bool
 	// obstacles is set while it is parked.
 	obstacles obstacles
 }

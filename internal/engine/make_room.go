@@ -73,6 +73,8 @@ func (a *attempt) evictionGoal(o *outcome) preempt.Goal {
 
 	overQuota := slices.ContainsFunc(o.refused, refusedByQuota) || j.whole() && goal.Preempts && a.quotaShortfall() != nil
 	goal.OwnQuotaOnly = a.settings.Quotas.Reclaim && !standing.critical || overQuota
+	// Else the replacements of reclaimed pods would evict the pods that reclaim had to spare.
+	goal.KeepsBudgets = j.onLoan && !standing.withinMin && !standing.critical
 	if home := a.ledger.Quotas.HomeOf(j.pods[0]); overQuota && home.Default() && a.settings.Preemption.SpareDefaultQuota {
 		goal.Preempts = false
 	}
@@ -155,10 +157,10 @@ func (a *attempt) search(ctx context.Context, goal preempt.Goal, o *outcome) *pr
 
 	for _, order := range orders {
 		goal.Members = nil
-		for _, m := range a.keptFirst(order) {
+		for _, m := range a.leadersFirst(a.keptFirst(order)) {
 			goal.Members = append(goal.Members, preempt.Member{Subject: a.subjectOf(m), Gang: m.pod.Gang.ID, Kept: a.kept[m]})
 		}
-		plan, setback, effort := a.planner.Search(ctx, a.tx, goal)
+		plan, setback, effort := a.searchDomains(ctx, goal)
 		if o.effort += effort; plan != nil {
 			return plan
 		}
@@ -168,6 +170,20 @@ func (a *attempt) search(ctx context.Context, goal preempt.Goal, o *outcome) *pr
 		}
 	}
 	return nil
+}
+
+// searchDomains begins again elsewhere if the members that were seated left a sibling no company.
+func (a *attempt) searchDomains(ctx context.Context, goal preempt.Goal) (plan *preempt.Plan, setback preempt.Setback, effort int) {
+	var tried []*ledger.Node
+	for closed := goal.Closed; ; {
+		var more int
+		plan, setback, more = a.planner.Search(ctx, a.tx, goal)
+		if effort += more; plan != nil || setback.Cramped == nil || setback.GaveUp || len(tried) == maxDomainsTried {
+			return plan, setback, effort
+		}
+		tried = append(tried, setback.Cramped)
+		goal.Closed = a.avoiding(tried, closed)
+	}
 }
 
 // follow makes a plan the outcome, unless it may not be carried out now.
@@ -184,6 +200,10 @@ func (a *attempt) follow(ctx context.Context, plan *preempt.Plan, o *outcome) bo
 		o.promise = a.had[0].promise
 	}
 	o.seats, o.victims, o.note = plan.Seats, plan.Victims, nil
+	// The others are not evicted again and again for the sake of one that never goes.
+	if doubtful := slices.DeleteFunc(slices.Clone(plan.Victims), func(v preempt.Victim) bool { return !v.Doubtful }); len(doubtful) > 0 {
+		o.victims = doubtful
+	}
 	for _, seat := range plan.Seats {
 		o.retryNoLaterThan(a.planner.Awaited(seat.Node))
 	}

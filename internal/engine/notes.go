@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/preempt"
@@ -42,23 +45,33 @@ func (e *Engine) noted(reason model.Reason, m *member, o outcome) model.Reason {
 
 // keptFromJob explains a node that looks free enough and is not.
 func (e *Engine) keptFromJob(o outcome) note {
-	if len(e.promised) == 0 {
+	// Past this many promises, only those on the nearest fit are looked at.
+	const maxScanned = 256
+	first := o.refused[0]
+	refusal, byNodes := first.reason.(*placement.Refusal)
+	if len(e.promised) == 0 || !byNodes || e.ledger.Node(refusal.Nearest()) == nil {
 		return nil
 	}
-	refusal, byNodes := o.refused[0].reason.(*placement.Refusal)
-	if !byNodes || e.ledger.Node(refusal.Nearest()) == nil {
-		return nil
-	}
-	var kept *keptNote
-	for claim := range e.ledger.Node(refusal.Nearest()).Claims() {
-		if e.promised[claim.Pod.UID] != nil && (kept == nil || claim.Pod.Name < kept.other.Name) {
-			kept = &keptNote{node: claim.Node.Name, other: claim.Pod.Ref}
+	var kept []*ledger.Claim
+	if len(e.promised) <= maxScanned {
+		for uid := range e.promised {
+			if claim := e.ledger.Claim(uid); e.fitsWith(first.pod, claim.Node, claim.Held) {
+				kept = append(kept, claim)
+			}
 		}
 	}
-	if kept == nil {
+	if len(kept) == 0 {
+		for claim := range e.ledger.Node(refusal.Nearest()).Claims() {
+			if e.promised[claim.Pod.UID] != nil {
+				kept = append(kept, claim)
+			}
+		}
+	}
+	if len(kept) == 0 {
 		return nil
 	}
-	return kept
+	claim := slices.MinFunc(kept, func(a, b *ledger.Claim) int { return cmp.Compare(a.Pod.Ref.String(), b.Pod.Ref.String()) })
+	return keptNote{node: claim.Node.Name, other: claim.Pod.Ref}
 }
 
 type keptNote struct {
@@ -66,7 +79,7 @@ type keptNote struct {
 	other model.Ref
 }
 
-func (n *keptNote) String() string {
+func (n keptNote) String() string {
 	return fmt.Sprintf("Room on node %s is kept for %s, which is waiting too.", n.node, n.other)
 }
 
@@ -99,7 +112,7 @@ type setbackNote preempt.Setback
 
 func (n setbackNote) String() string {
 	if n.Budget != nil {
-		return fmt.Sprintf("PodDisruptionBudget %s keeps borrowed room from being reclaimed.", n.Budget.Ref)
+		return fmt.Sprintf("PodDisruptionBudget %s keeps pods from being evicted for it.", n.Budget.Ref)
 	}
 	return "The search for pods to evict reached its work limit."
 }

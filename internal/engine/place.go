@@ -68,7 +68,7 @@ func (a *attempt) placeMembers(ctx context.Context) outcome {
 	if a.job.whole() {
 		return a.placeWhole(ctx)
 	}
-	r := round{attempt: a}
+	r := round{attempt: a, skip: a.closed}
 	r.try(ctx, a.job.members[0])
 	return r.outcome
 }
@@ -78,6 +78,7 @@ type round struct {
 	*attempt
 	strategy
 	trial *placement.Trial
+	skip  func(*ledger.Node) bool
 	outcome
 }
 
@@ -114,13 +115,7 @@ func (r *round) choose(ctx context.Context, m *member, request placement.Request
 // requestFor says what room the member's quota and Reservations allow it.
 func (r *round) requestFor(m *member) (placement.Request, model.Reason) {
 	pod, profile := m.pod, r.settings.Profiles[m.pod.Profile]
-	request := placement.Request{Subject: r.subjectOf(m), Pack: r.pack, Trial: r.trial}
-	if request.Skip = r.closed; len(r.avoid) > 0 {
-		request.Skip = func(node *ledger.Node) bool {
-			return r.closed != nil && r.closed(node) ||
-				slices.ContainsFunc(r.avoid, func(tried *ledger.Node) bool { return request.Subject.SharesDomain(node, tried) })
-		}
-	}
+	request := placement.Request{Subject: r.subjectOf(m), Pack: r.pack, Trial: r.trial, Skip: r.skip}
 	if profile.Reservations {
 		request.Bookings, request.ReservedOnly = r.ledger.Usable(pod), pod.Reservations.Required
 	}

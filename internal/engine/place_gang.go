@@ -19,7 +19,7 @@ func (a *attempt) placeWhole(ctx context.Context) outcome {
 	strategies := a.strategies(ctx)
 	for i := 0; i < len(strategies); i++ {
 		mark := a.tx.Checkpoint()
-		r := round{attempt: a, strategy: strategies[i], trial: placement.NewTrial()}
+		r := round{attempt: a, strategy: strategies[i], trial: placement.NewTrial(), skip: a.avoiding(strategies[i].avoid, a.closed)}
 		// Only the first goes on once it is hopeless, to count how many fit.
 		if r.placeGangs(ctx, i == 0) {
 			return r.outcome

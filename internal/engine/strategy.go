@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/ledger"
 )
@@ -27,15 +29,44 @@ func (a *attempt) strategies(ctx context.Context) []strategy {
 }
 
 func (a *attempt) keptFirst(order []*member) []*member {
-	var kept, others []*member
+	return preferring(order, func(m *member) bool { return a.kept[m] != nil })
+}
+
+func (e *Engine) leadersFirst(order []*member) []*member {
+	return preferring(order, func(m *member) bool { return !e.subjectOf(m).Follows() })
+}
+
+func preferring(order []*member, preferred func(*member) bool) []*member {
+	var first, others []*member
 	for _, m := range order {
-		if a.kept[m] != nil {
-			kept = append(kept, m)
+		if preferred(m) {
+			first = append(first, m)
 		} else {
 			others = append(others, m)
 		}
 	}
-	return append(kept, others...)
+	return append(first, others...)
+}
+
+// avoiding adds to closed, which may be nil, every node that some member's affinity
+// puts in one domain with a tried one.
+func (a *attempt) avoiding(tried []*ledger.Node, closed func(*ledger.Node) bool) func(*ledger.Node) bool {
+	if len(tried) == 0 {
+		return closed
+	}
+	keys := sets.New[string]()
+	for _, m := range a.job.members {
+		keys.Insert(a.subjectOf(m).CompanyKeys()...)
+	}
+	return func(node *ledger.Node) bool {
+		for key := range keys {
+			domain := node.Facts.Object.Labels[key]
+			if slices.ContainsFunc(tried, func(other *ledger.Node) bool { return other.Facts.Object.Labels[key] == domain }) {
+				return true
+			}
+		}
+		return closed != nil && closed(node)
+	}
 }
 
 // strategiesFor puts the hardest members first. If they differ, the best node
@@ -54,7 +85,7 @@ func (e *Engine) strategiesFor(ctx context.Context, j *job) []strategy {
 	}
 	hardest := slices.Clone(j.members)
 	slices.SortStableFunc(hardest, func(a, b *member) int {
-		return cmp.Or(cmp.Compare(options[a], options[b]), cmp.Compare(size[b.pod], size[a.pod]))
+		return cmp.Or(cmp.Compare(options[a], options[b]), cmp.Compare(size[b.pod.UID], size[a.pod.UID]))
 	})
 	strategies := []strategy{{order: hardest}, {order: hardest, pack: true}}
 

@@ -117,7 +117,7 @@ func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && slices.ContainsFunc(j.obstacles.quotas, e.relieved) {
 		return true
 	}
-	if topics&victimTopic != 0 && e.mayEvict(j) && (e.hasLowerThan(j, e.standingOf(j).priority) || e.rightOf(j) != quota.NoRight) {
+	if topics&victimTopic != 0 && (j.behindHolder || e.couldHaveVictims(j)) {
 		e.waking.lastLook += len(j.members)
 		return true
 	}
@@ -125,6 +125,10 @@ func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 	return nodeTopics&placement.Room != 0 && e.mayTakeKeptRoom(j) || nodeTopics != 0 && slices.ContainsFunc(j.members, func(m *member) bool {
 		return e.placer.MayHelp(changes, e.subjectOf(m), nodeTopics)
 	})
+}
+
+func (e *Engine) couldHaveVictims(j *job) bool {
+	return e.mayEvict(j) && (e.hasLowerThan(j, e.standingOf(j).priority) || e.rightOf(j) != quota.NoRight)
 }
 
 func (e *Engine) relieved(refusal *quota.Refusal) bool {

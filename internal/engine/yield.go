@@ -85,14 +85,19 @@ func (a *attempt) worthTaking(promises []*ledger.Claim, o outcome) []*ledger.Cla
 	}
 	return slices.DeleteFunc(promises, func(claim *ledger.Claim) bool {
 		return !slices.ContainsFunc(a.job.members, func(m *member) bool {
-			for name, amount := range m.pod.Requests {
-				if column := a.ledger.Column(name); column.Allocatable[claim.Node.Slot] > 0 && amount > column.Free(claim.Node.Slot)+freed[claim.Node][name] {
-					return len(a.ledger.Usable(m.pod)) > 0
-				}
-			}
-			return true
+			return a.fitsWith(m.pod, claim.Node, freed[claim.Node]) || len(a.ledger.Usable(m.pod)) > 0
 		})
 	})
+}
+
+// fitsWith reports whether a pod's requests would fit a node that had so much more free.
+func (e *Engine) fitsWith(pod *model.Pod, node *ledger.Node, freed model.Resources) bool {
+	for name, amount := range pod.Requests {
+		if column := e.ledger.Column(name); column.Allocatable[node.Slot] > 0 && amount > column.Free(node.Slot)+freed[name] {
+			return false
+		}
+	}
+	return true
 }
 
 func refusedByQuota(r refused) bool {

@@ -13,7 +13,6 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 
-	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/load"
 	"github.com/berth/berth/internal/model"
 )
@@ -113,12 +112,17 @@ func (s *Subject) WantsCompany(other *model.Pod) bool {
 	})
 }
 
-// SharesDomain reports whether two nodes are in one domain of some label by which
-// the pod requires company.
-func (s *Subject) SharesDomain(a, b *ledger.Node) bool {
-	return slices.ContainsFunc(s.info.RequiredAffinityTerms, func(term fwk.AffinityTerm) bool {
-		return a.Facts.Object.Labels[term.TopologyKey] == b.Facts.Object.Labels[term.TopologyKey]
-	})
+// Follows reports whether the pod requires company that a copy of itself would not be.
+func (s *Subject) Follows() bool {
+	return len(s.info.RequiredAffinityTerms) > 0 && !s.WantsCompany(s.Pod)
+}
+
+// CompanyKeys lists the node labels by which the pod requires company.
+func (s *Subject) CompanyKeys() (keys []string) {
+	for _, term := range s.info.RequiredAffinityTerms {
+		keys = append(keys, term.TopologyKey)
+	}
+	return keys
 }
 
 // requesting returns a copy of pod that requests exactly the given room. A

@@ -183,7 +183,7 @@ func (k *seeker) spend(t *tab, victim *candidate) bool {
 		t.spent[b]++
 		over := t.spent[b] > k.leftIn(b)
 		// It also refuses any pod that has more than one.
-		if victim.cause == ByReclaim && (over || len(victim.budgets) > 1) {
+		if over && k.KeepsBudgets || victim.cause == ByReclaim && (over || len(victim.budgets) > 1) {
 			k.setback.Budget = cmp.Or(k.setback.Budget, b.Budget)
 			return false
 		}

@@ -94,7 +94,7 @@ func (k *seeker) estimate(node *ledger.Node) (tab, bool) {
 
 // allows reports whether the rules let one more be picked.
 func (k *seeker) allows(picks []candidate, next candidate, lacking []corev1.ResourceName) bool {
-	if next.free || k.Waits || next.cause == ByPriority && next.Pod.Gang.ID == "" {
+	if next.free || k.Waits || next.cause == ByPriority && next.Pod.Gang.ID == "" && !k.KeepsBudgets {
 		return true
 	}
 	k.work += 4 * len(picks)

@@ -31,7 +31,7 @@ type Planner struct {
 	rolls   []roll
 	// ordered holds the victims whose eviction has been asked for and not seen yet.
 	ordered map[types.UID]time.Time
-	// refused holds the pods that could not be evicted, until they may be asked again.
+	// refused holds the pods that could not be evicted, and when they may be asked again.
 	refused map[types.UID]time.Time
 }
 
@@ -56,6 +56,8 @@ type Goal struct {
 	Priority int32
 	// OwnQuotaOnly confines preemption to the members' own quotas.
 	OwnQuotaOnly bool
+	// KeepsBudgets makes budgets bind for preemption too.
+	KeepsBudgets bool
 	// Right allows reclaim.
 	Right quota.Right
 	// Waits evicts nothing, and counts on finite work to end by itself instead.
@@ -113,6 +115,8 @@ const (
 type Victim struct {
 	Pod   *model.Pod
 	Cause Cause
+	// Doubtful says that its eviction has been refused before.
+	Doubtful bool
 }
 
 // Setback is what a search met on its way that may be why it failed.
@@ -121,6 +125,8 @@ type Setback struct {
 	Budget *model.Budget
 	// RetryAt is when a pod that could not be a victim yet can be one.
 	RetryAt time.Time
+	// Cramped is the node of a member beside which a sibling found no room.
+	Cramped *ledger.Node
 	// GaveUp says that the work ran out before the nodes did.
 	GaveUp bool
 }

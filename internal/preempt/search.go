@@ -129,6 +129,9 @@ func (s *search) seat(ctx context.Context, m Member) bool {
 	if !found || !k.clearQuota(choice) {
 		s.tx.Rollback(mark)
 		s.units = s.units[:units]
+		if i := slices.IndexFunc(s.seats, func(seat Seat) bool { return m.WantsCompany(seat.Pod) }); !found && i >= 0 {
+			s.setback.Cramped = s.seats[i].Node
+		}
 		s.recount()
 		return false
 	}
@@ -252,7 +255,7 @@ func (s *search) confirm(ctx context.Context) *Plan {
 
 func (p *Plan) add(victim candidate) {
 	if !victim.free {
-		p.Victims = append(p.Victims, Victim{Pod: victim.Pod, Cause: victim.cause})
+		p.Victims = append(p.Victims, Victim{Pod: victim.Pod, Cause: victim.cause, Doubtful: !victim.staysUntil.IsZero()})
 	} else if !victim.leavesBy.IsZero() {
 		p.Leaving++
 	}

@@ -35,7 +35,8 @@ func sameRules(before, after *model.Node) bool {
 	a, b := before.Object, after.Object
 	return a.Spec.Unschedulable == b.Spec.Unschedulable && maps.Equal(a.Labels, b.Labels) &&
 		slices.Equal(a.Status.DeclaredFeatures, b.Status.DeclaredFeatures) &&
-		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints) && reflect.DeepEqual(before.Load, after.Load)
+		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints) &&
+		reflect.DeepEqual(before.Load, after.Load) && reflect.DeepEqual(before.CPUs, after.CPUs)
 }
 
 func (c NodeGone) applyTo(e *Engine) {

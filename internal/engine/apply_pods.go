@@ -2,6 +2,7 @@ package engine
 
 import (
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -33,6 +34,11 @@ func (c PodSeen) applyTo(e *Engine) {
 		return
 	}
 
+	if pod.Finished {
+		e.ledger.Devices.Forget(pod)
+	} else {
+		e.ledger.Devices.See(pod)
+	}
 	e.gangs.SetMember(pod)
 	e.countGangMember(before, -1)
 	e.countGangMember(pod, +1)
@@ -55,6 +61,7 @@ func (c PodGone) applyTo(e *Engine) {
 		e.forgetReservation(m.pod)
 	}
 	e.leave(m)
+	e.ledger.Devices.Forget(m.pod)
 	e.gangs.RemoveMember(c.UID)
 	e.countGangMember(m.pod, -1)
 	delete(e.members, c.UID)
@@ -77,7 +84,7 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 	// A Reservation in flight is being granted the room that it first asked for.
 	if m.flight != nil && m.pod.Reservation == nil {
 		claim := e.ledger.Claim(m.pod.UID)
-		e.claim(m.pod, claim.Node.Name, claim.Reservation)
+		e.claim(m.pod.Granting(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
 	}
 	e.adoptNomination(m)
 	e.markStale(m)
@@ -172,6 +179,7 @@ func gaveSomethingUp(before, after *ledger.Claim) bool {
 		}
 	}
 	return before.Node.Name != after.Node.Name || before.Reservation != after.Reservation ||
-		before.Pod.Terminating != after.Pod.Terminating ||
+		before.Pod.Terminating != after.Pod.Terminating || !slices.Equal(before.Pod.Devices.Granted, after.Pod.Devices.Granted) ||
+		!slices.Equal(before.Pod.CPUs.Granted.CPUs, after.Pod.CPUs.Granted.CPUs) ||
 		!maps.Equal(before.Pod.Object.Labels, after.Pod.Object.Labels)
 }

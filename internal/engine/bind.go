@@ -3,12 +3,15 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/internal/device"
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/numa"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/reservation"
 )
@@ -44,7 +47,7 @@ func (e *Engine) bind(j *job, members []placed) {
 	}
 	plan := &Plan{Bindings: make([]Binding, len(members)), whole: j.whole(), withdrawal: make(withdrawal)}
 	for i, m := range members {
-		plan.Bindings[i] = bindingFor(m, j.group, len(members))
+		plan.Bindings[i] = e.bindingFor(m, j.group, len(members))
 		m.flight, m.reason = plan, nil
 		if m.told.Code != "" {
 			e.writer.Forget(m.pod.UID)
@@ -70,7 +73,7 @@ func (e *Engine) bind(j *job, members []placed) {
 	e.writer.Bind(plan)
 }
 
-func bindingFor(m placed, group gang.GroupID, released int) Binding {
+func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding {
 	binding := Binding{Pod: m.pod, Node: m.Node.Name, Setup: m.Setup}
 	annotations := m.pod.Object.Annotations
 	if m.pod.Reservation != nil {
@@ -79,21 +82,33 @@ func bindingFor(m placed, group gang.GroupID, released int) Binding {
 		binding.Binder = m.subject.Binder()
 	}
 
-	var stale []string
+	// An empty value is for what an earlier attempt, or a copied manifest, may have left.
+	annotate := func(key, value string) {
+		if _, found := annotations[key]; value == "" && found {
+			binding.Unannotate = append(binding.Unannotate, key)
+		} else if value != "" {
+			binding.Annotate = labels.Merge(binding.Annotate, labels.Set{key: value})
+		}
+	}
 	if group != "" {
+		var stale []string
 		binding.Annotate, stale = gang.BindAnnotations(group, released)
+		for _, key := range stale {
+			annotate(key, "")
+		}
 	}
 	if m.Booking != nil {
-		key, value := reservation.AllocatedAnnotation(m.Booking)
-		annotate := map[string]string{key: value}
-		maps.Copy(annotate, binding.Annotate)
-		binding.Annotate = annotate
+		annotate(reservation.AllocatedAnnotation(m.Booking))
 	} else {
-		stale = append(stale, keys.AnnotationReservationAllocated)
+		annotate(keys.AnnotationReservationAllocated, "")
 	}
-	for _, key := range stale {
-		if _, found := annotations[key]; found {
-			binding.Unannotate = append(binding.Unannotate, key)
+	profile := e.settings.Profiles[m.pod.Profile]
+	if profile.Devices.Enabled {
+		annotate(device.Annotation(m.Pod.Devices.Granted))
+	}
+	if profile.CPUs.Enabled {
+		for key, value := range numa.Annotations(m.Pod, m.Pod.CPUs.Granted) {
+			annotate(key, value)
 		}
 	}
 	return binding

@@ -154,6 +154,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 	// 5. Hand over the binds and evictions, and set the rest aside with its reasons.
 	e.bind(job, outcome.placed)
 	e.evict(job, outcome)
+	attempt.dropCrowdedOut(outcome)
 	e.setAside(job, outcome)
 	e.planReview()
 	return true

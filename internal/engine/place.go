@@ -93,7 +93,7 @@ func (r *round) try(ctx context.Context, m *member) bool {
 		r.refused = append(r.refused, refused{m, reason})
 		return false
 	}
-	r.tx.Place(m.pod, choice.Node, choice.DrawsOn())
+	r.tx.Place(choice.Pod, choice.Node, choice.DrawsOn())
 	if choice.Setup != nil {
 		r.tx.OnRollback(func() { choice.Setup.Cancel(ctx) })
 	}

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/preempt"
 )
 
@@ -30,9 +33,10 @@ type keptRoom struct {
 	claim   *ledger.Claim
 }
 
-func (e *Engine) keep(p *promise, m *member, nodeName string, drawsOn types.UID) {
+func (e *Engine) keep(p *promise, claimant *model.Pod, nodeName string, drawsOn types.UID) {
+	m := e.pending[claimant.UID]
 	p.members, m.promise, e.promised[m.pod.UID] = append(p.members, m), p, m
-	e.ledger.Put(m.pod, nodeName, drawsOn)
+	e.ledger.Put(claimant, nodeName, drawsOn)
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
 }
 
@@ -63,7 +67,7 @@ func (e *Engine) adoptNomination(m *member) {
 	}
 	e.breakPromise(m.promise)
 	if node != "" {
-		e.keep(&promise{priority: m.pod.Priority}, m, node, "")
+		e.keep(&promise{priority: m.pod.Priority}, m.pod, node, "")
 		e.markStale(m)
 	}
 }
@@ -112,7 +116,7 @@ func (a *attempt) takeBackPromises() {
 // is what was kept before.
 func (a *attempt) renewPromise(o outcome) (unchanged bool) {
 	for _, seat := range o.seats {
-		a.keep(o.promise, a.pending[seat.Pod.UID], seat.Node.Name, seat.Reservation)
+		a.keep(o.promise, seat.Claimant, seat.Node.Name, seat.Reservation)
 	}
 	unchanged = len(o.seats) == len(a.had)
 	for _, had := range a.had {
@@ -131,9 +135,56 @@ func (a *attempt) renewPromise(o outcome) (unchanged bool) {
 func (a *attempt) asBefore() []preempt.Seat {
 	seats := make([]preempt.Seat, len(a.had))
 	for i, had := range a.had {
-		seats[i] = preempt.Seat{Member: preempt.Member{Subject: a.subjectOf(had.member)}, Node: had.claim.Node, Reservation: had.claim.Reservation}
+		seats[i] = preempt.Seat{
+			Member:   preempt.Member{Subject: a.subjectOf(had.member)},
+			Claimant: had.claim.Pod, Node: had.claim.Node, Reservation: had.claim.Reservation,
+		}
 	}
 	return seats
+}
+
+// dropCrowdedOut ends, least first, the lesser nominations for which the job has left
+// no room. Otherwise they would stand in the way of their equals and betters.
+func (a *attempt) dropCrowdedOut(o outcome) {
+	if len(a.promised) == len(o.seats) {
+		return
+	}
+	nodes := sets.New[*ledger.Node]()
+	for _, p := range o.placed {
+		nodes.Insert(p.Node)
+	}
+	for _, seat := range o.seats {
+		if o.promise.hold == nil && seat.Node.Facts != nil {
+			nodes.Insert(seat.Node)
+		}
+	}
+	standing := a.standingOf(a.job)
+	for node := range nodes {
+		for lesser := a.crowdedOutOf(node, standing); lesser != nil; lesser = a.crowdedOutOf(node, standing) {
+			a.breakPromise(lesser.promise)
+		}
+	}
+}
+
+func (a *attempt) crowdedOutOf(node *ledger.Node, s standing) (least *member) {
+	staying := model.Resources{}
+	for claim := range node.Claims() {
+		other := a.promised[claim.Pod.UID]
+		if other != nil && other.promise.hold != nil || a.planner.Leaving(claim.Pod) {
+			continue
+		}
+		staying.Add(claim.Held)
+		if other != nil && s.outranks(other.promise) && a.mayDisplace(s, other.pod) &&
+			(least == nil || cmp.Or(cmp.Compare(other.promise.priority, least.promise.priority), cmp.Compare(least.arrival, other.arrival)) < 0) {
+			least = other
+		}
+	}
+	for name, amount := range staying {
+		if amount > node.Facts.Allocatable[name] {
+			return least
+		}
+	}
+	return nil
 }
 
 // noteProgress lets the jobs with room kept on a node know that a pod has left it.

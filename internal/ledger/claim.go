@@ -101,6 +101,8 @@ func (l *Ledger) lay(claim *Claim) {
 		} else {
 			l.Load.AddPod(node.Slot, claim.Pod, l.clock.Now())
 		}
+		l.Devices.Add(node.Slot, claim.Pod, claim.Reservation)
+		l.CPUs.Add(node.Slot, claim.Pod, claim.Reservation)
 	}
 	l.hold(claim)
 }
@@ -113,6 +115,8 @@ func (l *Ledger) lift(claim *Claim) {
 		} else {
 			l.Load.RemovePod(node.Slot, claim.Pod.UID)
 		}
+		l.Devices.Remove(node.Slot, claim.Pod.UID)
+		l.CPUs.Remove(node.Slot, claim.Pod.UID)
 	}
 }
 

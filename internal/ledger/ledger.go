@@ -1,5 +1,5 @@
 // Package ledger keeps the one account of who holds what: room on nodes,
-// Reservations, quota and load.
+// Reservations, quota, load, cards and CPUs.
 //
 // A ledger is a pure function of the API objects and of the placements in
 // flight, whatever the order in which it learned of them. One goroutine owns
@@ -7,11 +7,15 @@
 package ledger
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/berth/berth/internal/device"
 	"github.com/berth/berth/internal/load"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/numa"
 	"github.com/berth/berth/internal/quota"
 	"github.com/berth/berth/internal/reservation"
 )
@@ -24,15 +28,17 @@ type Observer interface {
 	NodeChanged(node *Node)
 	ClaimAdded(claim *Claim)
 	ClaimRemoved(claim *Claim)
-	// LoadChanged reports that the node's measured load has moved.
-	LoadChanged(slot int)
+	// ReportChanged reports that the node's measured load, cards or topology have changed.
+	ReportChanged(slot int)
 }
 
-// Ledger is the account. Claims reach the three books only through it.
+// Ledger is the account. Claims reach the books only through it.
 type Ledger struct {
 	Reservations *reservation.Books
 	Quotas       *quota.Books
 	Load         *load.Books
+	Devices      *device.Books
+	CPUs         *numa.Books
 
 	quotaSettings model.QuotaSettings
 	clock         clock.PassiveClock
@@ -50,6 +56,8 @@ func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
 		Reservations:  reservation.NewBooks(settings.Reservations),
 		Quotas:        quota.NewBooks(settings.Quotas),
 		Load:          load.NewBooks(settings.Load),
+		Devices:       device.NewBooks(),
+		CPUs:          numa.NewBooks(),
 		quotaSettings: settings.Quotas,
 		clock:         clock,
 		observer:      unobserved{},
@@ -69,11 +77,21 @@ func (l *Ledger) RefreshLoad() []*Node {
 	var changed []*Node
 	for _, slot := range l.Load.TakeChanged() {
 		if node := l.bySlot[slot]; node != nil && node.Facts != nil {
-			l.observer.LoadChanged(slot)
+			l.observer.ReportChanged(slot)
 			changed = append(changed, node)
 		}
 	}
 	return changed
+}
+
+// RefreshHardware tells the observer of every node whose cards or topology have
+// changed, and returns their slots.
+func (l *Ledger) RefreshHardware() []int {
+	slots := slices.Concat(l.Devices.TakeChanged(), l.CPUs.TakeChanged())
+	for _, slot := range slots {
+		l.observer.ReportChanged(slot)
+	}
+	return slots
 }
 
 type unobserved struct{}
@@ -81,4 +99,4 @@ type unobserved struct{}
 func (unobserved) NodeChanged(*Node)   {}
 func (unobserved) ClaimAdded(*Claim)   {}
 func (unobserved) ClaimRemoved(*Claim) {}
-func (unobserved) LoadChanged(int)     {}
+func (unobserved) ReportChanged(int)   {}

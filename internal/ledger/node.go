@@ -59,6 +59,8 @@ func (l *Ledger) SetNode(facts *model.Node) {
 		}
 		node.Facts = facts
 		l.Load.SetNode(node.Slot, facts)
+		l.Devices.SetNode(node.Slot, facts)
+		l.CPUs.SetNode(node.Slot, facts)
 		l.observer.NodeChanged(node)
 	})
 }
@@ -73,6 +75,8 @@ func (l *Ledger) RemoveNode(name string) {
 		l.withdrawCapacity(node)
 		node.Facts = nil
 		l.Load.RemoveNode(node.Slot)
+		l.Devices.RemoveNode(node.Slot)
+		l.CPUs.RemoveNode(node.Slot)
 		l.observer.NodeChanged(node)
 	})
 	l.dropIfUnused(node)

@@ -3,8 +3,10 @@ package ledger
 import (
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/internal/device"
 	"github.com/berth/berth/internal/load"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/numa"
 	"github.com/berth/berth/internal/quota"
 )
 
@@ -14,6 +16,8 @@ type Snapshot struct {
 	Nodes  map[string]NodeSnapshot
 	Quotas map[string]quota.Summary
 	Load   map[string]load.Figures
+	Cards  device.Snapshot
+	CPUs   map[string]numa.Figures
 }
 
 // NodeSnapshot is one node's figures, without zero amounts.
@@ -32,7 +36,10 @@ type ClaimSnapshot struct {
 
 // Snapshot copies the ledger.
 func (l *Ledger) Snapshot() Snapshot {
-	snapshot := Snapshot{Nodes: map[string]NodeSnapshot{}, Quotas: l.Quotas.Snapshot(), Load: l.Load.Snapshot()}
+	snapshot := Snapshot{
+		Nodes: map[string]NodeSnapshot{}, Quotas: l.Quotas.Snapshot(), Load: l.Load.Snapshot(),
+		Cards: l.Devices.Snapshot(), CPUs: l.CPUs.Snapshot(),
+	}
 	for name, node := range l.nodes {
 		figures := NodeSnapshot{
 			Allocatable: model.Resources{},

@@ -103,7 +103,6 @@ func TestStandInCPUs(t *testing.T) {
 			object.Annotations = map[string]string{keys.AnnotationResourceStatus: c.own}
 		}
 		standIn := ParseReservation(object, nil)
-		(&reservationParser{object: object}).settleCPUs(standIn)
 		if got := standIn.CPUs; got.Granted.CPUs.String() != c.wanted || !strings.HasPrefix(got.Faults.String(), "spec.template.metadata") {
 			t.Errorf("%s with %q: CPUs are %q, and faults %q", c.phase, c.own, got.Granted.CPUs, got.Faults)
 		}

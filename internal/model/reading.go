@@ -1,13 +1,15 @@
 package model
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 )
 
 // ParsePod reads a pod as a scheduler with these settings sees it: after the
-// rewrites, and with its hint if its profile takes hints.
+// rewrites, and with the hint and the faults that its profile heeds.
 func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
 	object, faults := s.Rewrites.apply(object)
 	pod := ParsePod(object)
@@ -16,13 +18,14 @@ func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
 		pod.Hint, hintFaults = parseHint(object.Annotations)
 		faults = append(faults, hintFaults...)
 	}
-	pod.Faults = append(pod.Faults, faults...)
+	pod.Faults = slices.Concat(pod.Faults, faults, s.hardwareFaults(pod))
 	return pod
 }
 
 // ParseReservation is the same for a Reservation, which is never rewritten.
 func (s *Settings) ParseReservation(object *schedulingv1alpha1.Reservation, classPriority func(name string) (int32, bool)) *Pod {
 	standIn := ParseReservation(object, classPriority)
+	standIn.Faults = append(standIn.Faults, s.hardwareFaults(standIn)...)
 	if s.takesHint(standIn) {
 		var faults Faults
 		standIn.Hint, faults = parseHint(standIn.Object.Annotations)

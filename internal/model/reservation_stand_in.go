@@ -31,6 +31,8 @@ func (r *reservationParser) standIn(classPriority func(name string) (int32, bool
 	standIn := ParsePod(object)
 	standIn.Ref = Ref{Kind: KindReservation, Name: r.object.Name, UID: r.object.UID}
 	standIn.NodeName = r.nodeName()
+	r.standInDevices(standIn)
+	r.settleCPUs(standIn)
 	phase := r.object.Status.Phase
 	standIn.Finished = phase == schedulingv1alpha1.ReservationSucceeded || phase == schedulingv1alpha1.ReservationFailed
 	standIn.Reservations = ReservationUse{}

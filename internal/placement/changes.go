@@ -131,6 +131,7 @@ func (p *Placer) fitsAnyOf(slots sets.Set[int], s *Subject) bool {
 		return true
 	}
 	d := decision{Placer: p, Request: Request{Subject: s}, profile: s.profile, demand: s.demand}
+	d.prepareHardware()
 	needs := fit{needs: s.lineUp(p.ledger, p.devices)}
 	for slot := range slots {
 		if slot < len(p.mirror.nodes) && p.mirror.nodes[slot].info != nil && needs.fits(slot) {

@@ -71,7 +71,7 @@ func includes(set schedulerconfig.PluginSet, name string) bool {
 // scoresFitCells reports whether the scores that a shape caches fit 32 bits.
 func (pr *profile) scoresFitCells() bool {
 	weights := pr.weights[names.NodeResourcesFit] + pr.weights[names.NodeResourcesBalancedAllocation] +
-		pr.features.LoadWeight + pr.features.FitPlus.Weight + pr.features.Scarce.Weight
+		pr.features.LoadWeight + pr.features.CPUs.Weight + pr.features.FitPlus.Weight + pr.features.Scarce.Weight
 	return weights <= math.MaxInt32/fwk.MaxNodeScore
 }
 

@@ -129,8 +129,8 @@ func (m *mirror) ClaimRemoved(claim *ledger.Claim) {
 	m.touch(claim.Node.Slot)
 }
 
-// LoadChanged implements [ledger.Observer].
-func (m *mirror) LoadChanged(slot int) { m.touch(slot) }
+// ReportChanged implements [ledger.Observer].
+func (m *mirror) ReportChanged(slot int) { m.touch(slot) }
 
 func (m *mirror) touch(slot int) {
 	m.stateStamps[slot]++

@@ -82,6 +82,9 @@ func (d *decision) objectionsTo(o *offer) []string {
 			objections = append(objections, need.objection()+" by node")
 		}
 	}
+	if _, refused := d.judgeHardware(int(o.slot), o); refused != 0 && objections == nil {
+		objections = append(objections, d.hardwareObjection(refused))
+	}
 	return objections
 }
 

@@ -17,9 +17,11 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 
+	"github.com/berth/berth/internal/device"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/load"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/numa"
 	"github.com/berth/berth/internal/reservation"
 )
 
@@ -102,6 +104,8 @@ type Request struct {
 
 // Choice is where a pod should go.
 type Choice struct {
+	// Pod has the cards and CPUs that it would get there.
+	Pod  *model.Pod
 	Node *ledger.Node
 	// Booking is the Reservation that it would draw on, if any.
 	Booking *reservation.Booking
@@ -122,10 +126,11 @@ func (c Choice) DrawsOn() types.UID {
 type decision struct {
 	*Placer
 	Request
-	profile *profile
-	fit     *fit
-	demand  load.Demand
-	offers  offers
+	profile  *profile
+	fit      *fit
+	demand   load.Demand
+	offers   offers
+	hardware hardware
 }
 
 // Choose returns the best node, or a *[Refusal] or [model.Failure]. It does not
@@ -173,7 +178,8 @@ func (p *Placer) Suitable(ctx context.Context, subject *Subject) []*ledger.Node 
 	nodes := make([]*ledger.Node, 0, len(p.mirror.nodes))
 	for _, slot := range p.mirror.inOrder() {
 		node := p.mirror.nodes[slot].entry
-		if (class == nil || class.on(ctx, p.mirror, slot).objection == 0) && subject.hint.allows(node.Name) {
+		if (class == nil || class.on(ctx, p.mirror, slot).objection == 0) && subject.hint.allows(node.Name) &&
+			!(subject.cards.NeedsCards() && p.ledger.Devices.Judge(int(slot), &subject.cards, device.Scope{}).InventoryGone()) {
 			nodes = append(nodes, node)
 		}
 	}
@@ -188,6 +194,7 @@ func (p *Placer) begin(request Request) *decision {
 	p.scratch.reset()
 	d := &decision{Placer: p, Request: request, profile: request.Subject.profile, demand: request.Subject.demand}
 	d.fit = newFit(p.ledger, request.Subject, p.devices)
+	d.prepareHardware()
 	d.offers = d.collectOffers()
 	return d
 }
@@ -224,8 +231,10 @@ const (
 	refusedByPorts
 	refusedByRoom
 	refusedByPolicy
-	// refusedByLoad is the first of a range, one for each load.Verdict.
-	refusedByLoad
+	// Each of these is the first of a range, one for each verdict of those books.
+	refusedByCards
+	refusedByCPUs = refusedByCards + verdict(device.Verdicts)
+	refusedByLoad = refusedByCPUs + verdict(numa.Verdicts)
 )
 
 // judgeOwnRules applies the rules that are Berth's and not upstream's. Both
@@ -234,14 +243,19 @@ func (d *decision) judgeOwnRules(slot int) (score int64, refused verdict) {
 	if pod := d.Subject.Pod; pod.Reservation != nil && d.ledger.Reservations.PolicyConflict(pod, slot) {
 		return 0, refusedByPolicy
 	}
-	if !d.profile.features.Load || d.IgnoreLoad || !d.ledger.Load.Active() {
-		return d.extraScore(slot), 0
+	if d.hardware.judgesCards || d.hardware.judgesCPUs {
+		if score, refused = d.judgeHardware(slot, d.offers.on(int32(slot))); refused != 0 {
+			return 0, refused
+		}
 	}
-	score, tooBusy := d.ledger.Load.Judge(slot, &d.demand)
-	if tooBusy != load.Passes {
-		return 0, refusedByLoad + verdict(tooBusy)
+	if d.profile.features.Load && !d.IgnoreLoad && d.ledger.Load.Active() {
+		idleness, tooBusy := d.ledger.Load.Judge(slot, &d.demand)
+		if tooBusy != load.Passes {
+			return 0, refusedByLoad + verdict(tooBusy)
+		}
+		score += idleness * d.profile.features.LoadWeight
 	}
-	return score*d.profile.features.LoadWeight + d.extraScore(slot), 0
+	return score + d.extraScore(slot), 0
 }
 
 // elect adds what both paths share to the ballot, and returns the winner.
@@ -250,10 +264,12 @@ func (d *decision) elect() Choice {
 		for i, slot := range d.ballot.slots {
 			d.ballot.totals[i] = d.fit.fullness(int(slot))
 		}
+	} else {
+		d.scoreCards()
 	}
 	d.offers.score(&d.ballot, d.Subject.Pod, d.profile.features.ReservationWeight)
 	slot := d.ballot.winner()
-	choice := Choice{Node: d.mirror.nodes[slot].entry}
+	choice := Choice{Pod: d.grant(slot), Node: d.mirror.nodes[slot].entry}
 	if offer := d.offers.on(slot); offer != nil {
 		choice.Booking = offer.booking
 	}

@@ -24,9 +24,10 @@ type Refusal struct {
 	verdict    string
 	objections map[string]int
 	nearest    nearMiss
-	// overload has the figures of the first node that was too busy.
-	overload     string
-	reservations string
+	// cpus and overload have the figures of the first node that lacked CPUs, and
+	// of the first that was too busy.
+	cpus, overload string
+	reservations   string
 }
 
 // nearMiss is the node that lacks the least room.
@@ -61,9 +62,9 @@ func (r *Refusal) String() string {
 	if r.nearest.name != "" {
 		sentences = append(sentences, fmt.Sprintf("The nearest fit, node %s, is short of %s.", r.nearest.name, r.nearest.shortage))
 	}
-	for _, sentence := range []string{r.overload, r.reservations} {
+	for _, sentence := range []string{r.cpus, r.overload, r.reservations} {
 		if sentence != "" {
-			sentences = append(sentences, strings.TrimSuffix(sentence, ".")+".")
+			sentences = append(sentences, strings.ToUpper(sentence[:1])+strings.TrimSuffix(sentence[1:], ".")+".")
 		}
 	}
 	return strings.Join(sentences, " ")
@@ -110,13 +111,20 @@ func (d *decision) noteShortage(r *Refusal, slot int32) {
 }
 
 func (d *decision) countOwnRule(r *Refusal, slot int32, refused verdict) {
-	if refused == refusedByPolicy {
+	switch {
+	case refused == refusedByPolicy:
 		r.count(Reservations, 1, "node(s) reservation allocate policy conflict")
-		return
-	}
-	r.count(Load, 1, d.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
-	if r.overload == "" {
-		r.overload = d.ledger.Load.Explain(int(slot), &d.demand)
+	case refused < refusedByLoad:
+		r.count(Room, 1, d.hardwareObjection(refused))
+		if refused >= refusedByCPUs && r.cpus == "" {
+			d.hardware.turnTo(int(slot), d.offers.on(slot))
+			r.cpus = d.ledger.CPUs.Explain(int(slot), &d.Subject.cpus, &d.hardware.cpuScope)
+		}
+	default:
+		r.count(Load, 1, d.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
+		if r.overload == "" {
+			r.overload = d.ledger.Load.Explain(int(slot), &d.demand)
+		}
 	}
 }
 

@@ -13,8 +13,10 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 
+	"github.com/berth/berth/internal/device"
 	"github.com/berth/berth/internal/load"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/numa"
 )
 
 // Subject is a waiting pod, with all that placement can work out from it alone.
@@ -30,6 +32,8 @@ type Subject struct {
 	ports           []corev1.ContainerPort
 	images          []string
 	demand          load.Demand
+	cards           device.Demand
+	cpus            numa.Demand
 	extenders       []fwk.Extender
 
 	hint hint
@@ -65,6 +69,8 @@ func (p *Placer) Prepare(pod *model.Pod) *Subject {
 	if s.profile.features.Load {
 		s.demand = p.ledger.Load.Demand(pod)
 	}
+	s.cards = p.ledger.Devices.Demand(pod, s.profile.features.Devices)
+	s.cpus = p.ledger.CPUs.Demand(pod, s.profile.features.CPUs)
 
 	var err error
 	s.info, err = framework.NewPodInfo(s.object)
@@ -174,5 +180,5 @@ func (s *Subject) needsKey() string {
 	} else {
 		text("pod")
 	}
-	return string(s.demand.AppendKey(key))
+	return string(s.demand.AppendKey(s.cpus.AppendKey(s.cards.AppendKey(key))))
 }

@@ -107,6 +107,9 @@ func (p *Planner) leavesBy(pod *model.Pod) time.Time {
 	return p.ordered[pod.UID]
 }
 
+// Leaving reports whether a pod is on its way out.
+func (p *Planner) Leaving(pod *model.Pod) bool { return !p.leavesBy(pod).IsZero() }
+
 // Awaited returns until when it is worth waiting for the pods that are leaving a
 // node, or zero if none is.
 func (p *Planner) Awaited(node *ledger.Node) (until time.Time) {

@@ -108,7 +108,8 @@ func (k *seeker) prove(ctx context.Context, node *ledger.Node) (tab, bool) {
 	if short == nil {
 		return tab{}, false
 	}
-	if lacking = slices.Clone(lacking); k.hasBookingOn(node) {
+	// Where the sums are enough, it is a Reservation, a card or a CPU that is full.
+	if lacking = slices.Clone(lacking); k.hasBookingOn(node) || len(lacking) == 0 && k.Pod.NeedsHardware() {
 		lacking = k.Pod.Requests.Names()
 	}
 	candidates := slices.Clone(k.candidatesOn(node, lacking))

@@ -97,7 +97,9 @@ type Plan struct {
 // Seat is a member's place.
 type Seat struct {
 	Member
-	Node *ledger.Node
+	// Claimant is the member's pod, with the cards and CPUs that it will get.
+	Claimant *model.Pod
+	Node     *ledger.Node
 	// Reservation is the one that it will draw on, if any.
 	Reservation types.UID
 }

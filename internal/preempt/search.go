@@ -140,8 +140,8 @@ func (s *search) seat(ctx context.Context, m Member) bool {
 }
 
 func (s *search) place(m Member, choice placement.Choice) Seat {
-	seat := Seat{Member: m, Node: choice.Node, Reservation: choice.DrawsOn()}
-	s.tx.Place(m.Pod, seat.Node, seat.Reservation)
+	seat := Seat{Member: m, Claimant: choice.Pod, Node: choice.Node, Reservation: choice.DrawsOn()}
+	s.tx.Place(seat.Claimant, seat.Node, seat.Reservation)
 	return seat
 }
 

@@ -17,6 +17,7 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 )
@@ -91,6 +92,16 @@ var kinds = []*Kind{
 		report := model.ParseNodeMetric(o)
 		report.Faults = slices.Concat(unread, report.Faults)
 		return news{engine.ReportSeen{Report: report}, engine.ReportGone{Report: report}}
+	}),
+	parsed(schedulingv1alpha1.GroupVersion, "devices", Custom|OfNode, func(_ *Replica, o *schedulingv1alpha1.Device, unread model.Faults) news {
+		inventory := model.ParseDevice(o)
+		inventory.Faults = slices.Concat(unread, inventory.Faults)
+		return news{engine.InventorySeen{Inventory: inventory}, engine.InventoryGone{Inventory: inventory}}
+	}),
+	parsed(topologyv1alpha1.GroupVersion, "noderesourcetopologies", Custom|OfNode, func(_ *Replica, o *topologyv1alpha1.NodeResourceTopology, unread model.Faults) news {
+		topology := model.ParseTopology(o)
+		topology.Faults = slices.Concat(unread, topology.Faults)
+		return news{engine.TopologySeen{Topology: topology}, engine.TopologyGone{Topology: topology}}
 	}),
 	parsed(policyv1.SchemeGroupVersion, "poddisruptionbudgets", Namespaced|WasBeta, func(_ *Replica, o *policyv1.PodDisruptionBudget, _ model.Faults) news {
 		budget := model.ParseBudget(o)

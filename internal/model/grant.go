@@ -1,0 +1,28 @@
+package model
+
+// Granting returns a pod on its way to a node, with the cards and CPUs that it will
+// have there. Once it is bound, its annotations say so.
+func (p *Pod) Granting(cards DeviceGrant, cpus CPUGrant) *Pod {
+	if len(cards) == 0 && cpus.Empty() {
+		return p
+	}
+	granted := *p
+	granted.Devices.Granted, granted.CPUs.Granted = cards, cpus
+	return &granted
+}
+
+// hardwareFaults are those that count under the pod's profile.
+func (s *Settings) hardwareFaults(pod *Pod) (faults Faults) {
+	if len(pod.Devices.Faults) > 0 && s.Profiles[pod.Profile].Devices.Enabled {
+		faults = append(faults, pod.Devices.Faults...)
+	}
+	if len(pod.CPUs.Faults) > 0 && s.Profiles[pod.Profile].CPUs.Enabled {
+		faults = append(faults, pod.CPUs.Faults...)
+	}
+	return faults
+}
+
+// NeedsHardware reports whether the pod asks for cards, CPUs or zones of its own.
+func (p *Pod) NeedsHardware() bool {
+	return len(p.Devices.Requests) > 0 || p.CPUs.Pinned || p.CPUs.Policy != ""
+}

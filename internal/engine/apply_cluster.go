@@ -64,6 +64,8 @@ func (c NodeGone) applyTo(e *Engine) {
 func (c QuotaSeen) applyTo(e *Engine) {
 	if e.ledger.Quotas.SetQuota(c.Quota) {
 		e.stale.demand = true
+		// More nodes may no longer help the jobs that wait for them, and autoscalers must know.
+		e.waking.changes.Topics |= placement.Nodes
 	}
 }
 

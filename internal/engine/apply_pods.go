@@ -81,6 +81,10 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 		m.readySince = e.clock.Now()
 	}
 	m.subject = nil
+	// A label can hand it to another scheduler while its bind is queued.
+	if before != nil && before.Profile != m.pod.Profile {
+		m.withdrawFlight()
+	}
 	// A Reservation in flight is being granted the room that it first asked for.
 	if m.flight != nil && m.pod.Reservation == nil {
 		claim := e.ledger.Claim(m.pod.UID)

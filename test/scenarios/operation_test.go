@@ -206,6 +206,16 @@ func TestPodThatChangesSchedulerIsNotBound(t *testing.T) {
 		c.Apply(Node("n", "cpu=1"))
 		c.ExpectPlacements(Placements{})
 	})
+	t.Run("while its bind is queued", func(t *testing.T) {
+		c := New(t, Options{}, Node("n", "cpu=1"), Pod("p", "cpu=1"))
+		c.HoldBinds = true
+		c.Drain()
+		Edit(c, "p", handOver)
+		c.Apply(Pod("next", "cpu=1"))
+		c.Drain()
+		c.HoldBinds = false
+		c.ExpectPlacements(Placements{"next": "n"})
+	})
 }
 
 func TestRewritesApplyOnlyWithTheirGates(t *testing.T) {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -23,10 +24,13 @@ func apiRoutes() []route {
 		newRoute("nodes/:nodeName", findNode, newNodeBody),
 		newRoute("plugins/Coscheduling/gangs", listGangs, newGangBodies),
 		newRoute("plugins/Coscheduling/gang/:namespace/:name", findGang, newGangBody),
+		newRoute("plugins/DeviceShare/nodeDeviceSummaries", listDevices, asIs),
+		newRoute("plugins/DeviceShare/nodeDeviceSummaries/:name", findDevices, asIs),
 		newRoute("plugins/ElasticQuota/quotas", listQuotas, newQuotaBodies),
 		newRoute("plugins/ElasticQuota/quotas/:name", findQuota, newQuotaBody),
 		newRoute("plugins/ElasticQuota/quota/:name", findQuota, newQuotaBody),
 		newRoute("plugins/LoadAwareScheduling/node/:nodeName", findLoad, newLoadBody),
+		newRoute("plugins/NodeNUMAResource/nodes/:nodeName", findCPUs, asIs),
 		newRoute("plugins/Reservation/nodeReservations/:nodeName", findNode, newReservationsBody),
 	}
 }
@@ -37,6 +41,9 @@ type route struct {
 	serve func(http.ResponseWriter, *http.Request, *Leader)
 }
 
+// serverError is answered with 500 in place of 404.
+type serverError struct{ error }
+
 // newRoute makes a route of two halves. find runs on the engine's goroutine, and so
 // only takes a view; its error means that there is no such thing. render runs after.
 func newRoute[View, Body any](path string, find func(*engine.Engine, *http.Request) (View, error), render func(View) Body) route {
@@ -46,6 +53,8 @@ func newRoute[View, Body any](path string, find func(*engine.Engine, *http.Reque
 		switch err := leader.ask(req.Context(), func(e *engine.Engine) { view, missing = find(e, req) }); {
 		case err != nil:
 			refuse(w, http.StatusServiceUnavailable, "the scheduler is busy: try again")
+		case errors.As(missing, new(serverError)):
+			refuse(w, http.StatusInternalServerError, missing.Error())
 		case missing != nil:
 			refuse(w, http.StatusNotFound, missing.Error())
 		default:

@@ -7,10 +7,13 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
 	et "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/model"
 )
@@ -157,6 +160,24 @@ nodeEstimated: {cpu: 2550m, memory: 140M}
 nodeEstimatedPods: [default/new, default/old]`)
 }
 
+func TestHardwareRoutes(t *testing.T) {
+	cards := &schedulingv1alpha1.Device{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	cards.Spec.Devices = []schedulingv1alpha1.DeviceInfo{{Type: "rdma", Minor: new(int32), Health: true, Resources: et.Amounts("koordinator.sh/rdma=100")}}
+	topology := &topologyv1alpha1.NodeResourceTopology{ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{
+		keys.AnnotationCPUTopology: `{"detail":[{"id":0,"core":0},{"id":1,"core":1}]}`,
+	}}}
+	c := et.New(t, et.Options{}, et.Node("a", "cpu=2,koordinator.sh/rdma=100"), cards, topology,
+		et.Pod("fast", "cpu=1,koordinator.sh/rdma=30").Label(keys.LabelQoSClass, "LSR"))
+	c.Settle()
+	endpoints := leading(c)
+	const devices = "plugins/DeviceShare/nodeDeviceSummaries"
+	expect(t, endpoints, devices+"/a", `
+deviceFree: {koordinator.sh/rdma: "70"}
+allocateSet: {rdma: {default/fast: {"0": {koordinator.sh/rdma: "30"}}}}`)
+	expect(t, endpoints, devices, "a: "+get(t, endpoints, apiPrefix+devices+"/a"))
+	expect(t, endpoints, "plugins/NodeNUMAResource/nodes/a", `{availableCPUs: "1", allocatedPods: [{namespace: default, name: fast, cpuset: "0"}]}`)
+}
+
 func TestEveryRouteRefusesInJSON(t *testing.T) {
 	endpoints := leading(busyCluster(t))
 	var index map[string][]string
@@ -172,7 +193,9 @@ func TestEveryRouteRefusesInJSON(t *testing.T) {
 	for _, path := range index["GET"] {
 		refuses(Endpoints{Leader: standby}, http.MethodGet, path, http.StatusServiceUnavailable, `the instance is not leader"}`)
 		refuses(endpoints, http.MethodPost, path, http.StatusMethodNotAllowed, "only GET")
-		if strings.Contains(path, ":") {
+		if strings.Contains(path, "NodeNUMAResource") {
+			refuses(endpoints, http.MethodGet, path, http.StatusInternalServerError, "cannot find")
+		} else if strings.Contains(path, ":") {
 			refuses(endpoints, http.MethodGet, path, http.StatusNotFound, "cannot find")
 		}
 	}

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
@@ -137,18 +139,26 @@ func measure(node *v1.Node, pods []*v1.Pod, now metav1.Time) (*slov1alpha1.NodeM
 	return metric, errors.Join(errs...)
 }
 
+// publish replaces the status whole, so that what is no longer used drops out.
 func (k *kubelets) publish(ctx context.Context, metric *slov1alpha1.NodeMetric) error {
+	status, err := json.Marshal(metric.Status)
+	if err != nil {
+		return err
+	}
+	setStatus := func() error {
+		patch := fmt.Appendf(nil, `[{"op":"add","path":"/status","value":%s}]`, status)
+		_, err := k.metrics.Patch(ctx, metric.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+		return err
+	}
+	if err := setStatus(); !apierrors.IsNotFound(err) {
+		return err
+	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(metric)
 	if err != nil {
 		return err
 	}
-	object, options := &unstructured.Unstructured{Object: content}, metav1.ApplyOptions{FieldManager: "kubelets", Force: true}
-	if _, err := k.metrics.ApplyStatus(ctx, metric.Name, object, options); !apierrors.IsNotFound(err) {
+	if _, err := k.metrics.Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	if _, err := k.metrics.Apply(ctx, metric.Name, object, options); err != nil {
-		return err
-	}
-	_, err = k.metrics.ApplyStatus(ctx, metric.Name, object, options)
-	return err
+	return setStatus()
 }

@@ -34,11 +34,24 @@ func examples() map[string]example {
 			`train +Running +2 +2\n`,
 		}},
 
+		"holds": {want: []string{
+			`(?s)stage 3.*2 nodes, 5 pods: 2 running, 0 finished, 3 waiting\n`,
+			`gpu-\d +quick(, running)?\n`,
+			`Room is being held for it on node gpu-\d as running pods end; it is expected to start by \d`,
+			`open-ended\n.*is kept for default/train-`,
+		}},
+
 		"load": {want: []string{
 			`quiet +web-\S+, web-\S+\n`,
 			`tolerant +wants-tolerant\n`,
 			`wants-busy\n.*1 node\(s\) cpu usage exceed threshold`,
 			`(?s)stage 2.*\n  busy +wants-busy\n.*Waiting: nothing`,
+		}},
+
+		"preemption": {flags: []string{"--job-run-time=1h"}, want: []string{
+			`(?s)stage 2.*2 nodes, 10 pods: 8 running, 0 finished, 2 waiting\n.*stage 3`,
+			`(?s)stage 3.*2 nodes, 12 pods: 6 running, 0 finished, 6 waiting\n`,
+			`Evicted:\n +batch-[^\n]+\n +Preempted by gang default/train on node gpu-\d\n`,
 		}},
 
 		"quotas": {want: []string{
@@ -48,6 +61,14 @@ func examples() map[string]example {
 			`research +- +cpu:8 +cpu:12 +cpu:12 +cpu:12\n`,
 			`speech +research +cpu:4 +cpu:10 +cpu:2 +cpu:2\n`,
 			`vision +research +cpu:4 +cpu:10 +cpu:10 +cpu:10\n`,
+		}},
+
+		"reclaim": {want: []string{
+			`1 node, 8 pods: 8 running`,
+			`speech-\S+\n.*PodDisruptionBudget default/serve`,
+			`to return borrowed quota to Pod default/speech-`,
+			`speech( +\S+){4} +nvidia.com/gpu:5\n`,
+			`vision( +\S+){4} +nvidia.com/gpu:3\n`,
 		}},
 
 		"reservations": {want: []string{

@@ -151,3 +151,21 @@ func TestBackfillBeginsOnceTheStartIsKnown(t *testing.T) {
 	c.Advance(time.Minute)
 	c.ExpectPlaced("busy", "short")
 }
+
+func TestHoldStandsWhileAnotherPodIsBeingBoundInItsRoom(t *testing.T) {
+	for name, comer := range map[string]PodBuilder{
+		"by backfill": Pod("comer", "cpu=1").With(endingWithin(time.Minute)),
+		"by priority": Pod("comer", "cpu=1").Priority(100),
+	} {
+		t.Run(name, func(t *testing.T) {
+			busy := Pod("busy", "cpu=2").On("n").With(startedAgo(0)).With(endingWithin(time.Hour))
+			c := holding(t, Node("n", "cpu=4"), busy, Pod("large", "cpu=4"))
+			c.HoldBinds = true
+			c.Apply(comer, Pod("silent", "cpu=1"))
+			c.Drain()
+			c.HoldBinds = false
+			c.ExpectPlaced("busy", "comer")
+			expectHolders(t, c, "large")
+		})
+	}
+}

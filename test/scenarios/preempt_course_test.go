@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -216,5 +217,16 @@ func TestPreemptionBeginsOnceItCanHelp(t *testing.T) {
 				t.Fatalf("urgent still waits: %v", c.Waits())
 			}
 		})
+	}
+}
+
+func TestPreemptorThatHasStartedIsNoLongerSaidToWait(t *testing.T) {
+	c := New(t, Options{}, Node("n", "cpu=4"), Pod("low", "cpu=4").On("n"), Pod("urgent", "cpu=4").Priority(100), Pod("small", "cpu=1"))
+	c.VictimsLinger = true
+	c.ExpectWaiting("small", model.Unschedulable, "kept for default/urgent")
+	finishEvictions(c)
+	c.Advance(5 * time.Second)
+	if message := c.Waits()["small"].Message; strings.Contains(message, "kept for") {
+		t.Fatalf("urgent is on node %q, and small still says: %s", c.Placements()["urgent"], message)
 	}
 }

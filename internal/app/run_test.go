@@ -83,6 +83,17 @@ func TestSignalWhileTheServerIsDownIsACleanExit(t *testing.T) {
 	}
 }
 
+func TestTakenPortIsNamed(t *testing.T) {
+	taken := httptest.NewServer(http.NotFoundHandler())
+	defer taken.Close()
+	port := taken.URL[strings.LastIndex(taken.URL, ":")+1:]
+	work := hookedWorkload{func(step string) { t.Errorf("%s was called", step) }}
+	err := run(t.Context(), parseFlags(t, "--master", taken.URL, "--secure-port=0", "--address=127.0.0.1", "--port="+port), work.build)
+	if err == nil || !strings.Contains(err.Error(), "choose another --port") {
+		t.Errorf("got error %v, want one that names --port", err)
+	}
+}
+
 // impatientClock skips each wait, and gives up after a few.
 type impatientClock struct {
 	clock.RealClock

@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/util/retry"
 	componentconfig "k8s.io/component-base/config"
 	"k8s.io/klog/v2"
+
+	"github.com/berth/berth/internal/kube"
 )
 
 const (
@@ -32,7 +34,7 @@ var errLeaseLost = errors.New("lost the leader's lease")
 
 // election runs a function while this process holds the lease. It is used once.
 type election struct {
-	lock    resourcelock.Interface
+	lock    *tenure
 	elector *leaderelection.LeaderElector
 	health  *leaderelection.HealthzAdaptor
 	won     chan struct{}
@@ -61,12 +63,12 @@ func newLeaseLock(restConfig *rest.Config, c componentconfig.LeaderElectionConfi
 }
 
 func newElection(lock resourcelock.Interface, c componentconfig.LeaderElectionConfiguration) (*election, error) {
-	e := &election{lock: lock, health: leaderelection.NewLeaderHealthzAdaptor(overdueTolerance), won: make(chan struct{})}
+	e := &election{lock: newTenure(lock, c), health: leaderelection.NewLeaderHealthzAdaptor(overdueTolerance), won: make(chan struct{})}
 	// ReleaseOnCancel stays off. After a failed renewal it tries to release the
 	// lease before telling anyone, for long enough that two leaders would write.
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Name:          c.ResourceName,
-		Lock:          lock,
+		Lock:          e.lock,
 		LeaseDuration: c.LeaseDuration.Duration,
 		RenewDeadline: c.RenewDeadline.Duration,
 		RetryPeriod:   c.RetryPeriod.Duration,
@@ -99,7 +101,7 @@ func (e *election) run(ctx context.Context, lead func(context.Context) error) er
 	select {
 	case <-ctx.Done():
 	case <-e.won:
-		term, endTerm := context.WithCancelCause(ctx)
+		term, endTerm := context.WithCancelCause(kube.WithPermit(ctx, e.lock.check))
 		defer endTerm(errLeaseLost)
 		result := make(chan error, 1)
 		go func() { result <- lead(term) }()
@@ -107,6 +109,8 @@ func (e *election) run(ctx context.Context, lead func(context.Context) error) er
 		case err = <-result:
 		case <-ended:
 			return fmt.Errorf("%w %s", errLeaseLost, e.lock.Describe())
+		case <-e.lock.taken:
+			return fmt.Errorf("%w %s: it has another holder", errLeaseLost, e.lock.Describe())
 		}
 	}
 

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	componentconfig "k8s.io/component-base/config"
+
+	"github.com/berth/berth/internal/kube"
 )
 
 const testLeaseDuration = 15 * time.Second
@@ -43,7 +45,15 @@ func (l *memoryLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecor
 }
 
 func (l *memoryLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.access(ctx, func() { l.record = record })
+	var conflict error
+	err := l.access(ctx, func() {
+		if holder := l.record.HolderIdentity; holder != "" && holder != l.Identity() {
+			conflict = errors.New("the lease has changed")
+		} else {
+			l.record = record
+		}
+	})
+	return errors.Join(err, conflict)
 }
 
 func (l *memoryLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
@@ -138,6 +148,46 @@ func TestFailedLeaderReleasesTheLease(t *testing.T) {
 		err := testElection(t, lock).run(t.Context(), func(context.Context) error { return failure })
 		if holder := lock.read().HolderIdentity; !errors.Is(err, failure) || holder != "" {
 			t.Errorf("got error %v and holder %q, want the failure and no holder", err, holder)
+		}
+	})
+}
+
+func TestLeaderStopsAtOnceWhenAnotherHoldsTheLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lock, began := &memoryLock{}, time.Now()
+		draining := make(chan context.Context, 1)
+		err := testElection(t, lock).run(t.Context(), func(ctx context.Context) error {
+			draining <- context.WithoutCancel(ctx)
+			if err := kube.MayWrite(ctx); err != nil {
+				return err
+			}
+			err := lock.access(ctx, func() {
+				lock.record = resourcelock.LeaderElectionRecord{HolderIdentity: "other", LeaseDurationSeconds: 3600}
+			})
+			<-ctx.Done()
+			return err
+		})
+		if took := time.Since(began); !errors.Is(err, errLeaseLost) || took > 2*time.Second {
+			t.Errorf("got error %v after %v, want a lost lease at the next renewal", err, took)
+		}
+		if kube.MayWrite(<-draining) == nil {
+			t.Error("writes are still permitted")
+		}
+	})
+}
+
+// A process that is paused renews nothing, and its elector notices nothing.
+func TestTenureEndsBeforeTheLeaseWithoutTheElector(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lock := testElection(t, &memoryLock{}).lock
+		for range 2 {
+			if lock.check() == nil {
+				t.Fatal("writes are permitted without a recent renewal")
+			}
+			if err := errors.Join(lock.Update(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: "me"}), lock.check()); err != nil {
+				t.Fatal(err)
+			}
+			<-time.After(testLeaseDuration - time.Second)
 		}
 	})
 }

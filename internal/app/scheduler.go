@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
 	"github.com/berth/berth/internal/config"
@@ -22,6 +24,8 @@ type scheduler struct {
 	inbox   *engine.Inbox
 	engine  *engine.Engine
 	writer  *writer.Writer
+	// standsBy is set if another replica may lead between watch and lead.
+	standsBy bool
 	// stopFollowing takes the engine back from the standby's goroutine.
 	stopFollowing func()
 }
@@ -31,8 +35,11 @@ func newScheduler(ctx context.Context, restConfig *rest.Config, cfg *config.Conf
 	if err != nil {
 		return nil, err
 	}
-	s := &scheduler{inbox: engine.NewInbox()}
-	s.cluster = kube.NewCluster(clients, cfg.Settings, s.inbox, clock.RealClock{})
+	s := &scheduler{inbox: engine.NewInbox(), standsBy: cfg.Upstream.LeaderElection.LeaderElect && !cfg.Upstream.DelayCacheUntilActive}
+	s.cluster = kube.NewCluster(kube.Config{
+		Clients: clients, Settings: cfg.Settings, Inbox: s.inbox, Clock: clock.RealClock{},
+		KeepWhole: len(cfg.Upstream.Extenders) > 0,
+	})
 	s.writer = writer.New(clients, s.inbox, clock.RealClock{})
 	s.engine, err = engine.New(ctx, engine.Config{
 		Placement: placement.Config{
@@ -70,7 +77,11 @@ func (s *scheduler) watch(ctx context.Context) error {
 }
 
 func (s *scheduler) lead(ctx context.Context) error {
+	err := s.catchUp(ctx)
 	s.stopFollowing()
+	if err != nil {
+		return err
+	}
 
 	// Writes outlive a request to stop, so that they can finish, but not the lease.
 	writing, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -91,5 +102,19 @@ func (s *scheduler) lead(ctx context.Context) error {
 	})
 
 	s.engine.Run(withoutPluginTraces(ctx))
+	return nil
+}
+
+// catchUp makes sure of all that the last leader wrote. The engine's first step
+// applies it before it decides anything.
+func (s *scheduler) catchUp(ctx context.Context) error {
+	if !s.standsBy {
+		return nil
+	}
+	began := time.Now()
+	if err := s.cluster.CatchUp(ctx); err != nil {
+		return err
+	}
+	klog.FromContext(ctx).Info("Caught up with the cluster, and leading", "took", time.Since(began).Round(time.Millisecond))
 	return nil
 }

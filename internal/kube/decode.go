@@ -13,16 +13,16 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// decodeParts decodes an object, leaving out each field that does not fit its
+// DecodeParts decodes an object, leaving out each field that does not fit its
 // type. A fault names each of those.
-func decodeParts[Object any, Pointer interface {
+func DecodeParts[Object any, Pointer interface {
 	*Object
 	metav1.Object
 }](document []byte) (Pointer, model.Faults) {
 	object := Pointer(new(Object))
 	var faults model.Faults
-	if kubejson.Unmarshal(document, object) != nil {
-		try := func(part []byte) error { return kubejson.Unmarshal(part, new(Object)) }
+	if model.DecodeJSON(document, object, kubejson.Unmarshal) != nil {
+		try := func(part []byte) error { return model.DecodeJSON(part, new(Object), kubejson.Unmarshal) }
 		object = new(Object)
 		// What prune returns has been decoded, field by field, without error.
 		_ = kubejson.Unmarshal(prune(document, "", try, &faults), object)

@@ -25,6 +25,11 @@ func TestDecodePartsLeavesOutOnlyWhatIsWrong(t *testing.T) {
 			kept:     `{spec: {template: {spec: {containers: [{name: a}, {name: b, resources: {requests: {memory: 1Gi}}}]}}}}`,
 			faults:   model.Faults{{Field: "spec.template.spec.containers[1].resources.requests.cpu", Blocking: true}},
 		},
+		"a quantity that would take for ever to read": {
+			document: `{spec: {template: {spec: {overhead: {cpu: "1e-999999999", memory: 1Gi}}}}}`,
+			kept:     `{spec: {template: {spec: {overhead: {memory: 1Gi}}}}}`,
+			faults:   model.Faults{{Field: "spec.template.spec.overhead.cpu", Blocking: true}},
+		},
 		"a whole item": {
 			document: `{spec: {template: {spec: {containers: [7, {name: b}]}}}}`,
 			kept:     `{spec: {template: {spec: {containers: [{name: b}]}}}}`,
@@ -54,7 +59,7 @@ func TestDecodePartsLeavesOutOnlyWhatIsWrong(t *testing.T) {
 				t.Fatal(err)
 			}
 
-			got, faults := decodeParts[schedulingv1alpha1.Reservation](document)
+			got, faults := DecodeParts[schedulingv1alpha1.Reservation](document)
 			if diff := cmp.Diff(&want, got); diff != "" {
 				t.Errorf("object (-want +got):\n%s", diff)
 			}

@@ -19,7 +19,7 @@ import (
 // parser reads one object, and never fails.
 type parser[Fact any] func(document []byte) (metav1.Object, Fact)
 
-// parsed is what an informer keeps of a custom object.
+// parsed is what a feed keeps of an object that only the engine reads.
 type parsed[Fact any] struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
@@ -32,27 +32,27 @@ func (p *parsed[Fact]) DeepCopyObject() runtime.Object {
 	return &copied
 }
 
-// jsonSource lists and watches a custom resource, and decodes each object by
-// itself. A typed client would fail the whole list on one bad Reservation
-// template, which the server stores unchecked.
-type jsonSource[Fact any] struct {
-	client rest.Interface
-	path   string
-	parse  parser[Fact]
-}
-
-func (s jsonSource[Fact]) request(options *metav1.ListOptions) *rest.Request {
-	return s.client.Get().AbsPath(s.path).SpecificallyVersionedParams(options, scheme.ParameterCodec, metav1.Unversioned)
-}
-
-func (s jsonSource[Fact]) object(document []byte) *parsed[Fact] {
-	meta, fact := s.parse(document)
+func (parse parser[Fact]) decode(document []byte) runtime.Object {
+	meta, fact := parse(document)
 	return &parsed[Fact]{fact: fact, ObjectMeta: metav1.ObjectMeta{
 		Namespace: meta.GetNamespace(), Name: meta.GetName(), UID: meta.GetUID(), ResourceVersion: meta.GetResourceVersion(),
 	}}
 }
 
-func (s jsonSource[Fact]) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+// jsonSource lists and watches a resource, and decodes each object by itself. A
+// typed client would fail the whole list on one bad Reservation template, which
+// the server stores unchecked. Nor could it read a beta object as its successor.
+type jsonSource struct {
+	client rest.Interface
+	path   string
+	decode func(document []byte) runtime.Object
+}
+
+func (s jsonSource) request(options *metav1.ListOptions) *rest.Request {
+	return s.client.Get().AbsPath(s.path).SpecificallyVersionedParams(options, scheme.ParameterCodec, metav1.Unversioned)
+}
+
+func (s jsonSource) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	result := s.request(&options).Do(ctx)
 	if err := result.Error(); err != nil {
 		return nil, err
@@ -67,30 +67,30 @@ func (s jsonSource[Fact]) ListWithContext(ctx context.Context, options metav1.Li
 	}
 	list := &metainternalversion.List{ListMeta: page.Metadata}
 	for _, item := range page.Items {
-		list.Items = append(list.Items, s.object(item))
+		list.Items = append(list.Items, s.decode(item))
 	}
 	return list, nil
 }
 
-func (s jsonSource[Fact]) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+func (s jsonSource) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	stream, err := s.request(&options).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return watch.NewStreamWatcherWithLogger(klog.FromContext(ctx),
-		&jsonEvents[Fact]{source: s, stream: stream, decoder: json.NewDecoder(stream)},
+		&jsonEvents{source: s, stream: stream, decoder: json.NewDecoder(stream)},
 		apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 }
 
 // jsonEvents is a watch.Decoder.
-type jsonEvents[Fact any] struct {
-	source  jsonSource[Fact]
+type jsonEvents struct {
+	source  jsonSource
 	stream  io.Closer
 	decoder *json.Decoder
 }
 
-func (e *jsonEvents[Fact]) Decode() (watch.EventType, runtime.Object, error) {
+func (e *jsonEvents) Decode() (watch.EventType, runtime.Object, error) {
 	var event struct {
 		Type   watch.EventType `json:"type"`
 		Object json.RawMessage `json:"object"`
@@ -102,7 +102,7 @@ func (e *jsonEvents[Fact]) Decode() (watch.EventType, runtime.Object, error) {
 		status := &metav1.Status{}
 		return event.Type, status, json.Unmarshal(event.Object, status)
 	}
-	return event.Type, e.source.object(event.Object), nil
+	return event.Type, e.source.decode(event.Object), nil
 }
 
-func (e *jsonEvents[Fact]) Close() { _ = e.stream.Close() }
+func (e *jsonEvents) Close() { _ = e.stream.Close() }

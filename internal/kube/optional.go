@@ -2,66 +2,41 @@ package kube
 
 import (
 	"context"
+	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 )
 
-// forbiddenInterval is how soon a permission is noticed after it is granted.
-const forbiddenInterval = 5 * time.Minute
+const (
+	// forbiddenInterval is how soon a permission is noticed after it is granted.
+	forbiddenInterval = 5 * time.Minute
+	// absenceGrace is how long an API may be missing before its objects count as
+	// gone. A server that is starting answers before it lists its custom resources.
+	absenceGrace = 30 * time.Second
+)
 
-// installOptionalInformers comes before any plugin asks the factory for one of
-// these, because the first informer of a type is the one that all get.
-func (c *Cluster) installOptionalInformers() {
-	install := func(example runtime.Object, client rest.Interface, resource schema.GroupVersionResource) {
-		c.Informers.InformerFor(example, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
-			source := cache.NewListWatchFromClient(client, resource.Resource, metav1.NamespaceAll, fields.Everything())
-			return c.optionalInformer(example, resource, source)
-		})
-	}
-	devices, storage := c.clients.Builtin.ResourceV1().RESTClient(), c.clients.Builtin.StorageV1().RESTClient()
-	install(&resourcev1.ResourceClaim{}, devices, resourcev1.SchemeGroupVersion.WithResource("resourceclaims"))
-	install(&resourcev1.ResourceSlice{}, devices, resourcev1.SchemeGroupVersion.WithResource("resourceslices"))
-	install(&resourcev1.DeviceClass{}, devices, resourcev1.SchemeGroupVersion.WithResource("deviceclasses"))
-	install(&resourcev1.DeviceTaintRule{}, devices, resourcev1.SchemeGroupVersion.WithResource("devicetaintrules"))
-	install(&storagev1.CSIStorageCapacity{}, storage, storagev1.SchemeGroupVersion.WithResource("csistoragecapacities"))
-	install(&storagev1.VolumeAttachment{}, storage, storagev1.SchemeGroupVersion.WithResource("volumeattachments"))
-	install(&corev1.Namespace{}, c.clients.Builtin.CoreV1().RESTClient(), corev1.SchemeGroupVersion.WithResource("namespaces"))
-	if c.features.Reservations {
-		install(&schedulingv1.PriorityClass{}, c.clients.Builtin.SchedulingV1().RESTClient(), schedulingv1.SchemeGroupVersion.WithResource("priorityclasses"))
-	}
-}
-
-func (c *Cluster) optionalInformer(example runtime.Object, resource schema.GroupVersionResource, source cache.ListerWatcherWithContext) cache.SharedIndexInformer {
-	o := &optional{cluster: c, resource: resource, source: source}
-	listThenWatch := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: o.list, WatchFuncWithContext: o.watch}, o)
-	return cache.NewSharedIndexInformerWithOptions(listThenWatch, example, cache.SharedIndexInformerOptions{
-		ObjectDescription: resource.GroupResource().String(),
-		Indexers:          cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc},
-	})
-}
-
-// optional makes an API that cannot be read look like one without objects, until
-// it can. Only its informer calls it, one call at a time.
+// optional is a source that reads the best of its versions that the server has,
+// and follows upgrades. While it can read none, it has no objects.
 type optional struct {
-	cluster  *Cluster
-	resource schema.GroupVersionResource
-	source   cache.ListerWatcherWithContext
-	state    access
+	cluster *Cluster
+	// versions is empty if the operator has switched the API off.
+	versions []*version
+
+	mu   sync.Mutex
+	last outcome
+}
+
+// outcome is how a list ended.
+type outcome struct {
+	state   access
+	version *version // Nil if absent.
+	at      time.Time
 }
 
 type access uint8
@@ -73,58 +48,101 @@ const (
 	forbidden
 )
 
-// IsWatchListSemanticsUnSupported makes the informer begin with a list.
-func (*optional) IsWatchListSemanticsUnSupported() bool { return true }
+func (c *Cluster) optional(versions ...*version) *optional {
+	return &optional{cluster: c, versions: versions}
+}
 
-func (o *optional) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	served, err := o.cluster.catalog.serves(ctx, o.resource)
+func (o *optional) String() string {
+	if len(o.versions) == 0 {
+		return "an API that is switched off"
+	}
+	return o.versions[0].String()
+}
+
+func (o *optional) outcome() outcome {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.last
+}
+
+// served returns nil if no version is.
+func (o *optional) served(ctx context.Context) (*version, error) {
+	for _, v := range o.versions {
+		if served, err := o.cluster.clients.catalog.serves(ctx, v.resource); served || err != nil {
+			return v, err
+		}
+	}
+	return nil, nil
+}
+
+func (o *optional) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	clock, last := o.cluster.clock, o.outcome()
+	if len(o.versions) == 0 || last.state == forbidden && clock.Since(last.at) < forbiddenInterval {
+		return &metainternalversion.List{}, nil
+	}
+	v, err := o.served(ctx)
+	for since := clock.Now(); v == nil && last.state == readable && clock.Since(since) < absenceGrace; v, err = o.served(ctx) {
+		if !o.cluster.pause(ctx, discoveryInterval) {
+			return nil, ctx.Err()
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	if !served {
-		o.become(ctx, absent, "The API is not served, so there are no such objects until it is")
+	if v == nil {
+		o.become(ctx, absent, nil)
 		return &metainternalversion.List{}, nil
 	}
-	// A first list accepts a cache of any age, which could lack what the last leader placed.
-	if options.ResourceVersion == "0" {
-		options.ResourceVersion = ""
-	}
-	list, err := o.source.ListWithContext(ctx, options)
+
+	insistOnCurrent(&options)
+	list, err := v.ListWithContext(ctx, options)
 	// A permission that is lost later is an error: the objects are still there.
-	if apierrors.IsForbidden(err) && o.state != readable {
-		o.become(ctx, forbidden, "Warning: Berth may not list this API, so it acts as if there were no such objects")
+	if apierrors.IsForbidden(err) && last.state != readable {
+		o.become(ctx, forbidden, v)
 		return &metainternalversion.List{}, nil
 	}
-	if err == nil && o.state != untried {
-		o.become(ctx, readable, "The API can now be read")
-	} else if err == nil {
-		o.state = readable
+	if err == nil {
+		o.become(ctx, readable, v)
 	}
 	return list, err
 }
 
-func (o *optional) become(ctx context.Context, state access, message string) {
-	if o.state != state {
-		o.state = state
-		klog.FromContext(ctx).Info(message, "resource", o.resource.GroupResource().String(), "version", o.resource.Version)
+func (o *optional) become(ctx context.Context, state access, v *version) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	last, logger := o.last, klog.FromContext(ctx).WithValues("resource", o.String())
+	o.last = outcome{state, v, o.cluster.clock.Now()}
+	switch {
+	case state == last.state && v == last.version:
+	case state == absent:
+		logger.Info("The API is not served, so there are no such objects until it is")
+	case state == forbidden:
+		logger.Info("Warning: Berth may not list this API, so it acts as if there were no such objects")
+	case last.state != untried || v != o.versions[0]:
+		logger.Info("Reading the API", "version", v.resource.Version)
 	}
 }
 
-// watch waits, while there is nothing to watch, until a new list is worth trying.
-func (o *optional) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	if o.state == readable {
-		return o.source.WatchWithContext(ctx, options)
-	}
-	interval := discoveryInterval
-	if o.state == forbidden {
-		interval = forbiddenInterval
-	}
-	for o.cluster.pause(ctx, interval) {
-		if served, _ := o.cluster.catalog.serves(ctx, o.resource); served {
-			break
+// WatchWithContext waits, while there is nothing to watch, until a new list is worth trying.
+func (o *optional) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	switch last := o.outcome(); last.state {
+	case readable:
+		// If discovery fails, so will the watch, in a way that needs no new list.
+		if v, err := o.served(ctx); v == last.version || err != nil {
+			return last.version.WatchWithContext(ctx, options)
 		}
+	case forbidden:
+		o.cluster.pause(ctx, forbiddenInterval-o.cluster.clock.Since(last.at))
+	case absent:
+		for o.cluster.pause(ctx, discoveryInterval) {
+			if v, err := o.served(ctx); v != nil && err == nil {
+				break
+			}
+		}
+	case untried:
+		<-ctx.Done()
 	}
-	return nil, apierrors.NewResourceExpired("the API may have appeared")
+	return nil, apierrors.NewResourceExpired("the versions that can be read may have changed")
 }
 
 // pause reports whether ctx is still live afterwards.

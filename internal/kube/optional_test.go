@@ -87,26 +87,48 @@ func (a *podGroupAPI) requested() int {
 
 func quiet(t *testing.T) context.Context { return klog.NewContext(t.Context(), klog.Logger{}) }
 
-func clusterOf(t *testing.T, api *podGroupAPI) *Cluster {
+// recorder is an inbox that keeps each batch.
+type recorder struct {
+	mu      sync.Mutex
+	batches []engine.Batch
+}
+
+func (r *recorder) Add(change engine.Change) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.batches = append(r.batches, change.(engine.Batch))
+}
+
+func (r *recorder) take() []engine.Batch {
+	synctest.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	batches := r.batches
+	r.batches = nil
+	return batches
+}
+
+func clusterOf(t *testing.T, server http.RoundTripper, settings model.Settings, inbox Inbox) *Cluster {
 	t.Helper()
-	clients, err := NewClients(&rest.Config{Host: "in-memory", Transport: api, QPS: -1})
+	clients, err := NewClients(&rest.Config{Host: "in-memory", Transport: server, QPS: -1})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewCluster(clients, model.Settings{}, engine.NewInbox(), clock.RealClock{})
+	return NewCluster(Config{Clients: clients, Settings: settings, Inbox: inbox, Clock: clock.RealClock{}})
 }
 
 // watchPodGroups returns once the watch is in sync.
-func watchPodGroups(t *testing.T, api *podGroupAPI) cache.Store {
+func watchPodGroups(t *testing.T, api *podGroupAPI) *feed[*parsed[*model.PodGroup]] {
 	t.Helper()
-	ctx, c := quiet(t), clusterOf(t, api)
-	ignore := func(*model.PodGroup) {}
-	store, err := watchCustom(ctx, c, sigsv1alpha1.PodGroupResource, parsePodGroup, ignore, ignore)
-	if err != nil {
-		t.Fatal(err)
-	}
-	cache.WaitFor(ctx, "", c.synced...)
-	return store
+	f := newFeed(podGroupSource(t, api), func(_, _ []*parsed[*model.PodGroup]) {})
+	<-f.relist(quiet(t))
+	return f
+}
+
+func podGroupSource(t *testing.T, api *podGroupAPI) *optional {
+	t.Helper()
+	c := clusterOf(t, api, model.Settings{}, &recorder{})
+	return c.optional(c.asJSON(sigsv1alpha1.PodGroupResource, parser[*model.PodGroup](parsePodGroup).decode))
 }
 
 func wantObjects(t *testing.T, store cache.Store, after time.Duration, want int) {
@@ -120,14 +142,14 @@ func wantObjects(t *testing.T, store cache.Store, after time.Duration, want int)
 
 func TestFirstListIsCurrentAndWhole(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		wantObjects(t, watchPodGroups(t, &podGroupAPI{state: readable}), 0, 2)
+		wantObjects(t, watchPodGroups(t, &podGroupAPI{state: readable}).store, 0, 2)
 	})
 }
 
 func TestAbsentAPIIsNotAskedForUntilItAppears(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := &podGroupAPI{state: absent}
-		store := watchPodGroups(t, api)
+		store := watchPodGroups(t, api).store
 		wantObjects(t, store, time.Hour, 0)
 		if got := api.requested(); got != 0 {
 			t.Errorf("%d requests for an absent API, want none", got)
@@ -140,7 +162,9 @@ func TestAbsentAPIIsNotAskedForUntilItAppears(t *testing.T) {
 func TestForbiddenAPIIsAskedForSeldom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := &podGroupAPI{state: forbidden}
-		store := watchPodGroups(t, api)
+		f := watchPodGroups(t, api)
+		store := f.store
+		<-f.relist(quiet(t))
 		wantObjects(t, store, forbiddenInterval-time.Second, 0)
 		if got := api.requested(); got != 1 {
 			t.Errorf("%d requests for a forbidden API, want 1", got)
@@ -153,12 +177,11 @@ func TestForbiddenAPIIsAskedForSeldom(t *testing.T) {
 func TestObjectsGoWithTheirAPIButNotWithAPermission(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := &podGroupAPI{}
-		c, resource := clusterOf(t, api), sigsv1alpha1.PodGroupResource
-		o := &optional{cluster: c, resource: resource, source: jsonSource[*model.PodGroup]{c.clients.JSON, Path(resource, ""), parsePodGroup}}
+		o := podGroupSource(t, api)
 		list := func(state access) (runtime.Object, error) {
 			api.become(state)
 			<-time.After(discoveryInterval)
-			return o.list(quiet(t), metav1.ListOptions{})
+			return o.ListWithContext(quiet(t), metav1.ListOptions{})
 		}
 
 		if got, err := list(readable); err != nil || meta.LenList(got) != 1 {
@@ -170,5 +193,19 @@ func TestObjectsGoWithTheirAPIButNotWithAPermission(t *testing.T) {
 		if got, err := list(absent); err != nil || meta.LenList(got) != 0 {
 			t.Errorf("without the API, got %v and error %v, want no objects", got, err)
 		}
+	})
+}
+
+func TestObjectsOutlastAServerThatIsStarting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &podGroupAPI{state: readable}
+		f := watchPodGroups(t, api)
+		api.become(absent)
+		<-time.After(discoveryInterval)
+		listed := f.relist(quiet(t))
+		wantObjects(t, f.store, absenceGrace/2, 2)
+		api.become(readable)
+		<-listed
+		wantObjects(t, f.store, 0, 2)
 	})
 }

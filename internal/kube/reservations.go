@@ -21,63 +21,66 @@ type decodedReservation struct {
 }
 
 func readReservation(document []byte) (metav1.Object, decodedReservation) {
-	object, faults := decodeParts[schedulingv1alpha1.Reservation](document)
+	object, faults := DecodeParts[schedulingv1alpha1.Reservation](document)
 	return object, decodedReservation{object, faults}
 }
 
-// reservationFeed joins Reservations with the priority classes that they name.
-type reservationFeed struct {
-	inbox *engine.Inbox
+// reservationJoin joins Reservations with the priority classes that they name.
+type reservationJoin struct {
+	inbox    Inbox
+	settings *model.Settings
 
 	mu           sync.Mutex
 	priorities   map[string]int32
 	reservations map[types.UID]decodedReservation
 }
 
-func (c *Cluster) watchPriorityClasses() (*reservationFeed, error) {
-	feed := &reservationFeed{inbox: c.inbox, priorities: map[string]int32{}, reservations: map[types.UID]decodedReservation{}}
-	if !c.features.Reservations {
-		return feed, nil
+func (c *Cluster) feedReservations() {
+	j := &reservationJoin{inbox: c.inbox, settings: &c.settings, priorities: map[string]int32{}, reservations: map[types.UID]decodedReservation{}}
+	classes := typed(c.clients.Builtin.SchedulingV1().RESTClient(), schedulingv1.SchemeGroupVersion.WithResource("priorityclasses"))
+	reservations := c.asJSON(schedulingv1alpha1.ReservationResource, parser[decodedReservation](readReservation).decode)
+	c.builtin = append(c.builtin, newFeed(c.optional(classes), j.classesChanged))
+	c.custom = append(c.custom, newFeed(c.optional(reservations), j.reservationsChanged))
+}
+
+func (j *reservationJoin) reservationsChanged(gone, seen []*parsed[decodedReservation]) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var batch engine.Batch
+	for _, r := range gone {
+		delete(j.reservations, r.UID)
+		batch = append(batch, engine.PodGone{UID: r.UID})
 	}
-	return feed, follow(c, c.Informers.Scheduling().V1().PriorityClasses().Informer(), feed.classSeen, feed.classGone)
+	for _, r := range seen {
+		j.reservations[r.UID] = r.fact
+		batch = append(batch, j.standIn(r.fact))
+	}
+	j.inbox.Add(batch)
 }
 
-func (f *reservationFeed) seen(r decodedReservation) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.reservations[r.object.UID] = r
-	f.send(r)
-}
-
-func (f *reservationFeed) gone(r decodedReservation) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.reservations, r.object.UID)
-	f.inbox.Add(engine.PodGone{UID: r.object.UID})
-}
-
-func (f *reservationFeed) classSeen(class *schedulingv1.PriorityClass) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.priorities[class.Name] = class.Value
-	for _, r := range f.reservations {
-		if template := r.object.Spec.Template; template != nil && strings.TrimSpace(template.Spec.PriorityClassName) == class.Name {
-			f.send(r)
+func (j *reservationJoin) classesChanged(gone, seen []*schedulingv1.PriorityClass) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, class := range gone {
+		delete(j.priorities, class.Name)
+	}
+	var batch engine.Batch
+	for _, class := range seen {
+		j.priorities[class.Name] = class.Value
+		for _, r := range j.reservations {
+			if template := r.object.Spec.Template; template != nil && strings.TrimSpace(template.Spec.PriorityClassName) == class.Name {
+				batch = append(batch, j.standIn(r))
+			}
 		}
 	}
+	j.inbox.Add(batch)
 }
 
-func (f *reservationFeed) classGone(class *schedulingv1.PriorityClass) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.priorities, class.Name)
-}
-
-func (f *reservationFeed) send(r decodedReservation) {
-	standIn := model.ParseReservation(r.object, func(name string) (int32, bool) {
-		priority, found := f.priorities[name]
+func (j *reservationJoin) standIn(r decodedReservation) engine.PodSeen {
+	standIn := j.settings.ParseReservation(r.object, func(name string) (int32, bool) {
+		priority, found := j.priorities[name]
 		return priority, found
 	})
 	standIn.Faults = slices.Concat(r.faults, standIn.Faults)
-	f.inbox.Add(engine.PodSeen{Pod: standIn})
+	return engine.PodSeen{Pod: standIn}
 }

@@ -45,7 +45,7 @@ func (c *Cluster) pollUsage(ctx context.Context) {
 
 func (c *Cluster) readUsage(ctx context.Context) ([]*model.NodeMetric, error) {
 	nodesResource := metricsv1beta1.SchemeGroupVersion.WithResource("nodes")
-	if served, err := c.catalog.serves(ctx, nodesResource); !served || !c.someNodeUnreported() {
+	if served, err := c.clients.catalog.serves(ctx, nodesResource); !served || !c.someNodeUnreported() {
 		return nil, err
 	}
 	nodes, err := get[metricsv1beta1.NodeMetricsList](ctx, c.clients.JSON, Path(nodesResource, ""))
@@ -62,7 +62,7 @@ func (c *Cluster) readUsage(ctx context.Context) ([]*model.NodeMetric, error) {
 		if err != nil {
 			return nil, false
 		}
-		return model.ParsePod(pod), true
+		return c.settings.ParsePod(pod), true
 	}), nil
 }
 

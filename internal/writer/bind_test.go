@@ -1,9 +1,11 @@
 package writer
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +14,7 @@ import (
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -132,5 +135,28 @@ func TestNoMemberIsBoundIfOneCannotBePrepared(t *testing.T) {
 		if calls := f.received(); len(calls) != 1 || calls[0].method != http.MethodPatch {
 			t.Errorf("the server got %v, want one patch", calls)
 		}
+	})
+}
+
+func TestNothingIsWrittenWithoutThePermit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var leading atomic.Bool
+		ctx := kube.WithPermit(t.Context(), func() error {
+			if !leading.Load() {
+				return errors.New("overdue")
+			}
+			return nil
+		})
+		f := startUnder(ctx, t, scripted(script{{status: http.StatusCreated}}, script{podOn("web", "")}))
+		f.bindTo("a", newPod("web"))
+		f.SetWaiting(newPod("other"), engine.Wait{}, nil)
+		<-time.After(time.Minute)
+		for _, c := range f.received() {
+			if c.method != http.MethodGet {
+				t.Errorf("the server got %v", c)
+			}
+		}
+		leading.Store(true)
+		wantEnd(t, <-f.ended, "")
 	})
 }

@@ -119,7 +119,7 @@ func (r pluginRecorder) WithLogger(klog.Logger) events.EventRecorderLogger { ret
 func (r pluginRecorder) Eventf(regarding, _ runtime.Object, eventType, reason, action, note string, args ...any) {
 	if pod, isPod := regarding.(*corev1.Pod); isPod {
 		about := model.Ref{Kind: model.KindPod, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
-		r.writer.record(about, pod.Spec.SchedulerName, action, engine.Event{
+		r.writer.record(about, model.SchedulerNameOf(pod), action, engine.Event{
 			Warning: eventType == corev1.EventTypeWarning, Reason: reason, Message: fmt.Sprintf(note, args...),
 		})
 	}

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -86,16 +85,18 @@ func (r *evictionRun) each(ctx context.Context, victims []*model.Pod, do func(*m
 		if err == nil {
 			return
 		}
-		// A conflict is what a precondition on the UID gives, but not only that.
-		_, whereabouts := podTarget{writer: r.writer, Binding: &engine.Binding{Pod: victims[i]}}.locate(ctx)
+		// The error does not say whether the pod has gone, is going, or stays.
+		stored, whereabouts := r.writer.readPod(ctx, victims[i])
 
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if errors.Is(whereabouts, errGone) {
+		if errors.Is(whereabouts, errGone) || stored.DeletionTimestamp != nil {
 			r.left[victims[i].UID] = true
 		} else {
 			r.refused = victims[i].UID
-			klog.FromContext(ctx).Info("Could not evict a pod; planning again", "pod", victims[i].Ref, "for", r.For, "err", err)
+			if !errors.Is(err, errMayNotEvict) {
+				klog.FromContext(ctx).Info("Could not evict a pod; planning again", "pod", victims[i].Ref, "for", r.For, "err", err)
+			}
 		}
 	})
 }
@@ -142,13 +143,4 @@ func (r *evictionRun) markDisrupted(ctx context.Context, pod *model.Pod, message
 			Message: r.Profile + ": " + message, ObservedGeneration: pod.Object.Generation, LastTransitionTime: metav1.NewTime(r.writer.clock.Now()),
 		}}},
 	})
-}
-
-// requestEviction does not retry: the server asks for that whenever a budget refuses.
-func (w *Writer) requestEviction(ctx context.Context, pod *model.Pod, dryRun []string) error {
-	options := metav1.NewPreconditionDeleteOptions(string(pod.UID))
-	options.DryRun = dryRun
-	return w.onPod(http.MethodPost, pod).SubResource("eviction").MaxRetries(0).Body(&policyv1.Eviction{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options,
-	}).Do(ctx).Error()
 }

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -34,8 +35,9 @@ type call struct{ method, path, body string }
 // can run on a fake clock. The server accepts and forgets events.
 type fixture struct {
 	*Writer
-	answer func(call) reply
-	ended  chan engine.BindEnded
+	answer  func(call) reply
+	ended   chan engine.BindEnded
+	evicted chan engine.EvictionEnded
 
 	mu    sync.Mutex
 	calls []call
@@ -43,7 +45,12 @@ type fixture struct {
 
 func start(t *testing.T, answer func(call) reply) *fixture {
 	t.Helper()
-	f := &fixture{answer: answer, ended: make(chan engine.BindEnded, 8)}
+	return startUnder(t.Context(), t, answer)
+}
+
+func startUnder(ctx context.Context, t *testing.T, answer func(call) reply) *fixture {
+	t.Helper()
+	f := &fixture{answer: answer, ended: make(chan engine.BindEnded, 8), evicted: make(chan engine.EvictionEnded, 8)}
 	clients, err := kube.NewClients(&rest.Config{
 		Host: "in-memory", Transport: f, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
 	})
@@ -51,11 +58,18 @@ func start(t *testing.T, answer func(call) reply) *fixture {
 		t.Fatal(err)
 	}
 	f.Writer = New(clients, f, clock.RealClock{})
-	t.Cleanup(f.Start(klog.NewContext(t.Context(), klog.Logger{})))
+	t.Cleanup(f.Start(klog.NewContext(ctx, klog.Logger{})))
 	return f
 }
 
-func (f *fixture) Add(change engine.Change) { f.ended <- change.(engine.BindEnded) }
+func (f *fixture) Add(change engine.Change) {
+	switch change := change.(type) {
+	case engine.BindEnded:
+		f.ended <- change
+	case engine.EvictionEnded:
+		f.evicted <- change
+	}
+}
 
 func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	w := httptest.NewRecorder()

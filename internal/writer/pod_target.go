@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -39,6 +40,9 @@ func (t podTarget) bind(ctx context.Context) error {
 		Target:     corev1.ObjectReference{Kind: "Node", Name: t.Node},
 	}
 	if t.Binder != nil {
+		if err := kube.MayWrite(ctx); err != nil {
+			return err
+		}
 		err := t.Binder.Bind(binding)
 		if err == nil {
 			return nil
@@ -51,12 +55,17 @@ func (t podTarget) bind(ctx context.Context) error {
 }
 
 func (t podTarget) locate(ctx context.Context) (string, error) {
-	var pod corev1.Pod
-	err := t.writer.onPod(http.MethodGet, t.Pod).Do(ctx).Into(&pod)
-	if apierrors.IsNotFound(err) || err == nil && pod.UID != t.Pod.UID {
-		return "", errGone
-	}
+	pod, err := t.writer.readPod(ctx, t.Pod)
 	return pod.Spec.NodeName, err
+}
+
+// readPod returns errGone if the pod is, even if it has a namesake.
+func (w *Writer) readPod(ctx context.Context, pod *model.Pod) (stored corev1.Pod, err error) {
+	err = w.onPod(http.MethodGet, pod).Do(ctx).Into(&stored)
+	if apierrors.IsNotFound(err) || err == nil && stored.UID != pod.UID {
+		return corev1.Pod{}, errGone
+	}
+	return stored, err
 }
 
 // onPod starts a request whose answer, unlike a typed client's, need not be decoded.

@@ -44,6 +44,8 @@ type Writer struct {
 	statuses  *statuses
 	events    chan *event
 
+	evictionBan evictionBan
+
 	// stopping is closed at shutdown. A plan that has not begun is then dropped.
 	stopping chan struct{}
 	// detached counts the goroutines that wait on behalf of one plan or bind.
@@ -61,7 +63,9 @@ func New(clients kube.Clients, inbox Inbox, clock clock.Clock) *Writer {
 		evictions: workqueue.NewTyped[*engine.Eviction](),
 		statuses:  newStatuses(),
 		events:    make(chan *event, maxQueuedEvents),
-		stopping:  make(chan struct{}),
+
+		evictionBan: evictionBan{since: map[string]time.Time{}},
+		stopping:    make(chan struct{}),
 	}
 }
 

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"strconv"
 
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	clientfeatures "k8s.io/client-go/features"
+
 	"github.com/berth/berth/internal/sandbox/child"
 )
 
@@ -21,10 +24,15 @@ const (
 )
 
 // StartExternal is Start with binDir/etcd and binDir/kube-apiserver as child
-// processes, for trying other Kubernetes versions. It leaves klog alone.
+// processes, for trying other Kubernetes versions. It leaves klog alone, but
+// switches streamed lists off for all of this process's informers: against
+// Kubernetes 1.18 they never end.
 func StartExternal(ctx context.Context, binDir string, opts Options) (*ControlPlane, error) {
 	binDir, err := filepath.Abs(binDir)
 	if err != nil {
+		return nil, err
+	}
+	if err := utilfeature.DefaultMutableFeatureGate.SetFromMap(map[string]bool{string(clientfeatures.WatchListClient): false}); err != nil {
 		return nil, err
 	}
 	return start(ctx, opts, func(cp *ControlPlane) error {

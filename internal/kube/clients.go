@@ -1,0 +1,79 @@
+package kube
+
+import (
+	"context"
+	"net/http"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/utils/clock"
+)
+
+// Clients share one connection. All but Events share one rate limit.
+type Clients struct {
+	Builtin kubernetes.Interface
+	// JSON reaches custom resources and discovery, by absolute path.
+	JSON rest.Interface
+	// Events has a rate limit of its own, so that events never delay a bind.
+	Events kubernetes.Interface
+
+	catalog *catalog
+}
+
+// NewClients does not contact the server.
+func NewClients(config *rest.Config) (clients Clients, err error) {
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fence{next} })
+	connection, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return clients, err
+	}
+	if clients.Events, err = kubernetes.NewForConfigAndClient(config, connection); err != nil {
+		return clients, err
+	}
+	if config.QPS > 0 {
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)
+	}
+	if clients.Builtin, err = kubernetes.NewForConfigAndClient(config, connection); err != nil {
+		return clients, err
+	}
+	clients.JSON, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), connection)
+	clients.catalog = newCatalog(clients.JSON, clock.RealClock{})
+	return clients, err
+}
+
+type permitKey struct{}
+
+// WithPermit returns a context under which [Clients] send a write only if permit
+// returns nil. It is asked at the last moment, after any wait for the rate limit.
+func WithPermit(ctx context.Context, permit func() error) context.Context {
+	return context.WithValue(ctx, permitKey{}, permit)
+}
+
+// MayWrite returns the reason why nothing may be written under ctx, if there is one.
+func MayWrite(ctx context.Context) error {
+	if permit, given := ctx.Value(permitKey{}).(func() error); given && ctx.Err() == nil {
+		return permit()
+	}
+	return ctx.Err()
+}
+
+// fence holds back the writes that have no permit, upstream's plugins' included.
+type fence struct{ next http.RoundTripper }
+
+func (f fence) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodGet {
+		if err := MayWrite(r.Context()); err != nil {
+			if r.Body != nil {
+				_ = r.Body.Close()
+			}
+			return nil, err
+		}
+	}
+	return f.next.RoundTrip(r)
+}
+
+// WrappedRoundTripper lets client-go reach the connection underneath.
+func (f fence) WrappedRoundTripper() http.RoundTripper { return f.next }

@@ -53,8 +53,8 @@ spec:
 	})
 
 	s.run(t, "a device serves one claim at a time", func(_ *testing.T, c *cluster) {
-		c.startControllers()
 		c.addOneDevice("with-gpu", "first", "second")
+		c.startControllers()
 		c.startBerth()
 		c.create(newPod("first", "1").device("first"))
 		c.awaitBoundTo("with-gpu", "first")
@@ -95,6 +95,7 @@ spec: {storageClassName: %[1]s, accessModes: [ReadWriteOnce], resources: {reques
 // addOneDevice adds a node with one device, a roomier node with none, and claims for a device.
 func (c *cluster) addOneDevice(node string, claims ...string) {
 	c.t.Helper()
+	c.needs(sinceDRA)
 	c.addNode("roomy", "64")
 	c.addNode(node, "4")
 	c.applyf(`

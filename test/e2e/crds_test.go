@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,11 +35,7 @@ func TestCRDsInstalledLater(t *testing.T) {
 }
 
 func TestKoordinatorCRDs(t *testing.T) {
-	dir := filepath.Join("..", "..", "..", "shared", "koordinator", "crds")
-	if _, err := os.Stat(dir); err != nil {
-		t.Skipf("needs Koordinator's CRDs: %v", err)
-	}
-
+	dir := koordinatorFiles(t, "crds")
 	newServerWithoutCRDs(t).run(t, "objects work and keep the fields of a later release", func(t *testing.T, c *cluster) {
 		for _, file := range []string{"scheduling.sigs.k8s.io_podgroups.yaml", "scheduling.sigs.k8s.io_elasticquotas.yaml", "scheduling.koordinator.sh_reservations.yaml"} {
 			crds, err := manifest.Load(filepath.Join(dir, file))

@@ -78,7 +78,7 @@ func TestFaults(t *testing.T) {
 
 	s.run(t, "a gang is completed before a rival after a crash between its binds", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "4")
-		c.create(newPod("rival", "2").gated()) // The oldest pod, which would otherwise go first.
+		c.create(newPod("rival", "2").selecting("open", "yes")) // The oldest pod, which would otherwise go first.
 		crashing := c.startBerth()
 		crashing.proxy.intercept(bindsOf("worker-2"), neverAnswer)
 		crashing.proxy.intercept(bindsOf("worker-3"), neverAnswer)
@@ -88,7 +88,7 @@ func TestFaults(t *testing.T) {
 		c.awaitBound("worker-0", "worker-1")
 		crashing.Kill()
 
-		c.removeGates("rival")
+		c.labelNode("a", "open", "yes")
 		c.startBerth()
 		c.awaitWaiting("rival", unschedulable, "Insufficient cpu")
 		c.awaitBound("worker-2", "worker-3")
@@ -117,6 +117,31 @@ func TestFaults(t *testing.T) {
 		c.awaitQuotaUsed("team", "0")
 		c.create(worker("worker-1"))
 		c.awaitBound("worker-0", "worker-1")
+	})
+
+	s.run(t, "a replacement does not join a gang that ended during a gap in the watch", func(_ *testing.T, c *cluster) {
+		c.addNode("a", "64")
+		proxy := c.startBerth().proxy
+		workers := make([]string, 20)
+		for i := range workers {
+			workers[i] = fmt.Sprint("worker-", i)
+			c.create(newPod(workers[i], "1").inGang("train", len(workers)))
+		}
+		c.awaitBound(workers...)
+		c.catchUp()
+
+		// Namesakes, so that the list shows the first before it shows that the last has gone.
+		restore := proxy.cutWatches("pods")
+		c.remove(workers...)
+		for i, name := range workers {
+			replacement := newPod(name, "1")
+			if i == 0 {
+				replacement.inGang("train", len(workers))
+			}
+			c.create(replacement)
+		}
+		restore()
+		c.awaitWaiting(workers[0], waitingForGang, "1 of 20")
 	})
 
 	s.run(t, "pods that are deleted as soon as they are created leave nothing behind", func(_ *testing.T, c *cluster) {

@@ -115,6 +115,13 @@ func (c *cluster) addNode(name, cpu string, options ...nodeOption) {
 	check(c.t, err)
 }
 
+func (c *cluster) labelNode(name, key, value string) {
+	c.t.Helper()
+	patch := fmt.Sprintf(`{"metadata": {"labels": {%q: %q}}}`, key, value)
+	_, err := c.client.CoreV1().Nodes().Patch(c.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	check(c.t, err)
+}
+
 // await reads a value until it is as wanted, and shows the last one if it never is.
 func await[Value any](c *cluster, what string, read func() Value, wanted func(Value) bool) Value {
 	c.t.Helper()

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 )
@@ -30,6 +31,7 @@ type proxy struct {
 // request is what the proxy remembers of one.
 type request struct {
 	method, path string
+	watch        bool
 	// status is the API server's answer, or 0 if there has been none.
 	status int
 	cancel context.CancelFunc
@@ -54,6 +56,10 @@ func writesTo(part string) matcher {
 
 func readsOf(suffix string) matcher {
 	return func(r request) bool { return !isWrite(r) && strings.HasSuffix(r.path, suffix) }
+}
+
+func watchesOf(suffix string) matcher {
+	return func(r request) bool { return r.watch && strings.HasSuffix(r.path, suffix) }
 }
 
 func bindsOf(pod string) matcher { return writesTo("/pods/" + pod + "/binding") }
@@ -97,7 +103,7 @@ func certificateOf(s *httptest.Server) []byte {
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	record := &request{method: r.Method, path: r.URL.Path, cancel: cancel}
+	record := &request{method: r.Method, path: r.URL.Path, watch: r.URL.Query().Has("watch"), cancel: cancel}
 	p.admit(record).ServeHTTP(w, r.WithContext(context.WithValue(ctx, requestKey{}, record)))
 }
 
@@ -185,5 +191,29 @@ func (p *proxy) cutWatches(resource string) (restore func()) {
 	return func() {
 		lift()
 		close(restored)
+	}
+}
+
+// delayWatches leaves a resource's watches silent until resume. Lists are answered.
+func (s *scheduler) delayWatches(resource string) (resume func()) {
+	s.cluster.t.Helper()
+	watches := watchesOf("/" + resource)
+	resumed := make(chan struct{})
+	var held atomic.Bool
+	lift := s.proxy.intercept(watches, func(w http.ResponseWriter, r *http.Request) {
+		held.Store(true)
+		select {
+		case <-resumed:
+			s.proxy.forward.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	})
+	for _, r := range s.proxy.seen(watches) {
+		r.cancel()
+	}
+	s.cluster.eventually("a watch of "+resource+" is held", held.Load)
+	return func() {
+		lift()
+		close(resumed)
 	}
 }

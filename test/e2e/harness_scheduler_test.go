@@ -39,10 +39,14 @@ func (c *cluster) startBerth() *scheduler {
 
 func (c *cluster) newScheduler(p program) *scheduler {
 	c.t.Helper()
-	return &scheduler{
+	s := &scheduler{
 		cluster: c, program: p, account: berthAccount, proxy: c.newProxy(), dir: c.t.TempDir(),
 		args: []string{"--secure-port=0", "--bind-address=127.0.0.1", "--leader-elect=false"},
 	}
+	if p == berth {
+		s.flags("--port=0")
+	}
+	return s
 }
 
 func (s *scheduler) path(name string) string { return filepath.Join(s.dir, name) }
@@ -77,7 +81,14 @@ profiles:
 
 // serving switches the health and metrics endpoints on.
 func (s *scheduler) serving() *scheduler {
-	t := s.cluster.t
+	s.cluster.t.Helper()
+	s.port = s.cluster.freePort()
+	return s.flags("--secure-port="+strconv.Itoa(s.port), "--cert-dir="+s.dir)
+}
+
+// freePort returns a loopback port for a child to listen on.
+func (c *cluster) freePort() int {
+	t := c.t
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
@@ -87,9 +98,7 @@ func (s *scheduler) serving() *scheduler {
 	accepted, err := listener.Accept()
 	check(t, err)
 	check(t, errors.Join(accepted.Close(), client.Close(), listener.Close()))
-
-	s.port = listener.Addr().(*net.TCPAddr).Port
-	return s.flags("--secure-port="+strconv.Itoa(s.port), "--cert-dir="+s.dir)
+	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func (s *scheduler) start() *scheduler {

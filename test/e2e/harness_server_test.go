@@ -1,13 +1,11 @@
 package e2e
 
 import (
-	"context"
 	"testing"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
@@ -17,64 +15,13 @@ import (
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
 )
 
-// account is a service account in kube-system.
-type account string
-
-const (
-	// stockAccount has kube-scheduler's roles.
-	stockAccount account = "stock"
-	// berthAccount also has what Berth's features need.
-	berthAccount account = "berth"
-)
-
-const accounts = `
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: stock, namespace: kube-system}}
----
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: berth, namespace: kube-system}}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: berth}
-rules:
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth], verbs: [get, update]}
-- {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
-- {apiGroups: [scheduling.sigs.k8s.io], resources: [podgroups], verbs: [list, watch, patch]}
-- {apiGroups: [scheduling.sigs.k8s.io], resources: [elasticquotas], verbs: [list, watch, create, patch]}
-- {apiGroups: [scheduling.koordinator.sh], resources: [reservations], verbs: [get, list, watch, patch, delete]}
-- {apiGroups: [scheduling.koordinator.sh], resources: [reservations/status], verbs: [patch]}
-- {apiGroups: [slo.koordinator.sh], resources: [nodemetrics], verbs: [list, watch]}
-- {apiGroups: [metrics.k8s.io], resources: [nodes, pods], verbs: [list]}
-- {apiGroups: [""], resources: [pods], verbs: [patch]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: schedulers}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:kube-scheduler"}
-subjects:
-- {kind: ServiceAccount, namespace: kube-system, name: stock}
-- {kind: ServiceAccount, namespace: kube-system, name: berth}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: volume-schedulers}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:volume-scheduler"}
-subjects:
-- {kind: ServiceAccount, namespace: kube-system, name: stock}
-- {kind: ServiceAccount, namespace: kube-system, name: berth}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: berth}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth}
-subjects:
-- {kind: ServiceAccount, namespace: kube-system, name: berth}
-`
-
 // server is a control plane, with an administrator's clients.
 type server struct {
 	*controlplane.ControlPlane
 	client  kubernetes.Interface
 	dynamic dynamic.Interface
+	// minor is the x of Kubernetes 1.x.
+	minor uint
 }
 
 // newServer starts a control plane with Berth's CRDs, and makes the test parallel.
@@ -90,19 +37,37 @@ func newServerWithoutCRDs(t *testing.T) *server {
 	t.Parallel()
 	cp := sandboxtest.ControlPlane(t)
 	s := &server{ControlPlane: cp, client: kubernetes.NewForConfigOrDie(cp.Config()), dynamic: dynamic.NewForConfigOrDie(cp.Config())}
-	sandboxtest.Apply(t, s.Config(), accounts)
-
-	// The authoriser learns of bindings in order, so the last one stands for all.
-	sandboxtest.Eventually(t, "the roles apply", func(ctx context.Context) (bool, error) {
-		review, err := s.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
-			Spec: authorizationv1.SubjectAccessReviewSpec{
-				User:               "system:serviceaccount:kube-system:" + string(berthAccount),
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Group: "slo.koordinator.sh", Resource: "nodemetrics"},
-			},
-		}, metav1.CreateOptions{})
-		return err == nil && review.Status.Allowed, err
-	})
+	version, err := s.client.Discovery().ServerVersion()
+	check(t, err)
+	s.minor = utilversion.MustParseGeneric(version.GitVersion).Minor()
+	s.addAccounts(t)
 	return s
+}
+
+// The Kubernetes minor versions from which a server has a feature by default.
+const (
+	sinceStableRuntimeClasses = 20
+	sinceStableBudgets        = 21
+	sinceSchedulingGates      = 27
+	sinceSidecars             = 29
+	sinceResize               = 33
+	sinceDRA                  = 34
+)
+
+// stableSince returns the version at which the server has an API.
+func (s *server) stableSince(minor uint) string {
+	if s.minor < minor {
+		return "v1beta1"
+	}
+	return "v1"
+}
+
+// needs skips a case that an older server cannot express.
+func (c *cluster) needs(minor uint) {
+	c.t.Helper()
+	if c.minor < minor {
+		c.t.Skipf("needs Kubernetes 1.%d, and the server is 1.%d", minor, c.minor)
+	}
 }
 
 func (s *server) installCRDs(t *testing.T) {
@@ -110,14 +75,6 @@ func (s *server) installCRDs(t *testing.T) {
 	crds, err := manifest.LoadFS(deploy.CRDs, "deploy")
 	check(t, err)
 	check(t, manifest.Apply(t.Context(), s.Config(), crds))
-}
-
-func (s *server) token(t *testing.T, of account) string {
-	t.Helper()
-	request, err := s.client.CoreV1().ServiceAccounts(metav1.NamespaceSystem).
-		CreateToken(t.Context(), string(of), &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	check(t, err)
-	return request.Status.Token
 }
 
 // run runs one case, and empties the cluster after it.

@@ -22,7 +22,9 @@ func TestKubectl(t *testing.T) {
 		kubectl := func(args ...string) string {
 			t.Helper()
 			common := []string{"--kubeconfig", c.Kubeconfig(), "--cache-dir", cacheDir, "--namespace", c.namespace}
-			output, err := exec.CommandContext(t.Context(), path, append(common, args...)...).CombinedOutput()
+			command := exec.CommandContext(t.Context(), path, append(common, args...)...)
+			command.Env = append(os.Environ(), "KUBE_FEATURE_WatchListClient=false") // A streamed list never ends on Kubernetes 1.18.
+			output, err := command.CombinedOutput()
 			if err != nil {
 				t.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, output)
 			}

@@ -50,6 +50,7 @@ func TestPlainPods(t *testing.T) {
 	})
 
 	s.run(t, "a pod binds when its gate is removed", func(_ *testing.T, c *cluster) {
+		c.needs(sinceSchedulingGates)
 		c.addNode("a", "1")
 		c.startBerth()
 		c.create(newPod("web", "1").gated())
@@ -78,6 +79,7 @@ func TestPlainPods(t *testing.T) {
 	})
 
 	s.run(t, "shrinking a pod frees room once its kubelet has done it", func(_ *testing.T, c *cluster) {
+		c.needs(sinceResize)
 		report := func(cpu string) {
 			c.patchPod("db", fmt.Sprintf(`{"status": {"phase": "Running", "containerStatuses": [{"name": "main", "state": {"running": {}},
 				"allocatedResources": {"cpu": %[1]q}, "resources": {"requests": {"cpu": %[1]q}}}]}}`, cpu), "status")

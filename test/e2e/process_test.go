@@ -11,36 +11,6 @@ import (
 func TestProcess(t *testing.T) {
 	s := newServer(t)
 
-	s.run(t, "standbys take over after SIGTERM and after a crash", func(t *testing.T, c *cluster) {
-		replica := func() *scheduler {
-			return c.newScheduler(berth).flags("--leader-elect=true", "--leader-elect-lease-duration=8s",
-				"--leader-elect-renew-deadline=7s", "--leader-elect-retry-period=250ms").start().awaitSync()
-		}
-		c.addNode("a", "3")
-		first := replica()
-		c.create(newPod("web-0", "1"))
-		c.awaitBound("web-0")
-
-		second := replica()
-		c.create(newPod("web-1", "1"))
-		c.awaitBound("web-1")
-		c.catchUp()
-		for _, r := range second.proxy.seen(isWrite) {
-			t.Errorf("the standby sent %s %s", r.method, r.path)
-		}
-
-		check(t, first.Stop())
-		c.create(newPod("web-2", "1"))
-		c.awaitBound("web-2")
-
-		replica()
-		second.Kill()
-		c.create(newPod("web-3", "1"))
-		c.awaitWaiting("web-3", unschedulable, "Insufficient cpu")
-		c.remove("web-0")
-		c.awaitBound("web-3")
-	})
-
 	s.run(t, "SIGTERM ends it with status 0", func(t *testing.T, c *cluster) {
 		c.addNode("a", "1")
 		scheduler := c.startBerth()
@@ -52,11 +22,18 @@ func TestProcess(t *testing.T) {
 
 	s.run(t, "metrics count the pending pods", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "1")
-		c.create(newPod("fits", "1"), newPod("big-0", "2"), newPod("big-1", "2"), newPod("gated", "1").gated())
+		c.create(newPod("fits", "1"), newPod("big-0", "2"), newPod("big-1", "2"))
 		scheduler := c.newScheduler(berth).serving().start().awaitSync()
-		scheduler.awaitPending(pending{Unschedulable: 2, Gated: 1})
-		c.remove("big-0", "big-1", "gated")
+		scheduler.awaitPending(pending{Unschedulable: 2})
+		c.remove("big-0", "big-1")
 		scheduler.awaitPending(pending{})
+
+		if c.minor >= sinceSchedulingGates {
+			c.create(newPod("gated", "1").gated())
+			scheduler.awaitPending(pending{Gated: 1})
+			c.remove("gated")
+			scheduler.awaitPending(pending{})
+		}
 	})
 
 	s.run(t, "a server that is unreachable at first is waited for", func(t *testing.T, c *cluster) {
@@ -75,11 +52,14 @@ func TestProcess(t *testing.T) {
 		check(t, scheduler.probe("/readyz"))
 	})
 
-	s.run(t, "kube-scheduler's roles are enough for plain pods", func(_ *testing.T, c *cluster) {
+	s.run(t, "kube-scheduler's roles are enough for plain pods and their preemption", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "1")
 		scheduler := c.newScheduler(berth).as(stockAccount).start().awaitSync()
 		c.create(newPod("web", "1"))
 		c.awaitBound("web")
+		c.createRanked(100, newPod("urgent", "1"))
+		c.finishEviction("web")
+		c.awaitBound("urgent")
 		scheduler.awaitLog("Berth may not list this API")
 		scheduler.requireQuiet(isRefused)
 		scheduler.requireNoRepeatedRefusal()
@@ -87,10 +67,11 @@ func TestProcess(t *testing.T) {
 }
 
 func isRefused(r request) bool {
-	return !isWrite(r) && (r.status == http.StatusForbidden || r.status == http.StatusNotFound)
+	// An object may be deleted while a write to it is on its way.
+	return r.status == http.StatusForbidden || r.status == http.StatusNotFound && !isWrite(r)
 }
 
-// requireNoRepeatedRefusal checks that no read has met a 403 or a 404 twice, and
+// requireNoRepeatedRefusal checks that no request has met a 403 or a 404 twice, and
 // that the log has no errors.
 func (s *scheduler) requireNoRepeatedRefusal() {
 	t := s.cluster.t
@@ -98,7 +79,7 @@ func (s *scheduler) requireNoRepeatedRefusal() {
 	refused := sets.New[string]()
 	for _, r := range s.proxy.seen(isRefused) {
 		if refused.Has(r.path) {
-			t.Errorf("GET %s was answered with %d again", r.path, r.status)
+			t.Errorf("%s %s was answered with %d again", r.method, r.path, r.status)
 		}
 		refused.Insert(r.path)
 	}

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,17 +24,16 @@ func TestAgreesWithKubeScheduler(t *testing.T) {
 	s := newServer(t)
 	var theirs, ours map[string]verdict
 
-	s.run(t, "kube-scheduler", func(t *testing.T, c *cluster) {
-		// On an older server, it would wait for ever for APIs that are not there.
-		version, err := c.client.Discovery().ServerVersion()
-		check(t, err)
-		theirs = verdictsOf(c, c.newScheduler(kubeScheduler).as(stockAccount).flags("--emulated-version="+version.Major+"."+version.Minor))
+	s.run(t, "kube-scheduler", func(_ *testing.T, c *cluster) {
+		// It waits for ever for APIs that are not there, and can emulate no server without this one.
+		c.needs(sinceDRA)
+		theirs = verdictsOf(c, c.newScheduler(kubeScheduler).as(stockAccount).flags(fmt.Sprint("--emulated-version=1.", c.minor)))
 	})
 	s.run(t, "Berth", func(_ *testing.T, c *cluster) {
 		ours = verdictsOf(c, c.newScheduler(berth).flags("--scheduler-names="+corev1.DefaultSchedulerName))
 	})
 	if theirs == nil || ours == nil {
-		return // One has failed, or -run has left it out.
+		return // One has failed or been skipped, or -run has left it out.
 	}
 
 	for name, want := range theirs {
@@ -45,7 +46,8 @@ func TestAgreesWithKubeScheduler(t *testing.T) {
 }
 
 func verdictsOf(c *cluster, s *scheduler) map[string]verdict {
-	c.applyf(`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: vm}, handler: vm, overhead: {podFixed: {cpu: "2"}}}`)
+	c.applyf(`{apiVersion: node.k8s.io/%s, kind: RuntimeClass, metadata: {name: vm}, handler: vm, overhead: {podFixed: {cpu: "2"}}}`,
+		c.stableSince(sinceStableRuntimeClasses))
 	c.applyf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: unbound}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 	c.addNode("east", "4", inZone("east"))
 	c.addNode("west", "2", inZone("west"))
@@ -54,7 +56,9 @@ func verdictsOf(c *cluster, s *scheduler) map[string]verdict {
 		newPod("db", "0").on("west").label("app", "db").spec(hostPort(5432)).spec(hostPort(80)),
 		newPod("cache", "0").on("east").label("app", "cache").spec(hostPort(80)),
 	)
-	pods := comparedPods()
+	pods := slices.DeleteFunc(comparedPods(), func(pod comparedPod) bool {
+		return c.minor < map[string]uint{"sidecar": sinceSidecars, "gated": sinceSchedulingGates}[pod.Name]
+	})
 	for _, pod := range pods {
 		c.createOnceAdmitted(pod.scheduler(corev1.DefaultSchedulerName))
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/preempt"
@@ -143,6 +145,7 @@ func (a *attempt) planEvictions(ctx context.Context, goal preempt.Goal, o *outco
 func (a *attempt) search(ctx context.Context, goal preempt.Goal, o *outcome) *preempt.Plan {
 	j := a.job
 	goal.Yields, goal.Need = a.yields(false), map[model.GangID]int{j.pods[0].Gang.ID: 1}
+	goal.Promised = func(uid types.UID) bool { return a.promised[uid] != nil }
 	orders := [][]*member{j.members}
 	if j.whole() {
 		for _, share := range j.shares {

@@ -44,10 +44,15 @@ func (k *seeker) consider(t *tenant) (candidate, bool) {
 		return c, false
 	}
 	if k.Waits {
-		if runTime, declared := pod.RunTime(); declared && pod.NodeName != "" {
-			c.ends = t.started.Add(runTime)
+		started := t.started
+		if pod.NodeName == "" {
+			// It is being bound, unless room is only kept for it.
+			started = k.now
 		}
-		return c, pod.Finite() && pod.NodeName != "" && !k.isOwn(pod)
+		if runTime, declared := pod.RunTime(); declared {
+			c.ends = started.Add(runTime)
+		}
+		return c, pod.Finite() && !k.Promised(pod.UID) && !k.isOwn(pod)
 	}
 	c.cause = k.causeFor(t)
 	return c, c.cause != ""

@@ -68,6 +68,8 @@ type Goal struct {
 	// Holds are the claims of all other holds. Evictions may override them, and they
 	// make no quota a borrower.
 	Holds []*ledger.Claim
+	// Promised tells a claim that only keeps room from one whose pod is being bound.
+	Promised func(types.UID) bool
 	// Closed, if set, rules out nodes.
 	Closed func(*ledger.Node) bool
 }

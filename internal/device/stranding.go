@@ -77,10 +77,18 @@ func (b *Books) strandingScore(slot int, d *Demand, scope Scope) int64 {
 
 func (b *Books) scoreAfresh(n *node, d *Demand, scope Scope) int64 {
 	v := b.look(n, model.GPU, d, scope)
+	o := b.mix.outlookFor(v.rack)
+	// Topology only picks among cards that strand alike, so it can be left out.
 	var chosen cardSet
-	if request := d.gpus(); request.Cards > 0 {
+	switch request := d.gpus(); {
+	case request.Cards == 0:
+	case v.own != nil:
 		chosen = b.choose(v, d, request)
+	case request.Shared():
+		chosen = v.fitting(request).best(cardsOf(request), func(i int) int64 { return o.cardScore(v, request, i) })
+	default:
+		chosen = v.fitting(request).lowest(cardsOf(request))
 	}
-	stranded := b.mix.outlookFor(v.rack).stranded(v, d, chosen)
+	stranded := o.stranded(v, d, chosen)
 	return min(max(neutralScore-int64(math.Round(stranded*pointsPerCard)), 0), MaxScore)
 }

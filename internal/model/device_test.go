@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 )
 
 // deviceTestPod reads "gpu=50 nvidia.com/gpu=1". Names without a domain are Koordinator's.
@@ -119,6 +120,22 @@ func TestAGrantCountsOnceThePodIsBound(t *testing.T) {
 	}
 	if got := devicesOfPodOn("", deviceTestGrant).Granted; got != nil {
 		t.Errorf("a waiting pod has %v", got)
+	}
+}
+
+func TestAReservationsGrantIsItsOwnAndNotItsTemplates(t *testing.T) {
+	annotations := map[string]string{keys.AnnotationDeviceAllocated: deviceTestGrant}
+	var object schedulingv1alpha1.Reservation
+	object.Spec.Template = &corev1.PodTemplateSpec{Spec: deviceTestPod("gpu=50").Spec}
+	object.Status.Phase, object.Status.NodeName = schedulingv1alpha1.ReservationAvailable, "node"
+
+	object.Spec.Template.Annotations = annotations
+	if got := ParseReservation(&object, nil).Devices.Granted; got != nil {
+		t.Errorf("it has its template's grant %v", got)
+	}
+	object.Annotations = annotations
+	if got := ParseReservation(&object, nil).Devices.Granted; len(got) != 2 {
+		t.Errorf("it has %v, want its own two cards", got)
 	}
 }
 

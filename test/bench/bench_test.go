@@ -47,9 +47,9 @@ func TestRowsAreComparedWithTheirBaseline(t *testing.T) {
 		took time.Duration
 		want string
 	}{
-		{row{workload.Shapes, kubeScheduler}, 4 * time.Second, "| shapes | kube-scheduler | 5 | 1000 of 1200 | 900 | 4.00 | 250 | 0.5 | 64 | | | | |"},
-		{row{workload.Shapes, berth}, 1 * time.Second, "| shapes | berth | 5 | 1000 of 1200 | 900 | 1.00 | 1000 | 0.5 | 64 | kube-scheduler | 0.25 | 4.00 | 1.00 |"},
-		{row{workload.Gangs, berth}, 2 * time.Second, "| gangs | berth | 5 | 1000 of 1200 | 900 | 2.00 | 500 | 0.5 | 64 | berth on shapes | 2.00 | 0.50 | 1.00 |"},
+		{row{workload.Shapes, kubeScheduler}, 4 * time.Second, "| shapes | kube-scheduler | 5 | 1000 of 1200 | 900 | 4.00 | 250 | 0.5 | 64 | | | | | |"},
+		{row{workload.Shapes, berth}, 1 * time.Second, "| shapes | berth | 5 | 1000 of 1200 | 900 | 1.00 | 1000 | 0.5 | 64 | kube-scheduler | 0.25 | 4.00 | 1.00 | |"},
+		{row{workload.Gangs, berth}, 2 * time.Second, "| gangs | berth | 5 | 1000 of 1200 | 900 | 2.00 | 500 | 0.5 | 64 | berth on shapes | 2.00 | 0.50 | 1.00 | |"},
 	} {
 		r := result{Nodes: 5, Pods: 1200, Bound: 1000, Events: 900, CPU: step.took, Drain: step.took, FirstBind: time.Second / 2, PeakBytes: 64 << 20}
 		if got := results.add(step.row, r); got != step.want {

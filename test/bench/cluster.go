@@ -48,11 +48,11 @@ func (c *cluster) listPods(ctx context.Context, fieldSelector string) (*corev1.P
 // watchBinds reports each pod as it is bound, and nothing about waiting pods. It
 // asks for whole pods because the server encodes those once for all watchers.
 func (c *cluster) watchBinds(ctx context.Context) (watch.Interface, error) {
-	none, err := c.listPods(ctx, boundPods)
+	present, err := c.builtIn.CoreV1().Pods(workload.Namespace).List(ctx, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return nil, err
 	}
-	return watchtools.NewRetryWatcherWithContext(ctx, none.ResourceVersion, &cache.ListWatch{
+	return watchtools.NewRetryWatcherWithContext(ctx, present.ResourceVersion, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 			opts.FieldSelector = boundPods
 			return c.builtIn.CoreV1().Pods(workload.Namespace).Watch(ctx, opts)

@@ -28,7 +28,8 @@ type drain struct {
 	allFit             bool
 	stall              time.Duration
 
-	bound map[string]bool
+	stream stream
+	bound  map[string]time.Time
 	// available is how many Reservations were Available when last counted.
 	available int
 	// progressed is when a pod was last bound or a Reservation last seen to turn Available.
@@ -60,10 +61,12 @@ func (d *drain) measure(ctx context.Context, command child.Command) (result, err
 	if len(d.bound) == 0 {
 		return result{}, errors.New("no pod fits, so there is nothing to measure")
 	}
+	median, tail, err := d.stream.timesToBind(d.bound)
 	return result{
+		Median: median, Tail: tail,
 		Pods: d.pods, Bound: len(d.bound), CPU: used.cpu, PeakBytes: used.peakBytes,
 		FirstBind: d.firstBind.Sub(d.started), Drain: d.progressed.Sub(d.started),
-	}, nil
+	}, err
 }
 
 // withLog adds the end of the scheduler's log, which goes away with the control plane.
@@ -109,12 +112,15 @@ func (d *drain) recordBind(ctx context.Context, event watch.Event) error {
 	if !ok {
 		return fmt.Errorf("the watch on pods ended: %v", event.Object)
 	}
-	if d.bound[pod.Name] {
+	// A pod that was running before can only change or go.
+	if event.Type != watch.Added {
 		return nil
 	}
-	d.bound[pod.Name], d.progressed = true, time.Now()
+	d.progressed = time.Now()
+	d.bound[pod.Name] = d.progressed
 	if len(d.bound) == 1 {
 		d.firstBind = d.progressed
+		d.stream.start(ctx, d.cluster)
 	}
 	if len(d.bound) < d.pods || d.reservations == 0 {
 		return nil

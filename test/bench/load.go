@@ -15,6 +15,7 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
 	"github.com/berth/berth/deploy"
 	"github.com/berth/berth/internal/sandbox/manifest"
 	"github.com/berth/berth/test/workload"
@@ -31,6 +32,9 @@ func (c *cluster) load(ctx context.Context, w *workload.Workload) error {
 	if err := createAll(ctx, w.Namespaces, core.Namespaces().Create); err != nil {
 		return err
 	}
+	if err := createAll(ctx, w.PriorityClasses, c.builtIn.SchedulingV1().PriorityClasses().Create); err != nil {
+		return err
+	}
 	return errors.Join(
 		createAll(ctx, w.Nodes, core.Nodes().Create),
 		c.loadReplicaSets(ctx, w),
@@ -38,6 +42,7 @@ func (c *cluster) load(ctx context.Context, w *workload.Workload) error {
 		createAllCustom(ctx, c, w.ElasticQuotas, sigsv1alpha1.ElasticQuotaResource, "ElasticQuota"),
 		createAllCustom(ctx, c, w.Reservations, schedulingv1alpha1.ReservationResource, "Reservation"),
 		forEach(ctx, w.NodeMetrics, c.createNodeMetric),
+		createAll(ctx, w.Running, core.Pods(workload.Namespace).Create),
 		createAll(ctx, w.Pods, core.Pods(workload.Namespace).Create),
 	)
 }
@@ -56,6 +61,7 @@ func (c *cluster) installCRDs(ctx context.Context) error {
 	for _, resource := range []schema.GroupVersionResource{
 		sigsv1alpha1.PodGroupResource, sigsv1alpha1.ElasticQuotaResource,
 		schedulingv1alpha1.ReservationResource, slov1alpha1.NodeMetricResource,
+		schedulingv1alpha1.DeviceResource, topologyv1alpha1.NodeResourceTopologyResource,
 	} {
 		group.Go(func() error {
 			_, err := c.custom.Resource(resource).List(ctx, metav1.ListOptions{})

@@ -10,9 +10,9 @@
 // kube-apiserver, installs the CRDs and creates all the objects of a workload
 // (see package workload). Only then does it start the scheduler, as a process of
 // its own. All schedulers get the same client rate and use protobuf, and none
-// elects a leader or serves HTTP. kube-scheduler considers all nodes, as Berth
-// does, unless -sampling is given. Berth has gangs, Reservations, quotas and
-// load-aware scheduling switched on in every trial.
+// elects a leader or serves HTTP. Berth considers all nodes, while kube-scheduler
+// samples a tenth of 5,000, as it does by default, unless -all-nodes is given.
+// Berth has all its features switched on in every trial.
 //
 // A trial ends when every pod is bound (on the trace: bound or marked
 // unschedulable), every Reservation is Available, and the scheduler has gone
@@ -27,7 +27,10 @@
 //   - Events is how many pods' Scheduled events reached the server. A scheduler
 //     that drops events saves their cost.
 //   - The ratios divide a row by its baseline: kube-scheduler on the same
-//     workload or, where only Berth can run it, Berth on "shapes".
+//     workload or, where only Berth can run it, Berth on "shapes". On
+//     "everything" it is kube-scheduler on "shapes".
+//   - Time to bind is given for "stream", in which 50 pods arrive and 50 leave each
+//     second. It runs from the request that creates a pod until a watch sees it bound.
 //
 // The server, the scheduler and one watch on bound pods share the machine, so on
 // a small one the server limits Pods/s. The null binder shows that limit, and
@@ -83,7 +86,7 @@ func parseFlags() (plan, error) {
 	flag.Uint64Var(&p.settings.Seed, "seed", 1, "seed of the workloads")
 	flag.StringVar(&p.settings.TraceDir, "trace", "", "`folder` of the trace's CSV files")
 	flag.IntVar(&p.settings.QPS, "qps", 5000, "client rate and burst of every scheduler")
-	flag.BoolVar(&p.settings.Sampling, "sampling", false, "let kube-scheduler sample nodes, as it does by default")
+	flag.BoolVar(&p.settings.AllNodes, "all-nodes", false, "make kube-scheduler consider all nodes, as Berth does")
 	flag.DurationVar(&p.settings.Stall, "stall", 2*time.Minute, "fail a trial that has not ended this long after its last bind")
 	flag.StringVar(&p.berthPath, "berth", "", "`path` of a berth-scheduler to use instead of building one")
 	workloads := flag.String("workloads", "", fmt.Sprintf("comma-separated, from %v (default all; trace only with -trace)", workload.Names()))
@@ -139,7 +142,7 @@ func (p plan) trials(ctx context.Context, dir string) ([]trial, error) {
 	binaries := map[scheduler]string{berth: p.berthPath}
 	for _, name := range p.workloads {
 		for _, s := range p.schedulers {
-			if name.NeedsBerth() && s != berth {
+			if name.NeedsBerth() && s != berth || name == workload.Preemption && s == nullBinder {
 				continue
 			}
 			if binaries[s] == "" {

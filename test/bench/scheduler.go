@@ -62,18 +62,17 @@ const berthProfile = `  plugins:
         weight: 5000
       - name: ElasticQuota
       - name: LoadAwareScheduling
+      - name: DeviceShare
+      - name: NodeNUMAResource
   pluginConfig:
+  - name: Coscheduling
+    args: {enablePreemption: true}
   - name: ElasticQuota
-    args:
-      apiVersion: kubescheduler.config.k8s.io/v1
-      kind: ElasticQuotaArgs
-      enableCheckParentQuota: true
-      quotaGroupNamespace: kube-system
+    args: {enableCheckParentQuota: true, monitorAllQuotas: true, quotaGroupNamespace: kube-system}
   - name: LoadAwareScheduling
-    args:
-      apiVersion: kubescheduler.config.k8s.io/v1
-      kind: LoadAwareSchedulingArgs
-      nodeMetricExpirationSeconds: 86400
+    args: {nodeMetricExpirationSeconds: 86400}
+  - name: Berth
+    args: {chargeReservations: true, holdRoomAfter: 5m}
 `
 
 // command returns how to start the trial's scheduler, after writing its configuration file.
@@ -83,15 +82,15 @@ func (t trial) command(cp *controlplane.ControlPlane) (child.Command, error) {
 		command.Args = []string{"-kubeconfig", cp.Kubeconfig(), "-qps", fmt.Sprint(t.Settings.QPS)}
 		return command, nil
 	}
-	percentageOfNodes := 100
-	if t.Settings.Sampling {
-		percentageOfNodes = 0 // Adapts to the cluster's size.
+	percentageOfNodes := 0 // Adapts to the cluster's size.
+	if t.Settings.AllNodes {
+		percentageOfNodes = 100
 	}
 	config := fmt.Sprintf(commonConfig, cp.Kubeconfig(), t.Settings.QPS, percentageOfNodes)
-	if t.Scheduler == berth {
-		config += berthProfile
-	}
 	path := filepath.Join(cp.Dir(), "scheduler.yaml")
 	command.Args = []string{"--config=" + path, "--secure-port=0"}
+	if t.Scheduler == berth {
+		config, command.Args = config+berthProfile, append(command.Args, "--port=0")
+	}
 	return command, os.WriteFile(path, []byte(config), 0o600)
 }

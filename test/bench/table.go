@@ -6,8 +6,8 @@ import (
 	"github.com/berth/berth/test/workload"
 )
 
-const tableHeader = `| Workload | Scheduler | Nodes | Bound | Events | CPU/pod (ms) | Pods/s | First bind (s) | Peak memory (MiB) | Baseline | CPU ratio | Pods/s ratio | Memory ratio |
-|---|---|--:|--:|--:|--:|--:|--:|--:|---|--:|--:|--:|
+const tableHeader = `| Workload | Scheduler | Nodes | Bound | Events | CPU/pod (ms) | Pods/s | First bind (s) | Peak memory (MiB) | Baseline | CPU ratio | Pods/s ratio | Memory ratio | Time to bind (ms): median, 99% |
+|---|---|--:|--:|--:|--:|--:|--:|--:|---|--:|--:|--:|--:|
 `
 
 // row identifies a line of the table.
@@ -18,6 +18,9 @@ type row struct {
 
 // baseline returns the row that this one is compared with, and what to call it.
 func (r row) baseline() (row, string) {
+	if r.workload == workload.Everything {
+		return row{workload.Shapes, kubeScheduler}, "kube-scheduler on shapes"
+	}
 	if r.workload.NeedsBerth() {
 		return row{workload.Shapes, berth}, "berth on shapes"
 	}
@@ -37,7 +40,10 @@ func (t table) add(at row, r result) string {
 			r.podsPerSecond()/base.podsPerSecond(), r.peakMebibytes()/base.peakMebibytes())
 	}
 	t[at] = r
-	return fmt.Sprintf("| %s | %s | %d | %d of %d | %d | %.2f | %.0f | %.1f | %.0f | %s", at.workload, at.scheduler,
+	if r.Median > 0 {
+		ratios += fmt.Sprintf(" %d, %d", r.Median.Milliseconds(), r.Tail.Milliseconds())
+	}
+	return fmt.Sprintf("| %s | %s | %d | %d of %d | %d | %.2f | %.0f | %.1f | %.0f | %s |", at.workload, at.scheduler,
 		r.Nodes, r.Bound, r.Pods, r.Events, r.cpuMillisPerPod(), r.podsPerSecond(), r.FirstBind.Seconds(), r.peakMebibytes(), ratios)
 }
 

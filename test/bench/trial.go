@@ -23,7 +23,7 @@ type settings struct {
 	Seed        uint64
 	TraceDir    string
 	QPS         int
-	Sampling    bool
+	AllNodes    bool
 	Stall       time.Duration
 }
 
@@ -40,6 +40,8 @@ type result struct {
 	Nodes, Pods, Bound, Events int
 	CPU, FirstBind, Drain      time.Duration
 	PeakBytes                  uint64
+	// Median and Tail, the 99th percentile, are the times to bind in a stream.
+	Median, Tail time.Duration
 }
 
 // runIsolated runs the trial in a copy of this program, so that its API server
@@ -96,6 +98,14 @@ func (t trial) run(ctx context.Context) (r result, err error) {
 	if err != nil {
 		return r, err
 	}
+	d := drain{
+		cluster: c, allFit: t.Workload.AllFit(), stall: t.Settings.Stall,
+		pods: len(w.Pods), reservations: len(w.Reservations), bound: map[string]time.Time{},
+	}
+	if t.Workload == workload.Stream {
+		// The first pod's bind shows that the scheduler is ready for the others.
+		d.stream.arrivals, d.stream.departures, w.Pods = w.Pods[1:], w.Running, w.Pods[:1]
+	}
 	if err := c.load(ctx, w); err != nil {
 		return r, fmt.Errorf("load the workload: %w", err)
 	}
@@ -105,10 +115,6 @@ func (t trial) run(ctx context.Context) (r result, err error) {
 	}
 	runtime.GC() // The garbage of loading is not the scheduler's to wait for.
 
-	d := drain{
-		cluster: c, allFit: t.Workload.AllFit(), stall: t.Settings.Stall,
-		pods: len(w.Pods), reservations: len(w.Reservations), bound: map[string]bool{},
-	}
 	if r, err = d.measure(ctx, command); err != nil {
 		return r, err
 	}

@@ -15,7 +15,7 @@ import (
 // includes reading back each pod that it binds.
 func measure(b *testing.B, prepare func() *Cluster, check func(*Cluster)) {
 	b.Helper()
-	decisions := 0
+	decisions, placed := 0, 0
 	for b.Loop() {
 		b.StopTimer()
 		c := prepare()
@@ -28,10 +28,16 @@ func measure(b *testing.B, prepare func() *Cluster, check func(*Cluster)) {
 
 		b.StopTimer()
 		decisions += c.Decisions - before
+		for _, plan := range c.Plans {
+			placed += len(plan.Bindings)
+		}
 		check(c)
 		b.StartTimer()
 	}
 	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(decisions), "µs/decision")
+	if placed > 0 {
+		b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(placed), "µs/placed")
+	}
 }
 
 func expectPlaced(b *testing.B, want int) func(*Cluster) {
@@ -46,14 +52,10 @@ func BenchmarkBacklog(b *testing.B) {
 	const nodes, pods = 5000, 10000
 	for _, name := range workload.Names() {
 		b.Run(string(name), func(b *testing.B) {
-			size, check := workload.Options{Nodes: nodes, Pods: pods}, expectPlaced(b, pods)
-			switch name {
-			case workload.Trace:
+			size, check := workload.Options{Nodes: nodes, Pods: pods}, expectAllPlaced(b)
+			if name == workload.Trace {
 				skipWithoutTrace(b)
 				size, check = workload.Options{TraceDir: traceDir}, func(c *Cluster) { checkNothingOverfull(b, c) }
-			case workload.Reservations:
-				check = expectPlaced(b, pods+pods/10)
-			default:
 			}
 			measure(b, func() *Cluster { return clusterOf(b, Options{}, name, size) }, check)
 		})

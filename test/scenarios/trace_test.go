@@ -29,6 +29,7 @@ func clusterOf(t T, options Options, name workload.Name, size workload.Options) 
 	applyAll(c, w.ReplicaSets)
 	applyAll(c, w.PodGroups)
 	applyAll(c, w.Reservations)
+	applyAll(c, w.Running)
 	applyAll(c, w.Pods)
 	return c
 }

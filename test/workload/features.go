@@ -26,7 +26,6 @@ const (
 
 // addGangs groups consecutive pods, so each gang has members of every shape.
 func (g *generator) addGangs() {
-	g.addPods(g.shapes(shapeCount))
 	for members := range slices.Chunk(g.Pods, gangSize) {
 		group := &sigsv1alpha1.PodGroup{
 			ObjectMeta: g.meta(Namespace, fmt.Sprintf("gang-%04d", len(g.PodGroups))),
@@ -39,10 +38,10 @@ func (g *generator) addGangs() {
 	}
 }
 
-// addReservations books room for each shape's pods, which may use any of that shape's Reservations.
-func (g *generator) addReservations() {
+// addReservedPods books room for the pods of so many shapes. A pod may use any of its shape's Reservations.
+func (g *generator) addReservedPods(shapes int) {
 	templates := g.shapes(shapeCount)
-	for i, template := range templates {
+	for i, template := range templates[:shapes] {
 		for range divideUp(g.podsOfTemplate(i, len(templates)), podsPerReservation) {
 			g.addReservation(template)
 		}
@@ -73,10 +72,9 @@ func (g *generator) addReservation(owner *corev1.PodTemplateSpec) {
 	g.Reservations = append(g.Reservations, reservation)
 }
 
-// addQuotas deals the pods to the leaf quotas at random. Every quota's max is the
+// addQuotas deals runs of pods to the leaf quotas at random. Every quota's max is the
 // whole cluster and the mins add up to a fiftieth of it, so that quotas borrow.
-func (g *generator) addQuotas() {
-	g.addPods(g.shapes(shapeCount))
+func (g *generator) addQuotas(run int) {
 	var milliCPU, memory int64
 	for _, node := range g.Nodes {
 		milliCPU += node.Status.Allocatable.Cpu().MilliValue()
@@ -103,8 +101,11 @@ func (g *generator) addQuotas() {
 			leaves = append(leaves, add(fmt.Sprintf("%s-team-%d", parent.Name, c), parent.Name, 1).Name)
 		}
 	}
-	for _, pod := range g.Pods {
-		pod.Labels[keys.LabelQuotaName] = leaves[g.random.IntN(len(leaves))]
+	for pods := range slices.Chunk(g.Pods, run) {
+		leaf := leaves[g.random.IntN(len(leaves))]
+		for _, pod := range pods {
+			pod.Labels[keys.LabelQuotaName] = leaf
+		}
 	}
 }
 

@@ -99,6 +99,10 @@ func (g *generator) addPods(templates []*corev1.PodTemplateSpec) {
 }
 
 func (g *generator) addPod(name string, template *corev1.PodTemplateSpec) {
+	g.Pods = append(g.Pods, g.pod(name, template))
+}
+
+func (g *generator) pod(name string, template *corev1.PodTemplateSpec) *corev1.Pod {
 	template = template.DeepCopy()
 	pod := &corev1.Pod{
 		ObjectMeta: g.meta(Namespace, name),
@@ -107,7 +111,7 @@ func (g *generator) addPod(name string, template *corev1.PodTemplateSpec) {
 	}
 	pod.Labels, pod.Annotations, pod.OwnerReferences = template.Labels, template.Annotations, template.OwnerReferences
 	g.admit(&pod.Spec)
-	g.Pods = append(g.Pods, pod)
+	return pod
 }
 
 // admit adds what a real cluster's admission adds to every pod, including a

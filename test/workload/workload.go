@@ -13,6 +13,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -48,15 +49,24 @@ const (
 	// Quotas is the pods of Shapes in 10 parent quotas of 10 children, with a
 	// NodeMetric on each node.
 	Quotas Name = "quotas"
+	// Everything is the pods of Gangs, each gang in one quota of Quotas. Half of the
+	// shapes have Reservations.
+	Everything Name = "everything"
+	// Preemption is a tenth as many pods, of high priority, on nodes that are full.
+	Preemption Name = "preemption"
+	// Stream is a fifth as many pods, on nodes that run five times as many already.
+	Stream Name = "stream"
 )
 
 // Names lists every workload.
 func Names() []Name {
-	return []Name{Shapes, Unique, ReplicaSets, AntiAffinity, Trace, Gangs, Reservations, Quotas}
+	return []Name{Shapes, Unique, ReplicaSets, AntiAffinity, Trace, Gangs, Reservations, Quotas, Everything, Preemption, Stream}
 }
 
 // NeedsBerth reports whether the workload uses APIs that kube-scheduler ignores.
-func (n Name) NeedsBerth() bool { return n == Gangs || n == Reservations || n == Quotas }
+func (n Name) NeedsBerth() bool {
+	return n == Gangs || n == Reservations || n == Quotas || n == Everything
+}
 
 // AllFit reports whether the workload is meant to leave no pod waiting.
 func (n Name) AllFit() bool { return n != Trace }
@@ -76,22 +86,23 @@ type Options struct {
 	TraceDir string
 }
 
-// Workload is a cluster in which nothing has been scheduled yet. The pods'
-// names sort in the order of the slice.
+// Workload is a cluster, with Pods that wait and some that are Running already.
+// The pods' names sort in the order of the slice.
 type Workload struct {
-	Namespaces    []*corev1.Namespace
-	Nodes         []*corev1.Node
-	Pods          []*corev1.Pod
-	ReplicaSets   []*appsv1.ReplicaSet
-	PodGroups     []*sigsv1alpha1.PodGroup
-	Reservations  []*schedulingv1alpha1.Reservation
-	ElasticQuotas []*sigsv1alpha1.ElasticQuota
-	NodeMetrics   []*slov1alpha1.NodeMetric
+	Namespaces      []*corev1.Namespace
+	Nodes           []*corev1.Node
+	Pods, Running   []*corev1.Pod
+	PriorityClasses []*schedulingv1.PriorityClass
+	ReplicaSets     []*appsv1.ReplicaSet
+	PodGroups       []*sigsv1alpha1.PodGroup
+	Reservations    []*schedulingv1alpha1.Reservation
+	ElasticQuotas   []*sigsv1alpha1.ElasticQuota
+	NodeMetrics     []*slov1alpha1.NodeMetric
 }
 
 // Generate makes the named workload.
 func Generate(name Name, opts Options) (*Workload, error) {
-	if opts.Nodes < 0 || opts.Pods < 0 {
+	if opts.Nodes < 0 || opts.Pods < 0 || name == Stream && opts.Nodes == 0 {
 		return nil, fmt.Errorf("cannot make %d nodes and %d pods", opts.Nodes, opts.Pods)
 	}
 	g := &generator{Workload: &Workload{}, opts: opts, random: rand.New(rand.NewPCG(opts.Seed, 0))}
@@ -115,12 +126,23 @@ func Generate(name Name, opts Options) (*Workload, error) {
 	case AntiAffinity:
 		g.addAntiAffinityGroups()
 	case Gangs:
+		g.addPods(g.shapes(shapeCount))
 		g.addGangs()
 	case Reservations:
-		g.addReservations()
+		g.addReservedPods(shapeCount)
 	case Quotas:
-		g.addQuotas()
+		g.addPods(g.shapes(shapeCount))
+		g.addQuotas(1)
 		g.addNodeMetrics()
+	case Everything:
+		g.addReservedPods(shapeCount / 2)
+		g.addGangs()
+		g.addQuotas(gangSize)
+		g.addNodeMetrics()
+	case Preemption:
+		g.addPreemption()
+	case Stream:
+		g.addStream()
 	default:
 		return nil, fmt.Errorf("unknown workload %q: choose from %v", name, Names())
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -46,8 +47,8 @@ func TestSeedDecidesTheObjects(t *testing.T) {
 	for _, name := range slices.DeleteFunc(Names(), func(n Name) bool { return n == Trace }) {
 		opts := Options{Nodes: 7, Pods: 23, Seed: 1}
 		first := generate(t, name, opts)
-		if len(first.Nodes) != 7 || len(first.Pods) != 23 {
-			t.Errorf("%s: got %d nodes and %d pods, want 7 and 23", name, len(first.Nodes), len(first.Pods))
+		if pods := cmp.Or(map[Name]int{Preemption: 3, Stream: 5}[name], 23); len(first.Nodes) != 7 || len(first.Pods) != pods {
+			t.Errorf("%s: got %d nodes and %d pods, want 7 and %d", name, len(first.Nodes), len(first.Pods), pods)
 		}
 		if !reflect.DeepEqual(first, generate(t, name, opts)) {
 			t.Errorf("%s: the same seed gave different objects", name)

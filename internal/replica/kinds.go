@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"reflect"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,7 +10,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -22,68 +20,31 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// Kind is a kind of object that scheduling reads.
-type Kind struct {
-	schema.GroupVersionKind
-	Resource string
-	Traits
-
-	object reflect.Type
-	// cached kinds reach upstream's plugins through an informer.
-	cached bool
-	// parse is set for the kinds that reach the engine.
-	parse func(*Replica, Object, model.Faults) news
-}
-
-// Traits is a set of things that can be said of a kind.
-type Traits uint8
-
-const (
-	// Namespaced objects have a namespace.
-	Namespaced Traits = 1 << iota
-	// Custom objects are served as JSON only, and may not fit their type.
-	Custom
-	// Essential objects are those without which nothing can be said of a cluster.
-	Essential
-	// OfNode objects describe the hardware of the node whose name they bear.
-	OfNode
-	// WasBeta objects are served by old servers as v1beta1, with the same fields.
-	WasBeta
-	// Sampled objects come from the metrics API.
-	Sampled
-)
-
-// Has reports whether all of the traits are in the set.
-func (t Traits) Has(traits Traits) bool { return t&traits == traits }
-
-// news is what the engine is told of an object, when it is stored and deleted.
-type news struct{ seen, gone engine.Change }
-
 // kinds is never modified.
 var kinds = []*Kind{
-	stored[*schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion, "priorityclasses", 0),
-	stored[*nodev1.RuntimeClass](nodev1.SchemeGroupVersion, "runtimeclasses", WasBeta),
-	stored[*corev1.LimitRange](corev1.SchemeGroupVersion, "limitranges", Namespaced),
-	stored[*metricsv1beta1.NodeMetrics](metricsv1beta1.SchemeGroupVersion, "nodes", Custom|Sampled),
-	stored[*metricsv1beta1.PodMetrics](metricsv1beta1.SchemeGroupVersion, "pods", Custom|Sampled|Namespaced),
+	stored[schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion, "priorityclasses", 0),
+	stored[nodev1.RuntimeClass](nodev1.SchemeGroupVersion, "runtimeclasses", WasBeta),
+	stored[corev1.LimitRange](corev1.SchemeGroupVersion, "limitranges", Namespaced),
+	stored[metricsv1beta1.NodeMetrics](metricsv1beta1.SchemeGroupVersion, "nodes", Custom|Sampled),
+	stored[metricsv1beta1.PodMetrics](metricsv1beta1.SchemeGroupVersion, "pods", Custom|Sampled|Namespaced),
 
-	cached[*corev1.Namespace](corev1.SchemeGroupVersion, "namespaces", 0),
-	cached[*corev1.Service](corev1.SchemeGroupVersion, "services", Namespaced),
-	cached[*corev1.ReplicationController](corev1.SchemeGroupVersion, "replicationcontrollers", Namespaced),
-	cached[*appsv1.ReplicaSet](appsv1.SchemeGroupVersion, "replicasets", Namespaced),
-	cached[*appsv1.StatefulSet](appsv1.SchemeGroupVersion, "statefulsets", Namespaced),
-	cached[*corev1.PersistentVolume](corev1.SchemeGroupVersion, "persistentvolumes", 0),
-	cached[*corev1.PersistentVolumeClaim](corev1.SchemeGroupVersion, "persistentvolumeclaims", Namespaced),
-	cached[*storagev1.StorageClass](storagev1.SchemeGroupVersion, "storageclasses", 0),
-	cached[*storagev1.CSINode](storagev1.SchemeGroupVersion, "csinodes", OfNode),
-	cached[*storagev1.CSIDriver](storagev1.SchemeGroupVersion, "csidrivers", 0),
-	cached[*storagev1.CSIStorageCapacity](storagev1.SchemeGroupVersion, "csistoragecapacities", Namespaced|WasBeta),
-	cached[*storagev1.VolumeAttachment](storagev1.SchemeGroupVersion, "volumeattachments", 0),
-	cached[*resourcev1.DeviceClass](resourcev1.SchemeGroupVersion, "deviceclasses", 0),
-	cached[*resourcev1.DeviceTaintRule](resourcev1.SchemeGroupVersion, "devicetaintrules", 0),
-	cached[*resourcev1.ResourceSlice](resourcev1.SchemeGroupVersion, "resourceslices", 0),
-	cached[*resourcev1.ResourceClaim](resourcev1.SchemeGroupVersion, "resourceclaims", Namespaced),
-	stored[*resourcev1.ResourceClaimTemplate](resourcev1.SchemeGroupVersion, "resourceclaimtemplates", Namespaced),
+	cached[corev1.Namespace](corev1.SchemeGroupVersion, "namespaces", 0),
+	cached[corev1.Service](corev1.SchemeGroupVersion, "services", Namespaced),
+	cached[corev1.ReplicationController](corev1.SchemeGroupVersion, "replicationcontrollers", Namespaced),
+	cached[appsv1.ReplicaSet](appsv1.SchemeGroupVersion, "replicasets", Namespaced),
+	cached[appsv1.StatefulSet](appsv1.SchemeGroupVersion, "statefulsets", Namespaced),
+	cached[corev1.PersistentVolume](corev1.SchemeGroupVersion, "persistentvolumes", 0),
+	cached[corev1.PersistentVolumeClaim](corev1.SchemeGroupVersion, "persistentvolumeclaims", Namespaced),
+	cached[storagev1.StorageClass](storagev1.SchemeGroupVersion, "storageclasses", 0),
+	cached[storagev1.CSINode](storagev1.SchemeGroupVersion, "csinodes", OfNode),
+	cached[storagev1.CSIDriver](storagev1.SchemeGroupVersion, "csidrivers", 0),
+	cached[storagev1.CSIStorageCapacity](storagev1.SchemeGroupVersion, "csistoragecapacities", Namespaced|WasBeta),
+	cached[storagev1.VolumeAttachment](storagev1.SchemeGroupVersion, "volumeattachments", 0),
+	cached[resourcev1.DeviceClass](resourcev1.SchemeGroupVersion, "deviceclasses", 0),
+	cached[resourcev1.DeviceTaintRule](resourcev1.SchemeGroupVersion, "devicetaintrules", 0),
+	cached[resourcev1.ResourceSlice](resourcev1.SchemeGroupVersion, "resourceslices", 0),
+	cached[resourcev1.ResourceClaim](resourcev1.SchemeGroupVersion, "resourceclaims", Namespaced),
+	stored[resourcev1.ResourceClaimTemplate](resourcev1.SchemeGroupVersion, "resourceclaimtemplates", Namespaced),
 
 	parsed(corev1.SchemeGroupVersion, "nodes", Essential, func(_ *Replica, o *corev1.Node, _ model.Faults) news {
 		return news{engine.NodeSeen{Node: model.ParseNode(o)}, engine.NodeGone{Name: o.Name}}
@@ -127,39 +88,8 @@ var kinds = []*Kind{
 	}),
 }
 
-func stored[T Object](version schema.GroupVersion, resource string, traits Traits) *Kind {
-	object := reflect.TypeFor[T]().Elem()
-	return &Kind{GroupVersionKind: version.WithKind(object.Name()), Resource: resource, Traits: traits, object: object}
-}
-
-func cached[T Object](version schema.GroupVersion, resource string, traits Traits) *Kind {
-	kind := stored[T](version, resource, traits)
-	kind.cached = true
-	return kind
-}
-
-func parsed[T Object](version schema.GroupVersion, resource string, traits Traits, parse func(*Replica, T, model.Faults) news) *Kind {
-	kind := stored[T](version, resource, traits)
-	kind.parse = func(r *Replica, object Object, unread model.Faults) news { return parse(r, object.(T), unread) }
-	return kind
-}
-
 // Kinds lists all that scheduling reads, each after the kinds that it refers to.
 func Kinds() []*Kind { return slices.Clone(kinds) }
-
-// KindOf returns nil for an object that scheduling does not read.
-func KindOf(object Object) *Kind {
-	of := reflect.TypeOf(object).Elem()
-	for _, kind := range slices.Backward(kinds) {
-		if kind.object == of {
-			return kind
-		}
-	}
-	return nil
-}
-
-// New returns an empty object.
-func (k *Kind) New() Object { return reflect.New(k.object).Interface().(Object) }
 
 func (r *Replica) classPriority(name string) (int32, bool) {
 	if class := Get[*schedulingv1.PriorityClass](r, "", name); class != nil {

@@ -21,10 +21,7 @@ type writer struct{ *Replica }
 
 // update stores an edited shallow copy, unless the object has gone or has moved
 // on from version. An empty version matches any.
-func update[T any, Pointer interface {
-	*T
-	Object
-}](r *Replica, ref model.Ref, version string, events []engine.Event, edit func(Pointer)) {
+func update[T any, Pointer pointerTo[T]](r *Replica, ref model.Ref, version string, events []engine.Event, edit func(Pointer)) {
 	r.countWrite()
 	e, found := r.entries[KeyFor(ref)]
 	if !found || e.object.GetUID() != ref.UID || version != "" && version != e.object.GetResourceVersion() {

@@ -4,16 +4,16 @@ package manifest
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berth/berth/internal/document"
 )
+
+// MaxFileBytes is the size of the largest file that is read.
+const MaxFileBytes = 32 << 20
 
 // Object is a Kubernetes object and where it was read.
 type Object struct {
@@ -21,92 +21,22 @@ type Object struct {
 	Source Source
 }
 
-// Source is a place in a file. Its numbers count from one.
-type Source struct {
-	File     string
-	Document int
-	// Line is where the document starts, or zero if it did not parse.
-	Line int
-	// Item is the position in a List, or zero.
-	Item int
-}
+// Source is a place in a file.
+type Source = document.Source
 
-func (s Source) String() string {
-	text := fmt.Sprintf("%s: document %d", s.File, s.Document)
-	if s.Line > 0 {
-		text += fmt.Sprintf(" (line %d)", s.Line)
-	}
-	if s.Item > 0 {
-		text += fmt.Sprintf(", item %d", s.Item)
-	}
-	return text
-}
+func reader() document.Reader { return document.Reader{MaxBytes: MaxFileBytes} }
 
 // Load reads files, and folders as LoadFS does. It reports every bad file.
-func Load(paths ...string) ([]Object, error) {
-	var all batch
-	for _, name := range paths {
-		all.add(loadPath(name))
-	}
-	return all.result()
-}
+func Load(paths ...string) ([]Object, error) { return parseAll(reader().Load(paths...)) }
 
 // LoadFS reads the .yaml, .yml and .json files in and below fsys in lexical
 // order, skipping hidden files and folders. Messages call the folder name.
-func LoadFS(fsys fs.FS, name string) ([]Object, error) {
-	var all batch
-	found := false
-	err := fs.WalkDir(fsys, ".", func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		hidden := file != "." && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && isManifest(file):
-			found = true
-			all.add(loadFile(fsys, file, filepath.Join(name, file)))
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if !found {
-		return nil, fmt.Errorf("%s: the folder has no .yaml, .yml or .json files", name)
-	}
-	return all.result()
-}
+func LoadFS(fsys fs.FS, name string) ([]Object, error) { return parseAll(reader().LoadFS(fsys, name)) }
 
-func isManifest(file string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file)))
-}
-
-func loadPath(name string) ([]Object, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.IsDir() {
-		return LoadFS(os.DirFS(name), name)
-	}
-	return Parse(name, file)
-}
-
-func loadFile(fsys fs.FS, file, name string) ([]Object, error) {
-	reader, err := fsys.Open(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	defer func() { _ = reader.Close() }()
-	return Parse(name, reader)
-}
+// Parse reads one file of YAML documents or JSON, in UTF-8 or UTF-16, and
+// flattens its Lists. Built-in kinds are checked for unknown fields here;
+// custom resources are checked by the server, in Apply.
+func Parse(name string, r io.Reader) ([]Object, error) { return parseAll(reader().Parse(name, r)) }
 
 // batch gathers objects and errors, so that one run shows every mistake.
 type batch struct {

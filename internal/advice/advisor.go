@@ -1,0 +1,122 @@
+// Package advice answers questions about a snapshot by running the real engine on
+// it: why a job waits, what would let it run, and what a change would do.
+//
+// Answers are plain data. Their JSON is what the berth command prints, and is a
+// promise: add fields, but do not rename or remove any.
+package advice
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/snapshot"
+)
+
+// Object names an API object.
+type Object = replica.Key
+
+// Advisor answers any number of questions about one snapshot, one at a time.
+//
+// Its clock stands at the snapshot's time. Evicted pods leave at once, and a job
+// that may reclaim room does not wait for its turn to do so.
+type Advisor struct {
+	// OnTrial, if set, is called before each run of the engine.
+	OnTrial func()
+
+	snapshot *snapshot.Snapshot
+	config   *config.Config
+	replica  *replica.Replica
+	engine   *engine.Engine
+
+	// These are as in the snapshot, before anything is decided.
+	members []*model.Pod
+	waiting []engine.WaitingJob
+	quotas  []engine.QuotaView
+	// due is what the scheduler would do with the snapshot as it is. Every trial
+	// starts from there, as no change could be made sooner.
+	due *record
+	// refused is the jobs that then still wait, by member. It is nil until that is known.
+	refused map[types.UID]engine.WaitingJob
+	// current takes the engine's effects, and warnings its complaints about objects.
+	current  *record
+	warnings map[model.Ref]string
+}
+
+// New builds the engine, which is most of the work. It may be used until ctx ends.
+func New(ctx context.Context, s *snapshot.Snapshot, cfg *config.Config) (*Advisor, error) {
+	a := &Advisor{snapshot: s, config: cfg, due: newRecord(), warnings: map[model.Ref]string{}}
+	var err error
+	a.replica, err = replica.New(klog.NewContext(ctx, logr.Discard()), replica.Config{
+		Scheduler: offline(cfg),
+		Clock:     clocktesting.NewFakeClock(s.Taken),
+		Hooks:     replica.Hooks{Bind: a.bind, Evict: a.evict, Event: a.noteEvent},
+		Untold:    true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.replica.Load(s.Objects, s.Unread)
+	a.replica.CatchUp()
+	a.engine = a.replica.Engine
+	a.members = slices.Collect(a.replica.Members())
+	a.waiting, a.quotas = a.engine.WaitingJobs(), a.engine.ViewQuotas(false)
+	return a, nil
+}
+
+// offline returns a configuration that calls no extender and needs no time to pass.
+func offline(cfg *config.Config) *config.Config {
+	copied := *cfg
+	copied.Settings.Preemption.ReclaimAfter = 0
+	copied.Upstream = cfg.Upstream.DeepCopy()
+	for i := range copied.Upstream.Extenders {
+		e := &copied.Upstream.Extenders[i]
+		e.FilterVerb, e.PrioritizeVerb, e.PreemptVerb, e.BindVerb, e.TLSConfig, e.EnableHTTPS = "", "", "", "", nil, false
+	}
+	return &copied
+}
+
+// Now is the time of the snapshot.
+func (a *Advisor) Now() time.Time { return a.snapshot.Taken }
+
+func (a *Advisor) settle(ctx context.Context) error {
+	if a.refused != nil {
+		return nil
+	}
+	err := a.run(ctx, a.due, func() bool { return false })
+	if err == nil {
+		a.refused = a.refusedJobs()
+	}
+	return err
+}
+
+func (a *Advisor) run(ctx context.Context, into *record, stop func() bool) error {
+	if a.OnTrial != nil {
+		a.OnTrial()
+	}
+	a.current = into
+	return a.replica.Drain(ctx, stop)
+}
+
+func (a *Advisor) noteEvent(about model.Ref, event engine.Event) {
+	if a.refused == nil && event.Reason == string(model.Invalid) {
+		a.warnings[about] = event.Message
+	}
+}
+
+// ownName is the scheduler name that a pod should give to be Berth's.
+func (a *Advisor) ownName() string { return a.config.Upstream.Profiles[0].SchedulerName }
+
+func (a *Advisor) answersTo(name string) bool {
+	_, found := a.config.Settings.Profiles[name]
+	return found
+}

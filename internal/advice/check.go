@@ -1,0 +1,108 @@
+package advice
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/replica"
+)
+
+// Findings is what Berth would not carry out as written.
+type Findings struct {
+	// NoEffect names what the configuration asks for and Berth does not implement.
+	NoEffect []string `json:"noEffect"`
+	// Problems come blocking ones first.
+	Problems []Problem `json:"problems"`
+}
+
+// Problem is one thing that is invalid or unsupported, and all objects that have it.
+type Problem struct {
+	// Blocking says that jobs wait because of it. Otherwise a default takes the value's place.
+	Blocking bool     `json:"blocking"`
+	Field    string   `json:"field,omitempty"`
+	Message  string   `json:"message"`
+	Objects  []Object `json:"objects"`
+}
+
+// Blocked reports whether any problem is blocking.
+func (f *Findings) Blocked() bool { return len(f.Problems) > 0 && f.Problems[0].Blocking }
+
+// Check judges a running pod as it would the pod that replaces it.
+func (a *Advisor) Check(ctx context.Context) (*Findings, error) {
+	if err := a.settle(ctx); err != nil {
+		return nil, err
+	}
+	found := problems{}
+	for _, pod := range a.members {
+		if !pod.Finished {
+			found.add(pod.Ref, a.faultsOf(pod))
+		}
+	}
+	for _, object := range replica.All[*sigsv1alpha1.PodGroup](a.replica) {
+		group := model.ParsePodGroup(object)
+		found.add(group.Ref, slices.Concat(a.snapshot.Unread[replica.KeyOf(object)], group.Faults))
+	}
+	for _, byObject := range []map[model.Ref]model.Faults{a.engine.Ledger().Quotas.Faults(), a.engine.GangFaults()} {
+		for ref, faults := range byObject {
+			found.add(ref, faults)
+		}
+	}
+	// What describes a node never blocks a job, so the engine's warnings say all there is.
+	for ref, message := range a.warnings {
+		if !slices.Contains([]model.Kind{model.KindPod, model.KindReservation, model.KindPodGroup, model.KindElasticQuota}, ref.Kind) {
+			found.add(ref, model.Faults{{Problem: message}})
+		}
+	}
+	return &Findings{NoEffect: append([]string{}, a.config.NoEffect...), Problems: found.list()}, nil
+}
+
+func (a *Advisor) faultsOf(pod *model.Pod) model.Faults {
+	const koordinator = "koord-scheduler"
+	if !a.answersTo(pod.Profile) && (pod.Profile == koordinator || pod.Reservation != nil) {
+		return model.Faults{{
+			Field: "schedulerName", Blocking: true,
+			Problem: fmt.Sprintf("%q is not a profile of this configuration, so Berth would not place it", pod.Profile),
+		}}
+	}
+	if !a.answersTo(pod.Profile) {
+		return nil
+	}
+	if stored, isPod := a.replica.Object(replica.KeyFor(pod.Ref)).(*corev1.Pod); isPod && pod.NodeName != "" {
+		replacement := *stored
+		replacement.Spec.NodeName = ""
+		return slices.Concat(pod.Faults, a.config.Settings.ParsePod(&replacement).Faults)
+	}
+	return pod.Faults
+}
+
+type problems map[model.Fault][]Object
+
+func (p problems) add(ref model.Ref, faults model.Faults) {
+	for _, fault := range faults {
+		p[fault] = append(p[fault], replica.KeyFor(ref))
+	}
+}
+
+func (p problems) list() []Problem {
+	list := []Problem{}
+	for fault, objects := range p {
+		slices.SortFunc(objects, Object.Compare)
+		list = append(list, Problem{Blocking: fault.Blocking, Field: fault.Field, Message: fault.Problem, Objects: slices.Compact(objects)})
+	}
+	slices.SortFunc(list, func(x, y Problem) int {
+		switch {
+		case x.Blocking && !y.Blocking:
+			return -1
+		case y.Blocking && !x.Blocking:
+			return 1
+		}
+		return cmp.Or(x.Objects[0].Compare(y.Objects[0]), cmp.Compare(x.Field, y.Field), cmp.Compare(x.Message, y.Message))
+	})
+	return list
+}

@@ -1,0 +1,190 @@
+package advice
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/replica"
+)
+
+// Kinds that can be explained, besides pods, PodGroups and Reservations.
+const (
+	KindJob         model.Kind = "Job"
+	KindDeployment  model.Kind = "Deployment"
+	KindStatefulSet model.Kind = "StatefulSet"
+)
+
+// State is where something stands.
+type State string
+
+// The states.
+const (
+	// Waiting means that the scheduler cannot place it.
+	Waiting State = "Waiting"
+	// Fits means that it waits although the scheduler could place it now.
+	Fits State = "Fits"
+	// Placed means that it has its nodes.
+	Placed State = "Placed"
+	// Finished means that it needs none any more.
+	Finished State = "Finished"
+)
+
+// Explanation says why something waits, and what would let it run.
+type Explanation struct {
+	Object Object `json:"object"`
+	State  State  `json:"state"`
+	// Job is the one that is explained: the first of the object's that waits.
+	// OtherJobs counts the rest.
+	Job       *Job `json:"job,omitempty"`
+	OtherJobs int  `json:"otherJobs,omitempty"`
+	// Outcome is where it is, or would go.
+	Outcome *Outcome `json:"outcome,omitempty"`
+
+	// Obstacles come in the order in which the scheduler meets them.
+	Obstacles []Obstacle `json:"obstacles,omitempty"`
+	// NodesHaveRoom says that none of the obstacles is a lack of room.
+	NodesHaveRoom bool `json:"nodesHaveRoom,omitempty"`
+	// Suggestions are alternatives: any one will do.
+	Suggestions []Suggestion `json:"suggestions,omitempty"`
+	// Incomplete says that the search for them ran out of time.
+	Incomplete bool `json:"incomplete,omitempty"`
+}
+
+// Explain looks for suggestions for no longer than patience.
+func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Duration) (*Explanation, error) {
+	members, err := a.membersOf(object)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.settle(ctx); err != nil {
+		return nil, err
+	}
+	e := &Explanation{Object: object}
+	job, found := a.pickJob(e, members)
+	switch {
+	case !found:
+		e.describeSettled(members)
+		return e, nil
+	case e.State == Fits:
+		e.Outcome = new(a.due.outcomeOf(job))
+		return e, nil
+	}
+
+	s := a.newSearch(ctx, job)
+	if t := s.try(nil); t.runs {
+		e.State, e.Outcome = Fits, &t.outcome
+		return e, nil
+	}
+	var stop func()
+	s.ctx, stop = context.WithTimeout(ctx, patience)
+	defer stop()
+	s.explain(e)
+	if e.Incomplete = ctx.Err() == nil && errors.Is(s.err, context.DeadlineExceeded); s.err != nil && !e.Incomplete {
+		return nil, s.err
+	}
+	return e, nil
+}
+
+// pickJob prefers a job that cannot be placed to one that can.
+func (a *Advisor) pickJob(e *Explanation, members map[Object]*model.Pod) (picked engine.WaitingJob, found bool) {
+	position := 0
+	for _, job := range a.waiting {
+		if !job.Foreign {
+			position++
+		}
+		i := slices.IndexFunc(job.Members, func(pod *model.Pod) bool { return members[replica.KeyFor(pod.Ref)] != nil })
+		if i < 0 {
+			continue
+		}
+		if found {
+			e.OtherJobs++
+		}
+		still, waits := a.stillWaiting(job, members)
+		if !found || waits && e.State == Fits {
+			if picked, found, e.State = job, true, Fits; waits {
+				picked, e.State = still, Waiting
+			}
+			e.Job = new(a.describeJob(picked, position))
+		}
+	}
+	return picked, found
+}
+
+// stillWaiting returns the job in which one of those members waits once all that is
+// due has been done. It is another than before if a gang has started without it.
+func (a *Advisor) stillWaiting(job engine.WaitingJob, members map[Object]*model.Pod) (engine.WaitingJob, bool) {
+	for _, pod := range job.Members {
+		if still, waits := a.refused[pod.UID]; waits && members[replica.KeyFor(pod.Ref)] != nil {
+			return still, true
+		}
+	}
+	return engine.WaitingJob{}, false
+}
+
+func (e *Explanation) describeSettled(members map[Object]*model.Pod) {
+	var outcome Outcome
+	for key, pod := range members {
+		if pod.NodeName != "" && !pod.Finished {
+			outcome.Placements = append(outcome.Placements, Placement{Object: key, Node: pod.NodeName})
+		}
+	}
+	slices.SortFunc(outcome.Placements, func(x, y Placement) int { return x.Object.Compare(y.Object) })
+	if e.State = Finished; len(outcome.Placements) > 0 {
+		e.State, e.Outcome = Placed, &outcome
+	} else if len(members) == 0 {
+		e.State, e.Obstacles = Waiting, []Obstacle{{Kind: ByGang, Summary: "no pod or Reservation is a member of it yet"}}
+	}
+}
+
+// membersOf returns the pods or Reservations that an object stands for, as the snapshot has them.
+func (a *Advisor) membersOf(object Object) (map[Object]*model.Pod, error) {
+	members := map[Object]*model.Pod{}
+	for _, pod := range a.members {
+		if a.belongs(pod, object) {
+			members[replica.KeyFor(pod.Ref)] = pod
+		}
+	}
+	if len(members) > 0 || a.replica.Object(object) != nil && object.Kind == model.KindPodGroup {
+		return members, nil
+	}
+	for _, pod := range a.members {
+		if a.belongs(pod, Object{Kind: object.Kind, Namespace: pod.Object.Namespace, Name: object.Name}) {
+			return nil, fmt.Errorf("%s does not exist, but there is one in namespace %s", object, pod.Object.Namespace)
+		}
+	}
+	if slices.Contains([]model.Kind{KindJob, KindDeployment, KindStatefulSet}, object.Kind) {
+		return nil, fmt.Errorf("%s has no pods: it does not exist, is suspended, or has not been allowed to create them", object)
+	}
+	return nil, fmt.Errorf("%s does not exist", object)
+}
+
+func (a *Advisor) belongs(pod *model.Pod, object Object) bool {
+	switch object.Kind {
+	case model.KindPod, model.KindReservation:
+		return replica.KeyFor(pod.Ref) == object
+	case model.KindPodGroup:
+		return string(pod.Gang.ID) == object.Namespace+"/"+object.Name
+	}
+	return pod.Namespace == object.Namespace && a.ownedBy(pod.Object, object)
+}
+
+func (a *Advisor) ownedBy(owned metav1.Object, object Object) bool {
+	owner := metav1.GetControllerOfNoCopy(owned)
+	if owner == nil {
+		return false
+	}
+	key := Object{Kind: model.Kind(owner.Kind), Namespace: object.Namespace, Name: owner.Name}
+	if set := a.replica.Object(key); set != nil && owner.Kind == "ReplicaSet" {
+		if above := metav1.GetControllerOfNoCopy(set); above != nil && string(object.Kind) == above.Kind && object.Name == above.Name {
+			return true
+		}
+	}
+	return key == object
+}

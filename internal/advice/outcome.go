@@ -1,0 +1,94 @@
+package advice
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/replica"
+)
+
+// Outcome is how a job would start.
+type Outcome struct {
+	Placements []Placement `json:"placements"`
+	Evictions  []Eviction  `json:"evictions,omitempty"`
+}
+
+// Placement is a pod or a Reservation, and its node.
+type Placement struct {
+	Object Object `json:"object"`
+	Node   string `json:"node"`
+	// Reservation is the one that the pod draws on, if any.
+	Reservation string `json:"reservation,omitempty"`
+}
+
+// Eviction is a pod that has to leave.
+type Eviction struct {
+	Object   Object        `json:"object"`
+	Node     string        `json:"node"`
+	Priority int32         `json:"priority"`
+	Cause    preempt.Cause `json:"cause"`
+	// For names the job that gets the room.
+	For string `json:"for"`
+}
+
+// record is what the engine did in one run.
+type record struct {
+	placed    map[types.UID]Placement
+	evictions []Eviction
+}
+
+func newRecord() *record { return &record{placed: map[types.UID]Placement{}} }
+
+func (a *Advisor) bind(plan *engine.Plan) {
+	for _, b := range plan.Bindings {
+		placement := Placement{Object: replica.KeyFor(b.Pod.Ref), Node: b.Node}
+		if drawn := a.engine.Ledger().Claim(a.engine.Ledger().Claim(b.Pod.UID).Reservation); drawn != nil {
+			placement.Reservation = drawn.Pod.Name
+		}
+		a.current.placed[b.Pod.UID] = placement
+	}
+	a.replica.AnswerPlan(plan, nil)
+}
+
+func (a *Advisor) evict(eviction *engine.Eviction) {
+	for _, victim := range eviction.Victims {
+		pod := victim.Pod
+		a.current.evictions = append(a.current.evictions, Eviction{
+			Object: replica.KeyFor(pod.Ref), Node: pod.NodeName, Priority: pod.Priority, Cause: victim.Cause, For: eviction.For,
+		})
+		delete(a.current.placed, pod.UID)
+	}
+	a.replica.AnswerEviction(eviction, func(pod *model.Pod) bool {
+		a.replica.Delete(replica.KeyFor(pod.Ref))
+		return true
+	})
+}
+
+func (r *record) placedAny(members []*model.Pod) bool {
+	return slices.ContainsFunc(members, func(pod *model.Pod) bool {
+		_, placed := r.placed[pod.UID]
+		return placed
+	})
+}
+
+// outcomeOf leaves out what was done for other jobs.
+func (r *record) outcomeOf(job engine.WaitingJob) Outcome {
+	var outcome Outcome
+	names := map[string]bool{"gang " + string(job.Group): true}
+	for _, pod := range job.Members {
+		names[replica.KeyFor(pod.Ref).String()] = true
+		if placement, placed := r.placed[pod.UID]; placed {
+			outcome.Placements = append(outcome.Placements, placement)
+		}
+	}
+	for _, eviction := range r.evictions {
+		if names[eviction.For] {
+			outcome.Evictions = append(outcome.Evictions, eviction)
+		}
+	}
+	return outcome
+}

@@ -1,0 +1,102 @@
+package advice
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/replica"
+)
+
+// Job is what the scheduler places in one decision: a pod, a Reservation, or a group of gangs.
+type Job struct {
+	// Object is a PodGroup for a gang, whether or not it has one. For a group it is
+	// the first member's.
+	Object Object `json:"object"`
+	// Gangs lists the gangs of a group, as namespace/name.
+	Gangs []string `json:"gangs,omitempty"`
+	// Position counts from one. It is zero for another scheduler's job.
+	Position int       `json:"position"`
+	Priority int32     `json:"priority"`
+	Created  time.Time `json:"created"`
+	Quota    string    `json:"quota,omitempty"`
+	// Members counts those that wait, and Requests is their sum.
+	Members  int                 `json:"members"`
+	Requests corev1.ResourceList `json:"requests"`
+}
+
+// QueuedJob is a job and why it waits.
+type QueuedJob struct {
+	Job
+	// State is [Waiting] or [Fits].
+	State State `json:"state"`
+	// Obstacle is the first that a waiting job meets.
+	Obstacle *Obstacle `json:"obstacle,omitempty"`
+}
+
+// Queue is what waits for the scheduler.
+type Queue struct {
+	// Jobs are in the order in which it takes them.
+	Jobs []QueuedJob `json:"jobs"`
+	// OtherSchedulers counts the waiting jobs that are not its own.
+	OtherSchedulers int `json:"otherSchedulers,omitempty"`
+}
+
+// Queue returns the jobs of all namespaces.
+func (a *Advisor) Queue(ctx context.Context) (*Queue, error) {
+	if err := a.settle(ctx); err != nil {
+		return nil, err
+	}
+	queue := &Queue{Jobs: []QueuedJob{}}
+	for _, job := range a.waiting {
+		if job.Foreign {
+			queue.OtherSchedulers++
+			continue
+		}
+		queued := QueuedJob{Job: a.describeJob(job, len(queue.Jobs)+1), State: Fits}
+		if still, waits := a.refused[job.Members[0].UID]; waits && !a.due.placedAny(job.Members) {
+			queued.State, queued.Obstacle = Waiting, new(a.obstacleOf(still))
+		}
+		queue.Jobs = append(queue.Jobs, queued)
+	}
+	return queue, nil
+}
+
+// refusedJobs maps each member that waits at present to its job.
+func (a *Advisor) refusedJobs() map[types.UID]engine.WaitingJob {
+	jobs := map[types.UID]engine.WaitingJob{}
+	for _, job := range a.engine.WaitingJobs() {
+		for _, pod := range job.Members {
+			jobs[pod.UID] = job
+		}
+	}
+	return jobs
+}
+
+func (a *Advisor) describeJob(job engine.WaitingJob, position int) Job {
+	first, requests := job.Members[0], model.Resources{}
+	for _, pod := range job.Members {
+		requests.Add(pod.Requests)
+	}
+	described := Job{
+		Object: replica.KeyFor(first.Ref), Position: position, Priority: job.Rank.Priority, Created: job.Rank.Created.UTC(),
+		Members: len(job.Members), Requests: requests.List(),
+	}
+	if job.Foreign {
+		described.Position = 0
+	}
+	if quotas := a.engine.Ledger().Quotas; !quotas.OnlyBuiltIn() {
+		described.Quota = quotas.HomeOf(first).String()
+	}
+	if job.Group != "" {
+		namespace, name, _ := strings.Cut(string(first.Gang.ID), "/")
+		described.Object = Object{Kind: model.KindPodGroup, Namespace: namespace, Name: name}
+		described.Gangs = strings.Split(string(job.Group), ",")
+	}
+	return described
+}

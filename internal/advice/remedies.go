@@ -1,0 +1,205 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/replica"
+)
+
+// enable makes it a job that the engine will try.
+func (s *search) enable(p plan, t *trial) []pull {
+	switch t.obstacle.Kind {
+	case ByScheduler:
+		return []pull{toggle("scheduler", Change{Action: SetSchedulerName, Name: s.ownName()})}
+	case ByGates:
+		return []pull{toggle("gates", Change{Action: RemoveGates})}
+	case ByGang:
+		return s.lowerGangMin(p, t)
+	default:
+		return nil
+	}
+}
+
+func (s *search) lowerGangMin(_ plan, t *trial) []pull {
+	id, lacking := gang.ShortOf(t.job.Reason)
+	view, _ := s.engine.ViewGang(id)
+	if view.Spec == nil {
+		return nil
+	}
+	minimum := view.Spec.Min
+	return []pull{{steps: int64(lacking), lever: lever{
+		name: "gang " + string(id), most: int64(minimum - 1), stride: 1,
+		change: func(steps int64) Change {
+			return Change{Action: LowerGangMin, Name: string(id), Count: minimum - int(steps)}
+		},
+	}}}
+}
+
+// raiseLimit raises the max that refused the job, or the min that it must fit.
+func (s *search) raiseLimit(_ plan, t *trial) (pulls []pull) {
+	excess, found := excessOf(t)
+	if !found || excess.Limit == quota.LimitShare {
+		return nil
+	}
+	q := s.storedQuota(excess.Quota)
+	for _, row := range excess.Resources {
+		short := shortOfJob(t, row)
+		if q != nil && (excess.Limit == quota.LimitMax || row.Limit >= excess.Quota.Max[row.Resource]) {
+			pulls = append(pulls, raise(RaiseQuotaMax, q, row, short, model.MaxAmount))
+		}
+		if q != nil && excess.Limit == quota.LimitMin {
+			pulls = append(pulls, raise(RaiseQuotaMin, q, row, short, model.MaxAmount))
+		}
+	}
+	return pulls
+}
+
+// raiseShare guarantees the quota what the job needs.
+func (s *search) raiseShare(_ plan, t *trial) (pulls []pull) {
+	excess, found := excessOf(t)
+	if !found || excess.Limit != quota.LimitShare {
+		return nil
+	}
+	q := s.storedQuota(excess.Quota)
+	for _, row := range excess.Resources {
+		if q != nil {
+			short := shortOfJob(t, row) + row.Limit - excess.Quota.Min[row.Resource]
+			pulls = append(pulls, raise(RaiseQuotaMin, q, row, max(short, 1), excess.Quota.Max[row.Resource]))
+		}
+	}
+	return pulls
+}
+
+// storedQuota is the quota as it is without any plan, or nil if it has no object.
+func (s *search) storedQuota(q *model.ElasticQuota) *model.ElasticQuota {
+	for _, view := range s.quotas {
+		if q.UID != "" && view.Quota.UID == q.UID {
+			return view.Quota
+		}
+	}
+	return nil
+}
+
+func excessOf(t *trial) (quota.Excess, bool) {
+	if refusal, byQuota := causeOf(t.job.Reason).(*quota.Refusal); byQuota && t.obstacle.Kind == ByQuota {
+		return refusal.Excess(), true
+	}
+	return quota.Excess{}, false
+}
+
+// shortOfJob allows for the members of a gang that were still to come.
+func shortOfJob(t *trial, row quota.ResourceExcess) int64 {
+	_, lacking := gang.ShortOf(t.job.Reason)
+	return int64(min(float64(row.Short())+float64(max(lacking-1, 0))*float64(row.Request), model.MaxAmount))
+}
+
+func raise(action Action, q *model.ElasticQuota, row quota.ResourceExcess, by, most int64) pull {
+	from, step := q.Max[row.Resource], Step(row.Resource)
+	if action == RaiseQuotaMin {
+		from = q.Min[row.Resource]
+	}
+	return pull{steps: divideUp(from%step+by, step), lever: lever{
+		name: fmt.Sprint(action, q.Ref, row.Resource), most: max(most/step-from/step, 0), stride: divideUp(row.Request, step),
+		change: func(steps int64) Change {
+			return Change{Action: action, Object: new(replica.KeyFor(q.Ref))}.withAmounts(row.Resource, from, (from/step+steps)*step)
+		},
+	}}
+}
+
+func divideUp(amount, step int64) int64 { return (amount + step - 1) / step }
+
+// reduceRequest asks for less of what the quota or the nearest node lacks.
+func (s *search) reduceRequest(_ plan, t *trial) (pulls []pull) {
+	members := int64(1)
+	if t.obstacle.Gang != nil {
+		members = int64(t.obstacle.Gang.Needed)
+	}
+	short := model.Resources{}
+	excess, _ := excessOf(t)
+	for _, row := range excess.Resources {
+		short[row.Resource] = divideUp(shortOfJob(t, row), members)
+	}
+	if refusal, byNodes := causeOf(t.job.Reason).(*placement.Refusal); byNodes {
+		short.Add(refusal.Figures().Shortage)
+		if len(short) == 0 && refusal.Topics&placement.Load != 0 {
+			short = model.Resources{corev1.ResourceCPU: s.largest(corev1.ResourceCPU) / 2, corev1.ResourceMemory: s.largest(corev1.ResourceMemory) / 2}
+		}
+	}
+	for _, name := range short.Names() {
+		from, step := s.largest(name), Step(name)
+		top := divideUp(from, step)
+		if top <= 1 {
+			continue
+		}
+		pulls = append(pulls, pull{steps: top - max(from-short[name], 0)/step, lever: lever{
+			name: "request " + string(name), most: top - 1, stride: top,
+			change: func(steps int64) Change {
+				return Change{Action: ReduceRequest}.withAmounts(name, from, (top-steps)*step)
+			},
+		}})
+	}
+	return pulls
+}
+
+func (s *search) largest(name corev1.ResourceName) (most int64) {
+	for _, member := range s.job.Members {
+		most = max(most, member.Requests[name])
+	}
+	return most
+}
+
+// maxPodsTriedSingly bounds the trials that show each awaited pod to be needed.
+// Of more, only the last to end is.
+const maxPodsTriedSingly = 16
+
+func (s *search) awaitPods(p plan, t *trial) (pulls []pull) {
+	var pods []AwaitedPod
+	for _, pod := range t.awaited {
+		pods = append(pods, AwaitedPod{Object: replica.KeyFor(pod.Ref), Node: pod.NodeName, Ends: endOf(pod)})
+	}
+	pods = waitFor(pods).Pods
+	if len(p)+len(pods) > maxPodsTriedSingly && len(pods) > 0 {
+		return []pull{{steps: int64(len(pods)), lever: lever{
+			name: pods[0].Object.String(), most: int64(len(pods)), stride: 1,
+			change: func(steps int64) Change { return Change{Action: WaitForPods, Pods: pods[:steps]} },
+		}}}
+	}
+	for _, pod := range slices.Backward(pods) {
+		pulls = append(pulls, toggle(pod.Object.String(), Change{Action: WaitForPods, Pods: []AwaitedPod{pod}}))
+	}
+	return pulls
+}
+
+func endOf(pod *model.Pod) time.Time {
+	if deleted := pod.Object.DeletionTimestamp; deleted != nil {
+		return deleted.UTC()
+	}
+	if runTime, declared := pod.RunTime(); declared {
+		return pod.Started().Add(runTime).UTC()
+	}
+	return time.Time{}
+}
+
+// waitFor lists the pods in the order in which they will end, and last those that do not say.
+func waitFor(pods []AwaitedPod) Change {
+	slices.SortFunc(pods, func(x, y AwaitedPod) int {
+		if x.Ends.IsZero() != y.Ends.IsZero() {
+			return y.Ends.Compare(x.Ends)
+		}
+		return cmp.Or(x.Ends.Compare(y.Ends), x.Object.Compare(y.Object))
+	})
+	change := Change{Action: WaitForPods, Pods: pods}
+	if len(pods) > 0 {
+		change.Until = pods[len(pods)-1].Ends
+	}
+	return change
+}

@@ -1,0 +1,186 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+)
+
+// maxKindsOfNode is how many kinds of node are tried, to copy or to open up.
+const maxKindsOfNode = 3
+
+// addNodesLike adds nodes for as long as somebody uses them.
+func (s *search) addNodesLike(like string) remedy {
+	const name = "nodes"
+	fitted, most := -1, int64(min(len(s.engine.Pending()), MaxAddedNodes))
+	return func(p plan, t *trial) []pull {
+		if t.job.Reason == nil || t.job.Reason.Code() != model.Unschedulable {
+			return nil
+		}
+		fittedBefore := fitted
+		if fitted = 0; t.obstacle.Gang != nil {
+			fitted = t.obstacle.Gang.Fit
+		}
+		if p.stepsOf(name) > 0 && t.obstacle.Kind == ByNodes && t.idleNode && fitted <= fittedBefore {
+			return nil
+		}
+		_, lacking := gang.ShortOf(t.job.Reason)
+		perNode := s.timesFitting(refusedMember(t), s.engine.Ledger().Node(like))
+		return []pull{{steps: divideUp(int64(max(lacking, 1)), max(perNode, 1)), lever: lever{
+			name: name, most: most, stride: 1,
+			change: func(steps int64) Change {
+				return Change{Action: AddNodes, Object: new(nodeKey(like)), Count: int(steps)}
+			},
+		}}}
+	}
+}
+
+func refusedMember(t *trial) *model.Pod {
+	if shortfall, ofGang := t.job.Reason.(*gang.Shortfall); ofGang {
+		return shortfall.Member
+	}
+	return t.job.Members[0]
+}
+
+// timesFitting is how often the pod's requests go into the empty node. A resource
+// that no node offers may come from elsewhere, so it does not count.
+func (s *search) timesFitting(pod *model.Pod, node *ledger.Node) int64 {
+	times := node.Facts.Allocatable[corev1.ResourcePods]
+	for name, amount := range pod.Requests {
+		if s.offered[name] {
+			times = min(times, node.Facts.Allocatable[name]/amount)
+		}
+	}
+	return times
+}
+
+// modelNodes returns nodes of different kinds whose copies could take the refused
+// member: the nearest fit first, and then the commonest kinds.
+func (s *search) modelNodes(t *trial) []string {
+	if t.job.Reason == nil || t.job.Reason.Code() != model.Unschedulable {
+		return nil
+	}
+	pod := refusedMember(t)
+	selects := nodeaffinity.GetRequiredNodeAffinity(pod.Object)
+	nodes := s.oneOfEachKind(t, func(node *ledger.Node) string {
+		object := node.Facts.Object
+		if selected, _ := selects.Match(object); !selected || len(untolerated(pod, lastingTaints(object))) > 0 || s.timesFitting(pod, node) == 0 {
+			return ""
+		}
+		return node.Facts.Allocatable.String() + object.Labels[corev1.LabelTopologyZone]
+	})
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return names
+}
+
+// openings returns, for nodes of different kinds, the changes that would let the
+// refused member onto them. Nodes that have room for it come first.
+func (s *search) openings(t *trial) (openings [][]pull) {
+	if t.obstacle.Kind != ByNodes {
+		return nil
+	}
+	pod := refusedMember(t)
+	kindOf := func(node *ledger.Node) (kind string) {
+		if s.timesFitting(pod, node) > 0 {
+			for _, needed := range toOpen(pod, node.Facts.Object) {
+				kind += needed.name + "\n"
+			}
+		}
+		return kind
+	}
+	nodes := s.oneOfEachKind(t, func(node *ledger.Node) string {
+		for name, amount := range pod.Requests {
+			if s.offered[name] && amount > s.engine.Ledger().Column(name).Free(node.Slot) {
+				return ""
+			}
+		}
+		return kindOf(node)
+	})
+	if len(nodes) == 0 {
+		nodes = s.oneOfEachKind(t, kindOf)
+	}
+	for _, node := range nodes {
+		openings = append(openings, toOpen(pod, node.Facts.Object))
+	}
+	slices.SortStableFunc(openings, func(x, y []pull) int { return len(x) - len(y) })
+	return openings
+}
+
+// toOpen is nil for a node that is open already, or is unwell.
+func toOpen(pod *model.Pod, node *corev1.Node) (pulls []pull) {
+	if node.Spec.Unschedulable {
+		pulls = append(pulls, toggle("uncordon", Change{Action: Uncordon, Object: new(nodeKey(node.Name))}))
+	}
+	for _, taint := range untolerated(pod, node.Spec.Taints) {
+		if !isPassing(taint) {
+			taint.TimeAdded = nil
+			pulls = append(pulls, toggle("taint "+taint.ToString(), Change{Action: Tolerate, Taint: &taint}))
+		} else if taint.Key != corev1.TaintNodeUnschedulable {
+			return nil
+		}
+	}
+	spec := &pod.Object.Spec
+	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
+		if value, labelled := node.Labels[key]; !labelled || value != spec.NodeSelector[key] {
+			pulls = append(pulls, toggle(fmt.Sprint("selector ", key), Change{Action: DropNodeSelector, Name: key}))
+		}
+	}
+	if requiresAffinity(spec) {
+		if matches, _ := schedulinghelper.MatchNodeSelectorTerms(node, spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution); !matches {
+			pulls = append(pulls, toggle("affinity", Change{Action: DropNodeAffinity}))
+		}
+	}
+	return pulls
+}
+
+func untolerated(pod *model.Pod, taints []corev1.Taint) []corev1.Taint {
+	return slices.DeleteFunc(slices.Clone(taints), func(taint corev1.Taint) bool {
+		return taint.Effect == corev1.TaintEffectPreferNoSchedule ||
+			schedulinghelper.TolerationsTolerateTaint(logr.Discard(), pod.Object.Spec.Tolerations, &taint, true)
+	})
+}
+
+// oneOfEachKind skips the nodes whose kind is empty.
+func (s *search) oneOfEachKind(t *trial, kindOf func(*ledger.Node) string) []*ledger.Node {
+	type kind struct {
+		first *ledger.Node
+		count int
+	}
+	var nearest string
+	if t.obstacle.Nodes != nil {
+		nearest = t.obstacle.Nodes.Nearest
+	}
+	kinds := map[string]kind{}
+	for node := range s.engine.Ledger().Nodes() {
+		name := kindOf(node)
+		if name == "" {
+			continue
+		}
+		k := kinds[name]
+		if k.first == nil || node.Name == nearest || k.first.Name != nearest && node.Name < k.first.Name {
+			k.first = node
+		}
+		if k.count++; node.Name == nearest {
+			k.count += MaxAddedNodes
+		}
+		kinds[name] = k
+	}
+	var nodes []*ledger.Node
+	for _, k := range slices.SortedFunc(maps.Values(kinds), func(x, y kind) int { return cmp.Or(y.count-x.count, cmp.Compare(x.first.Name, y.first.Name)) }) {
+		nodes = append(nodes, k.first)
+	}
+	return nodes[:min(len(nodes), maxKindsOfNode)]
+}

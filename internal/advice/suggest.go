@@ -1,0 +1,96 @@
+package advice
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/engine"
+)
+
+// Suggestion is changes that together let a job run, as a trial has shown. Further
+// trials have shown that it does not run if any of them is one [Step] smaller.
+type Suggestion struct {
+	Changes []Change `json:"changes"`
+	Outcome Outcome  `json:"outcome"`
+}
+
+func (a *Advisor) newSearch(ctx context.Context, job engine.WaitingJob) *search {
+	s := &search{Advisor: a, ctx: ctx, job: job, trials: map[string]*trial{}, offered: map[corev1.ResourceName]bool{}}
+	for _, member := range job.Members {
+		for name := range member.Requests {
+			s.offered[name] = slices.ContainsFunc(a.engine.Ledger().Column(name).Allocatable, func(amount int64) bool { return amount > 0 })
+		}
+	}
+	return s
+}
+
+// explain lifts the obstacles that have but one remedy, which shows those behind them.
+func (s *search) explain(e *Explanation) {
+	lifted, trials := s.pursue(nil, s.enable, s.raiseLimit)
+	for _, t := range trials {
+		if t.obstacle.Kind != "" && !slices.ContainsFunc(e.Obstacles, t.obstacle.sameAs) {
+			e.Obstacles = append(e.Obstacles, t.obstacle)
+		}
+	}
+	last := trials[len(trials)-1]
+	e.NodesHaveRoom = last.runs && len(last.outcome.Evictions) == 0
+
+	// Evictions are under way, so nothing else is called for.
+	if len(trials[0].job.Nominated) == 0 {
+		s.suggestMoreRoom(e, lifted, last)
+		s.suggestAskingForLess(e, lifted, s.reduceRequest)
+		s.suggestAskingForLess(e, lifted, s.lowerGangMin)
+	}
+	s.waits = true
+	s.suggestAskingForLess(e, lifted, s.awaitPods)
+	slices.SortStableFunc(e.Suggestions, func(x, y Suggestion) int { return len(x.Changes) - len(y.Changes) })
+}
+
+func (s *search) suggestMoreRoom(e *Explanation, lifted plan, last *trial) {
+	s.suggest(e, lifted, s.raiseLimit, s.raiseShare)
+	added := s.suggestNodes(e, lifted, last)
+	for _, opening := range s.openings(last) {
+		opened, _ := lifted.with(opening)
+		if !s.suggest(e, opened, s.raiseLimit) && !added {
+			added = s.suggestNodes(e, opened, s.try(opened))
+		}
+	}
+}
+
+func (s *search) suggestNodes(e *Explanation, p plan, t *trial) bool {
+	return slices.ContainsFunc(s.modelNodes(t), func(like string) bool { return s.suggest(e, p, s.raiseLimit, s.addNodesLike(like)) })
+}
+
+// suggestAskingForLess does without a larger quota if it can.
+func (s *search) suggestAskingForLess(e *Explanation, lifted plan, less remedy) {
+	if !s.suggest(e, nil, s.enable, less) {
+		s.suggest(e, lifted, s.raiseLimit, less)
+	}
+}
+
+// suggest reports whether the remedies let the job run.
+func (s *search) suggest(e *Explanation, from plan, remedies ...remedy) bool {
+	p, trials := s.pursue(from, remedies...)
+	if !trials[len(trials)-1].runs {
+		return false
+	}
+	waits := s.waits
+	s.waits = false
+	p = s.minimise(p)
+	s.waits = waits
+
+	suggestion := Suggestion{Changes: p.changes(), Outcome: s.try(p).outcome}
+	for i, change := range suggestion.Changes {
+		suggestion.Changes[i].Summary = change.describe(s.Now())
+	}
+	if s.err == nil && !slices.ContainsFunc(e.Suggestions, suggestion.sameAs) {
+		e.Suggestions = append(e.Suggestions, suggestion)
+	}
+	return true
+}
+
+func (s Suggestion) sameAs(other Suggestion) bool {
+	return slices.EqualFunc(s.Changes, other.Changes, func(x, y Change) bool { return x.Summary == y.Summary })
+}

@@ -1,0 +1,233 @@
+package advice
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/proposal"
+	"github.com/berth/berth/internal/replica"
+)
+
+// Scenario is changes that are made together.
+type Scenario struct {
+	// Proposal is objects to apply. It may be nil.
+	Proposal *proposal.Proposal
+	// AddNodes copies the node Like so many times.
+	AddNodes int
+	Like     string
+	// RemoveNodes takes nodes away. Their pods need a place again, but for those that come with a node.
+	RemoveNodes []string
+}
+
+// Forecast is what the scheduler would do in a scenario.
+type Forecast struct {
+	// AllPlaced says that no member of Workloads waits.
+	AllPlaced bool `json:"allPlaced"`
+	// Workloads is what the scenario needs placed: its own objects, and the pods of
+	// each removed node. If it has neither, it is the jobs that wait already.
+	Workloads []Workload `json:"workloads"`
+	Evictions []Eviction `json:"evictions,omitempty"`
+	// AlsoPlaced is what waits already, and would start thanks to the scenario.
+	AlsoPlaced []Placement `json:"alsoPlaced,omitempty"`
+	// Problems is what is wrong with the scenario's quotas.
+	Problems []Problem `json:"problems,omitempty"`
+	// Notes are the assumptions that were made.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Workload is an object, and what becomes of its pods.
+type Workload struct {
+	Object  Object `json:"object"`
+	Members []Fate `json:"members"`
+}
+
+// Fate is what becomes of one pod or Reservation. It has a node or an obstacle.
+type Fate struct {
+	Object      Object    `json:"object"`
+	Node        string    `json:"node,omitempty"`
+	Reservation string    `json:"reservation,omitempty"`
+	Obstacle    *Obstacle `json:"obstacle,omitempty"`
+}
+
+// WhatIf runs the scheduler on the scenario until it has nothing left to do.
+func (a *Advisor) WhatIf(ctx context.Context, scenario Scenario) (forecast *Forecast, err error) {
+	if err := a.checkScenario(scenario); err != nil {
+		return nil, err
+	}
+	if err := a.settle(ctx); err != nil {
+		return nil, err
+	}
+	forecast = &Forecast{Workloads: []Workload{}}
+	a.replica.Try(func() {
+		if scenario.AddNodes > 0 {
+			a.addNodes(scenario.Like, scenario.AddNodes)
+		}
+		if scenario.Proposal != nil {
+			a.propose(scenario.Proposal, forecast)
+		}
+		a.removeNodes(scenario.RemoveNodes, forecast)
+		if len(forecast.Workloads) == 0 {
+			forecast.Workloads = a.backlog()
+		}
+		done := newRecord()
+		if err = a.run(ctx, done, func() bool { return false }); err == nil {
+			a.conclude(forecast, done)
+			forecast.Problems = a.quotaProblems(scenario.Proposal)
+		}
+	})
+	return forecast, err
+}
+
+func (a *Advisor) checkScenario(scenario Scenario) error {
+	if scenario.AddNodes < 0 || scenario.AddNodes > MaxAddedNodes {
+		return fmt.Errorf("cannot add %d nodes: the limit is %d", scenario.AddNodes, MaxAddedNodes)
+	}
+	names := scenario.RemoveNodes
+	if scenario.AddNodes > 0 {
+		names = append([]string{scenario.Like}, names...)
+	}
+	for _, name := range names {
+		if a.replica.Object(nodeKey(name)) == nil {
+			return fmt.Errorf("%s does not exist", nodeKey(name))
+		}
+	}
+	return nil
+}
+
+func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) {
+	forecast.Notes = slices.Clone(p.Notes)
+	for _, object := range p.Objects {
+		a.replica.Apply(object.DeepCopyObject().(replica.Object))
+	}
+	for _, w := range p.Workloads {
+		replaced := 0
+		for _, pod := range a.members {
+			if !pod.Finished && a.belongs(pod, w.Object) {
+				a.replica.Delete(replica.KeyFor(pod.Ref))
+				replaced++
+			}
+		}
+		if replaced > 0 {
+			forecast.Notes = append(forecast.Notes, fmt.Sprintf("%s exists: what it has now is taken to be deleted first.", w.Object))
+		}
+		forecast.submit(a, w.Object, w.Members)
+	}
+}
+
+func (a *Advisor) removeNodes(names []string, forecast *Forecast) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		node, _ := a.engine.ViewNode(name)
+		a.replica.Delete(nodeKey(name))
+		var displaced []replica.Object
+		for _, claim := range node.Claims {
+			stored, isPod := a.replica.Object(replica.KeyFor(claim.Pod.Ref)).(*corev1.Pod)
+			switch {
+			case claim.Pod.Reservation != nil && !claim.Kept:
+				forecast.Notes = append(forecast.Notes, fmt.Sprintf("Reservation %s is lost with node %s.", claim.Pod.Name, name))
+			case !isPod || stored.Spec.NodeName != name:
+			case comesWithNode(claim.Pod) || claim.Pod.Terminating:
+				a.replica.Delete(replica.KeyOf(stored))
+			default:
+				pod := stored.DeepCopy()
+				pod.Spec.NodeName, pod.Status = "", corev1.PodStatus{ResourceClaimStatuses: pod.Status.ResourceClaimStatuses}
+				displaced = append(displaced, pod)
+			}
+		}
+		forecast.submit(a, nodeKey(name), displaced)
+	}
+}
+
+// submit creates the members after all that exists, and makes them Berth's.
+func (f *Forecast) submit(a *Advisor, object Object, members []replica.Object) {
+	workload := Workload{Object: object, Members: []Fate{}}
+	for _, member := range members {
+		created, key := member.DeepCopyObject().(replica.Object), replica.KeyOf(member)
+		created.SetCreationTimestamp(metav1.NewTime(a.Now().Add(time.Nanosecond)))
+		a.replica.Delete(key)
+		a.replica.Apply(created)
+		if pod := a.replica.Member(key); pod.Pending() && !a.answersTo(pod.Profile) {
+			a.editMember(pod.Ref, Change{Action: SetSchedulerName, Name: a.ownName()}.editPod)
+			f.note(fmt.Sprintf("Berth does not answer to the scheduler name %q. What gives that name is shown as if it gave %q.", pod.Profile, a.ownName()))
+		} else if pod.NodeName != "" {
+			f.note("A pod with spec.nodeName does not go through the scheduler, so its node is not checked.")
+		}
+		workload.Members = append(workload.Members, Fate{Object: key})
+	}
+	f.Workloads = append(f.Workloads, workload)
+}
+
+func (f *Forecast) note(text string) {
+	if !slices.Contains(f.Notes, text) {
+		f.Notes = append(f.Notes, text)
+	}
+}
+
+func (a *Advisor) backlog() []Workload {
+	workloads := []Workload{}
+	for _, job := range a.waiting {
+		workload := Workload{Object: a.describeJob(job, 0).Object}
+		for _, pod := range job.Members {
+			if _, waits := a.refused[pod.UID]; waits && !job.Foreign {
+				workload.Members = append(workload.Members, Fate{Object: replica.KeyFor(pod.Ref)})
+			}
+		}
+		if len(workload.Members) > 0 {
+			workloads = append(workloads, workload)
+		}
+	}
+	return workloads
+}
+
+func (a *Advisor) conclude(forecast *Forecast, done *record) {
+	forecast.AllPlaced, forecast.Evictions = true, done.evictions
+	waiting := a.refusedJobs()
+	for _, workload := range forecast.Workloads {
+		for i := range workload.Members {
+			fate := &workload.Members[i]
+			a.decideFate(fate, done, waiting)
+			forecast.AllPlaced = forecast.AllPlaced && fate.Node != ""
+		}
+	}
+	for _, placement := range done.placed {
+		forecast.AlsoPlaced = append(forecast.AlsoPlaced, placement)
+	}
+	slices.SortFunc(forecast.AlsoPlaced, func(x, y Placement) int { return x.Object.Compare(y.Object) })
+}
+
+// decideFate takes the member's placement out of done.
+func (a *Advisor) decideFate(fate *Fate, done *record, waiting map[types.UID]engine.WaitingJob) {
+	pod := a.replica.Member(fate.Object)
+	if pod == nil {
+		fate.Obstacle = &Obstacle{Kind: ByNodes, Summary: "it would be placed, and then evicted for another job"}
+		return
+	}
+	placement := done.placed[pod.UID]
+	delete(done.placed, pod.UID)
+	job, waits := waiting[pod.UID]
+	// A nominated pod gets its node once the pods that are leaving it have gone.
+	if fate.Node, fate.Reservation = cmp.Or(placement.Node, pod.NodeName, job.Nominated[pod.UID]), placement.Reservation; fate.Node != "" {
+		return
+	}
+	if fate.Obstacle = (&Obstacle{Kind: ByFault, Summary: "it has expired already"}); waits {
+		*fate.Obstacle = a.obstacleOf(job)
+	}
+}
+
+func (a *Advisor) quotaProblems(p *proposal.Proposal) []Problem {
+	found := problems{}
+	for ref, faults := range a.engine.Ledger().Quotas.Faults() {
+		if p != nil && slices.ContainsFunc(p.Objects, func(object replica.Object) bool { return replica.KeyOf(object) == replica.KeyFor(ref) }) {
+			found.add(ref, faults)
+		}
+	}
+	return found.list()
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/model"
+)
+
+func newExplain(o *options) *cobra.Command {
+	var patience time.Duration
+	cmd := &cobra.Command{
+		Use:   "explain KIND/NAME",
+		Short: "Say why a job waits, and the smallest changes that would let it run",
+		Long: `Explain says what stands in a job's way, and the smallest changes that would let it run.
+Each change is proven by a trial in the scheduler's engine.
+
+KIND is pod, podgroup, reservation, job, deployment or statefulset. A name alone is a pod's.`,
+		Example:           "  berth explain pod/web-0\n  berth explain job/train -n ml -o json",
+		ValidArgsFunction: o.completeTarget,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target, err := o.target(args)
+			if err != nil {
+				return err
+			}
+			_, err = answer(cmd.Context(), o, question[advice.Explanation]{
+				kind: "Explanation", print: printExplanation,
+				ask: func(ctx context.Context, s *session) (*advice.Explanation, error) {
+					return s.Explain(ctx, target, patience)
+				},
+			})
+			return err
+		},
+	}
+	cmd.Flags().DurationVar(&patience, "search-time", 30*time.Second, "How long to look for changes that would let it run.")
+	return cmd
+}
+
+func explainable() []model.Kind {
+	return []model.Kind{model.KindPod, model.KindPodGroup, model.KindReservation, advice.KindJob, advice.KindDeployment, advice.KindStatefulSet}
+}
+
+// kindNamed takes what kubectl takes and prints, such as po, jobs and job.batch.
+func kindNamed(word string) model.Kind {
+	word, _, _ = strings.Cut(strings.ToLower(word), ".")
+	for _, kind := range explainable() {
+		if strings.TrimSuffix(word, "s") == strings.ToLower(string(kind)) {
+			return kind
+		}
+	}
+	return map[string]model.Kind{
+		"po": model.KindPod, "pg": model.KindPodGroup, "pgs": model.KindPodGroup, "gang": model.KindPodGroup,
+		"deploy": advice.KindDeployment, "sts": advice.KindStatefulSet,
+	}[word]
+}
+
+func (o *options) target(args []string) (target advice.Object, err error) {
+	words := strings.Split(strings.Join(args, "/"), "/")
+	if len(words) == 1 {
+		words = []string{"pod", words[0]}
+	}
+	switch target.Kind, target.Name = kindNamed(words[0]), words[1]; {
+	case len(words) > 2 || target.Name == "":
+		return target, errors.New("name one object, as in: berth explain pod/NAME -n NAMESPACE")
+	case target.Kind == "":
+		return target, fmt.Errorf("cannot explain a %q: give a pod, podgroup, reservation, job, deployment or statefulset", words[0])
+	case target.Kind != model.KindReservation:
+		target.Namespace, _, err = o.namespace()
+	}
+	return target, err
+}

@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/preempt"
+)
+
+const (
+	itemIndent   = 2
+	detailIndent = 5
+)
+
+func printExplanation(p *page, e *advice.Explanation, now time.Time) {
+	name := styled(bold, e.Object.String())
+	switch e.State {
+	case advice.Finished:
+		p.line(0, name, plain(" has finished, or is being deleted. It needs no node."))
+	case advice.Placed:
+		p.line(0, name, plain(" is not waiting for the scheduler: it is "), styled(green, "on "+nodesOf(*e.Outcome)), plain("."))
+	case advice.Fits:
+		p.line(0, name, plain(" is waiting, but "), styled(green, "the cluster has room for it"), plain("."))
+		printJob(p, e, now)
+		p.line(0)
+		printOutcome(p, 0, *e.Outcome)
+		p.linef(0, "If it does not start in a moment, check that the scheduler is running, and has this configuration.")
+	case advice.Waiting:
+		p.line(0, name, plain(" is "), styled(yellow, "waiting"), plain("."))
+		printJob(p, e, now)
+		printObstacles(p, e)
+		printSuggestions(p, e, now)
+	}
+}
+
+func printJob(p *page, e *advice.Explanation, now time.Time) {
+	job := e.Job
+	if job == nil {
+		return
+	}
+	facts := []string{"asks for " + requestsOf(*job), fmt.Sprint("priority ", job.Priority)}
+	if job.Quota != "" {
+		facts = append(facts, "quota "+job.Quota)
+	}
+	if job.Position > 0 {
+		facts = append(facts, fmt.Sprintf("number %d in the queue", job.Position))
+	}
+	facts = append(facts, "created "+ageOf(*job, now)+" ago")
+	subject := "It"
+	if len(job.Gangs) > 0 {
+		subject = fmt.Sprintf("Gang %s (%s waiting)", strings.Join(job.Gangs, " + "), advice.Count(job.Members, "member"))
+	} else if job.Object != e.Object {
+		subject = job.Object.String()
+	}
+	p.linef(0, "%s %s.", subject, strings.Join(facts, "; "))
+	if e.OtherJobs > 0 {
+		p.linef(0, "%d more of its pods wait, each for a turn of its own. What follows is about this one.", e.OtherJobs)
+	}
+}
+
+func requestsOf(job advice.Job) string {
+	if len(job.Requests) == 0 {
+		return "no resources"
+	}
+	return advice.Amounts(job.Requests)
+}
+
+func ageOf(job advice.Job, now time.Time) string {
+	return duration.HumanDuration(max(now.Sub(job.Created), 0))
+}
+
+func printObstacles(p *page, e *advice.Explanation) {
+	p.heading("What stands in the way")
+	for i, obstacle := range e.Obstacles {
+		p.linef(itemIndent, "%d. %s", i+1, sentence(obstacle.Summary))
+		printFigures(p, detailIndent, obstacle)
+	}
+	if e.NodesHaveRoom {
+		p.line(itemIndent, styled(green, "Beyond that, the nodes have room."))
+	}
+}
+
+func printFigures(p *page, indent int, o advice.Obstacle) {
+	var rows [][]span
+	if o.Quota != nil {
+		for _, r := range o.Quota.Resources {
+			rows = append(rows, []span{
+				plain(string(r.Resource)), plain(r.Used.String()), plain(r.Requested.String()), plain(r.Limit.String()), styled(red, r.Short.String()),
+			})
+		}
+		p.table(indent, []string{"RESOURCE", "USED", "REQUESTED", strings.ToUpper(string(o.Quota.Limit)), "SHORT"}, rows)
+	}
+	if o.Nodes != nil {
+		for _, objection := range o.Nodes.Objections {
+			rows = append(rows, []span{plain(advice.Count(objection.Nodes, "node")), plain(strings.TrimPrefix(objection.Reason, "node(s) "))})
+		}
+		if len(rows) > 1 {
+			p.table(indent, nil, rows)
+		}
+		if o.Nodes.Nearest != "" {
+			p.line(indent, plain("The nearest fit, "+o.Nodes.Nearest+", is short of "), styled(red, advice.Amounts(o.Nodes.Short)), plain("."))
+		}
+	}
+	for _, note := range o.Notes {
+		p.linef(indent, "%s", sentence(note))
+	}
+}
+
+func printSuggestions(p *page, e *advice.Explanation, now time.Time) {
+	switch {
+	case len(e.Suggestions) > 1:
+		p.heading("Any one of these would let it run")
+	case len(e.Suggestions) == 1:
+		p.heading("This would let it run")
+	case !e.Incomplete && e.Obstacles[len(e.Obstacles)-1].Kind == advice.ByNodes:
+		p.line(0)
+		p.linef(0, "No change to nodes, quotas, requests or tolerations let it run in a trial.")
+	}
+	for i, suggestion := range e.Suggestions {
+		var summaries []string
+		for _, change := range suggestion.Changes {
+			summaries = append(summaries, change.Summary)
+		}
+		p.line(itemIndent, plain(fmt.Sprintf("%d. ", i+1)), styled(green, sentence(strings.Join(summaries, ", and "))))
+		for _, change := range suggestion.Changes {
+			printAwaited(p, change.Pods, now)
+		}
+		printOutcome(p, detailIndent, suggestion.Outcome)
+	}
+	if e.Incomplete {
+		p.line(0)
+		p.linef(0, "The search ran out of time. A longer --search-time may find more.")
+	}
+}
+
+func printAwaited(p *page, pods []advice.AwaitedPod, now time.Time) {
+	const few = 8
+	var rows [][]span
+	for _, pod := range pods[:min(len(pods), few)] {
+		ends := "no deadline"
+		if !pod.Ends.IsZero() {
+			ends = "ends within " + duration.HumanDuration(max(pod.Ends.Sub(now), 0))
+		}
+		rows = append(rows, []span{plain(nameOf(pod.Object)), plain("on " + pod.Node), plain(ends)})
+	}
+	p.table(detailIndent, nil, rows)
+	if len(pods) > few {
+		p.linef(detailIndent, "and %d more", len(pods)-few)
+	}
+}
+
+func printOutcome(p *page, indent int, outcome advice.Outcome) {
+	text := "It would go to " + nodesOf(outcome)
+	if len(outcome.Evictions) == 0 {
+		p.linef(indent, "%s.", text)
+		return
+	}
+	var victims []string
+	for _, eviction := range outcome.Evictions {
+		victims = append(victims, fmt.Sprintf("%s (%s)", nameOf(eviction.Object), causeOf(eviction)))
+	}
+	p.line(indent, plain(text+", "), styled(red, "evicting "+some(victims)), plain("."))
+}
+
+func causeOf(eviction advice.Eviction) string {
+	if eviction.Cause == preempt.ByReclaim {
+		return "borrowed room"
+	}
+	return fmt.Sprint("priority ", eviction.Priority)
+}
+
+func nodesOf(outcome advice.Outcome) string {
+	var nodes []string
+	for _, placement := range outcome.Placements {
+		nodes = append(nodes, placeOf(placement.Node, placement.Reservation))
+	}
+	return tally(nodes)
+}
+
+func placeOf(node, reservation string) string {
+	if reservation == "" {
+		return node
+	}
+	return fmt.Sprintf("%s (Reservation %s)", node, reservation)
+}
+
+// tally lists each name once, with how often it comes if that is more than once.
+func tally(names []string) string {
+	counts := map[string]int{}
+	for _, name := range names {
+		counts[name]++
+	}
+	distinct := slices.Compact(slices.Sorted(slices.Values(names)))
+	for i, name := range distinct {
+		if counts[name] > 1 {
+			distinct[i] = fmt.Sprintf("%s ×%d", name, counts[name])
+		}
+	}
+	return some(distinct)
+}
+
+func nameOf(object advice.Object) string {
+	return model.Ref{Namespace: object.Namespace, Name: object.Name}.String()
+}

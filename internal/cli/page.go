@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// style is the parameter of a terminal's graphic rendition.
+type style string
+
+const (
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// span is text in one style. It is the only way onto a page, and is always escaped.
+type span struct {
+	style style
+	text  string
+}
+
+func styled(s style, text string) span { return span{s, escape(text)} }
+func plain(text string) span           { return styled("", text) }
+
+// escape spells out, as Go does, every character that a terminal would act on rather than show.
+func escape(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return escaped.String()
+}
+
+// page gathers text for one stream.
+type page struct {
+	w      io.Writer
+	colour bool
+	text   strings.Builder
+}
+
+func newPage(w io.Writer) *page {
+	return &page{w: w, colour: isTerminal(w) && os.Getenv("NO_COLOR") == ""}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func (p *page) line(indent int, spans ...span) {
+	line := strings.Repeat(" ", indent)
+	for _, s := range spans {
+		if p.colour && s.style != "" {
+			line += "\x1b[" + string(s.style) + "m" + s.text + "\x1b[0m"
+		} else {
+			line += s.text
+		}
+	}
+	p.text.WriteString(strings.TrimRight(line, " ") + "\n")
+}
+
+func (p *page) linef(indent int, format string, args ...any) {
+	p.line(indent, plain(fmt.Sprintf(format, args...)))
+}
+
+func (p *page) heading(text string) {
+	p.line(0)
+	p.line(0, styled(bold, text))
+}
+
+// table aligns rows under a header, which may be empty.
+func (p *page) table(indent int, header []string, rows [][]span) {
+	const gap = 3
+	if len(header) > 0 {
+		var titles []span
+		for _, title := range header {
+			titles = append(titles, styled(faint, title))
+		}
+		rows = append([][]span{titles}, rows...)
+	}
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell.text))
+		}
+	}
+	for _, row := range rows {
+		var spans []span
+		for i, cell := range row {
+			spans = append(spans, cell, span{text: strings.Repeat(" ", widths[i]+gap-utf8.RuneCountInString(cell.text))})
+		}
+		p.line(indent, spans...)
+	}
+}
+
+func (p *page) flush() error {
+	_, err := io.WriteString(p.w, p.text.String())
+	return err
+}
+
+// some lists the first few of many.
+func some(names []string) string {
+	const few = 5
+	if len(names) <= few+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+}
+
+func sentence(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(string(first)) + strings.TrimSuffix(text[size:], ".") + "."
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/advice"
+)
+
+func newQueue(o *options) *cobra.Command {
+	return &cobra.Command{
+		Use:               "queue",
+		Short:             "List the waiting jobs in order, with age and reason",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			namespace, _, err := o.namespace()
+			if err != nil {
+				return err
+			}
+			var elsewhere int
+			_, err = answer(cmd.Context(), o, question[advice.Queue]{
+				kind: "Queue",
+				ask: func(ctx context.Context, s *session) (*advice.Queue, error) {
+					queue, err := s.Queue(ctx)
+					if err == nil && !o.allNamespaces {
+						elsewhere = len(queue.Jobs)
+						queue.Jobs = slices.DeleteFunc(queue.Jobs, func(job advice.QueuedJob) bool {
+							return job.Object.Namespace != "" && job.Object.Namespace != namespace
+						})
+						elsewhere -= len(queue.Jobs)
+					}
+					return queue, err
+				},
+				print: func(p *page, queue *advice.Queue, now time.Time) {
+					printQueue(p, queue, now, o.allNamespaces)
+					if elsewhere > 0 {
+						p.line(0, styled(faint, fmt.Sprintf("Not shown: %s outside namespace %s. Add -A to see all.", advice.Count(elsewhere, "job"), namespace)))
+					}
+				},
+			})
+			return err
+		},
+	}
+}
+
+func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool) {
+	header := []string{"#", "NAMESPACE", "JOB", "MEMBERS", "PRIORITY", "QUOTA", "AGE", "REASON"}
+	rows := make([][]span, len(queue.Jobs))
+	for i, job := range queue.Jobs {
+		reason := styled(green, "the cluster has room for it")
+		if job.Obstacle != nil {
+			reason = plain(job.Obstacle.Summary)
+		}
+		rows[i] = []span{
+			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(strings.ToLower(string(job.Object.Kind)) + "/" + job.Object.Name),
+			plain(strconv.Itoa(job.Members)), plain(fmt.Sprint(job.Priority)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), reason,
+		}
+		if !withNamespace {
+			rows[i] = slices.Delete(rows[i], 1, 2)
+		}
+	}
+	if !withNamespace {
+		header = slices.Delete(header, 1, 2)
+	}
+	if len(rows) == 0 {
+		p.linef(0, "No jobs are waiting.")
+	} else {
+		p.table(0, header, rows)
+	}
+	if queue.OtherSchedulers > 0 {
+		p.line(0, styled(faint, fmt.Sprintf("Not shown: %s of other schedulers.", advice.Count(queue.OtherSchedulers, "job"))))
+	}
+}
+
+func orNone(text string) string {
+	if text == "" {
+		return "-"
+	}
+	return text
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth/berth/internal/advice"
+)
+
+func newQuotas(o *options) *cobra.Command {
+	return &cobra.Command{
+		Use:   "quotas",
+		Short: "Show the quota tree, with min, share, use and max",
+		Long: `Quotas shows the whole tree, since quotas of all namespaces share the cluster.
+With -n, it shows the quotas of that namespace and their ancestors.`,
+		Aliases:           []string{"quota"},
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := answer(cmd.Context(), o, question[advice.QuotaTree]{
+				kind: "QuotaTree", print: printQuotas,
+				ask: func(_ context.Context, s *session) (*advice.QuotaTree, error) {
+					tree := s.Quotas()
+					if namespace := o.overrides.Context.Namespace; namespace != "" && !o.allNamespaces {
+						tree.Quotas = leadingTo(namespace, tree.Quotas)
+					}
+					return tree, nil
+				},
+			})
+			return err
+		},
+	}
+}
+
+func leadingTo(namespace string, quotas []advice.Quota) []advice.Quota {
+	kept := []advice.Quota{}
+	for _, q := range quotas {
+		if q.Children = leadingTo(namespace, q.Children); len(q.Children) > 0 || q.Object.Namespace == namespace {
+			kept = append(kept, q)
+		}
+	}
+	return kept
+}
+
+// quotaTable is a tree on its way to a page.
+type quotaTable struct {
+	rows     [][]span
+	problems []string
+}
+
+func printQuotas(p *page, tree *advice.QuotaTree, _ time.Time) {
+	if len(tree.Quotas) == 0 {
+		p.linef(0, "There are no quotas.")
+		return
+	}
+	var t quotaTable
+	for _, q := range tree.Quotas {
+		t.add(q, "", "")
+	}
+	p.table(0, []string{"QUOTA", "RESOURCE", "MIN", "SHARE", "USED", "REQUESTED", "MAX"}, t.rows)
+	if len(t.problems) > 0 {
+		p.heading("Problems")
+	}
+	for _, problem := range t.problems {
+		p.linef(itemIndent, "%s", problem)
+	}
+}
+
+// add puts branch before the quota's name, and trunk before all that hangs below it.
+func (t *quotaTable) add(q advice.Quota, branch, trunk string) {
+	name, below := branch+q.Object.Name, trunk
+	if len(q.Children) > 0 {
+		below += "│"
+	}
+	if len(q.Resources) == 0 {
+		t.rows = append(t.rows, []span{plain(name)})
+	}
+	for _, r := range q.Resources {
+		used := plain(r.Used.String())
+		if r.Share != nil && r.Used.Cmp(*r.Share) > 0 {
+			used.style = yellow
+		}
+		t.rows = append(t.rows, []span{
+			plain(name), plain(string(r.Resource)), plain(r.Min.String()), amountOrNone(r.Share), used, plain(r.Requested.String()), amountOrNone(r.Max),
+		})
+		name = below
+	}
+	for _, problem := range q.Problems {
+		t.problems = append(t.problems, q.Object.Name+": "+problem)
+	}
+	for i, child := range q.Children {
+		if i == len(q.Children)-1 {
+			t.add(child, trunk+"└─ ", trunk+"   ")
+		} else {
+			t.add(child, trunk+"├─ ", trunk+"│  ")
+		}
+	}
+}
+
+func amountOrNone(amount *resource.Quantity) span {
+	if amount == nil {
+		return plain("-")
+	}
+	return plain(amount.String())
+}

@@ -1,0 +1,209 @@
+// Package proposal works out which objects would exist if some manifests were
+// applied: what the API server would store, and the pods that controllers would make.
+package proposal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/snapshot"
+)
+
+const (
+	// MaxFileBytes is the size of the largest manifest.
+	MaxFileBytes = 32 << 20
+	// MaxPods is all that the largest supported cluster runs.
+	MaxPods = 150_000
+)
+
+// Proposal is what some manifests come to.
+type Proposal struct {
+	// Objects need no node, and Workloads do.
+	Objects   []replica.Object
+	Workloads []Workload
+	// Notes are the assumptions that were made.
+	Notes []string
+}
+
+// Workload is a manifest, and the pods or the Reservation that it stands for.
+type Workload struct {
+	Object  replica.Key
+	Members []replica.Object
+}
+
+// Namespace says where namespaced objects go.
+type Namespace struct {
+	Name string
+	// Required makes it an error for a manifest to name another.
+	Required bool
+}
+
+type builder struct {
+	Proposal
+	namespace Namespace
+	// known is the manifests' objects and the cluster's, but for its nodes and pods.
+	known        map[replica.Key]replica.Object
+	defaultClass string
+	admission    *snapshot.Admission
+	sources      map[replica.Key]document.Source
+	skipped      sets.Set[string]
+	// made has the workload of each pod.
+	made map[replica.Key]replica.Key
+}
+
+// New reports every mistake in the documents.
+func New(documents []document.Document, namespace Namespace, cluster *snapshot.Snapshot) (*Proposal, error) {
+	if len(documents) == 0 {
+		return nil, errors.New("the files have no objects")
+	}
+	b := builder{namespace: namespace, sources: map[replica.Key]document.Source{}, skipped: sets.New[string](), made: map[replica.Key]replica.Key{}}
+	var errs []error
+	fail := func(d document.Document, err error) {
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", d.Source, err))
+		}
+	}
+
+	// Classes and limit ranges apply to the pods, whichever comes first in the files.
+	objects := make([]replica.Object, len(documents))
+	known := slices.DeleteFunc(slices.Clone(cluster.Objects), func(o replica.Object) bool { return replica.KindOf(o).Has(replica.Essential) })
+	for i, d := range documents {
+		var err error
+		if objects[i], err = b.decode(d); objects[i] != nil && err == nil {
+			known = append(known, objects[i])
+		}
+		fail(d, err)
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	b.admission, b.defaultClass, b.known = snapshot.NewAdmission(known), defaultClassAmong(known), map[replica.Key]replica.Object{}
+	for _, object := range known {
+		// A claim that exists keeps its volume when it is applied again.
+		if key := replica.KeyOf(object); key.Kind != kindVolumeClaim || b.known[key] == nil {
+			b.known[key] = object
+		}
+	}
+	for i, d := range documents {
+		if objects[i] != nil {
+			fail(d, b.add(objects[i]))
+		}
+	}
+	for _, object := range b.Objects {
+		errs = append(errs, b.admission.Admit(object))
+	}
+	if len(b.skipped) > 0 {
+		b.note("Objects of kind " + strings.Join(sets.List(b.skipped), ", ") + " have no bearing on scheduling.")
+	}
+	return &b.Proposal, errors.Join(errs...)
+}
+
+func (b *builder) note(text string) {
+	if !slices.Contains(b.Notes, text) {
+		b.Notes = append(b.Notes, text)
+	}
+}
+
+// decode returns nil for an object that has no bearing on scheduling.
+func (b *builder) decode(d document.Document) (object replica.Object, err error) {
+	kind := snapshot.KindOf(d)
+	switch decodeWorkload := workloadDecoder(d.GroupVersionKind()); {
+	case decodeWorkload != nil:
+		object, err = decodeWorkload(d.JSON)
+	case kind != nil:
+		var unknown []error
+		object, unknown, err = snapshot.Decode(d, kind)
+		err = cmp.Or(err, errors.Join(unknown...))
+	default:
+		return nil, b.skip(d)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return object, b.identify(object, d, kind == nil || kind.Has(replica.Namespaced))
+}
+
+func (b *builder) skip(d document.Document) error {
+	if document.IsCustom(d.GroupVersionKind()) {
+		return fmt.Errorf("%w: give the pods that its controller would create", document.UnknownKind(d.GroupVersionKind()))
+	}
+	if _, err := document.NewBuiltIn(d.GroupVersionKind()); err != nil {
+		return err
+	}
+	if makesPods(d.Kind) {
+		return fmt.Errorf("%s in %q cannot be tried: give its pods instead", d.Kind, d.APIVersion)
+	}
+	b.skipped.Insert(d.Kind)
+	return nil
+}
+
+// identify gives the object its name and namespace, and drops what a server had added.
+func (b *builder) identify(object replica.Object, d document.Document, namespaced bool) error {
+	switch given := object.GetNamespace(); {
+	case object.GetName() == "" && object.GetGenerateName() == "":
+		return fmt.Errorf("%s has no metadata.name", d.Kind)
+	case !namespaced:
+		object.SetNamespace("")
+	case given != "" && given != b.namespace.Name && b.namespace.Required:
+		return fmt.Errorf("its namespace %q is not %q, which was asked for", given, b.namespace.Name)
+	default:
+		object.SetNamespace(cmp.Or(given, b.namespace.Name))
+	}
+	object.SetName(cmp.Or(object.GetName(), fmt.Sprintf("%s%d", object.GetGenerateName(), len(b.sources))))
+	object.SetUID("")
+	object.SetDeletionTimestamp(nil)
+	object.SetCreationTimestamp(metav1.Time{})
+
+	key := replica.KeyOf(object)
+	if first, repeated := b.sources[key]; repeated {
+		return fmt.Errorf("%s is also in %s", key, first)
+	}
+	b.sources[key] = d.Source
+	return nil
+}
+
+func (b *builder) add(object replica.Object) error {
+	workload := Workload{Object: replica.KeyOf(object)}
+	switch o := object.(type) {
+	case *schedulingv1alpha1.Reservation:
+		o.Status = schedulingv1alpha1.ReservationStatus{}
+		workload.Members = []replica.Object{o}
+	case *corev1.Pod:
+		o.Status = corev1.PodStatus{}
+		if err := b.addPod(&workload, o); err != nil {
+			return err
+		}
+	default:
+		if b.known[workload.Object] != object && workload.Object.Kind == kindVolumeClaim {
+			return nil
+		}
+		if !makesPods(string(workload.Object.Kind)) {
+			b.Objects = append(b.Objects, object)
+			return nil
+		}
+		if err := b.addReplicas(&workload, object); err != nil {
+			return err
+		}
+	}
+	b.Workloads = append(b.Workloads, workload)
+	return nil
+}
+
+func decodeAs[T any, P interface {
+	*T
+	replica.Object
+}](data []byte) (replica.Object, error) {
+	object := new(T)
+	return P(object), model.DecodeJSON(data, object, document.UnmarshalStrict)
+}

@@ -1,0 +1,32 @@
+package snapshot
+
+import (
+	"fmt"
+	"net/http"
+
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+)
+
+// Client reads a cluster. Its transport refuses every request but a GET.
+type Client struct{ rest rest.Interface }
+
+// NewClient does not contact the server.
+func NewClient(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
+	config.NegotiatedSerializer, config.WarningHandler = scheme.Codecs.WithoutConversion(), rest.NoWarnings{}
+	// Each kind has one request in flight, and that is limit enough.
+	config.QPS = -1
+	client, err := rest.UnversionedRESTClientFor(config)
+	return &Client{rest: client}, err
+}
+
+type readOnly struct{ next http.RoundTripper }
+
+func (r readOnly) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet {
+		return nil, fmt.Errorf("refusing to send %s %s: berth only reads", request.Method, request.URL.Path)
+	}
+	return r.next.RoundTrip(request)
+}

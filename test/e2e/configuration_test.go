@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"github.com/berth/berth/test/harness"
 )
 
 func TestConfiguration(t *testing.T) {
@@ -50,7 +52,7 @@ extenders:
 		c.create(newPod("web", "1"), newPod("huge", "48"))
 		c.awaitBoundTo("favourite", "web")
 		c.awaitWaiting("huge", unschedulable, "1 vetoed by the extender")
-		if binds := scheduler.proxy.count(bindsOf("web")); binds > 0 {
+		if binds := scheduler.proxy.Count(harness.BindsOf("web")); binds > 0 {
 			t.Errorf("Berth sent %d bindings itself, want the extender to", binds)
 		}
 	})
@@ -64,7 +66,7 @@ extenders:
 		if want := []string{"config.yaml", "profiles[0].pluginConfig[0].args.usageThresholds", "101"}; !containsAll(scheduler.log(), want) {
 			t.Errorf("the log lacks one of %q", want)
 		}
-		if requests := scheduler.proxy.count(anyRequest); requests > 0 {
+		if requests := scheduler.proxy.Count(harness.AnyRequest); requests > 0 {
 			t.Errorf("the API server got %d requests, want none", requests)
 		}
 	})

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	"github.com/berth/berth/test/harness"
 )
 
 func TestFailover(t *testing.T) {
@@ -28,8 +29,8 @@ func TestFailover(t *testing.T) {
 		c.create(newPod("web-1", "1"))
 		c.awaitBound("web-1")
 		c.catchUp()
-		for _, r := range second.proxy.seen(isWrite) {
-			t.Errorf("the standby sent %s %s", r.method, r.path)
+		for _, r := range second.proxy.Seen(harness.IsWrite) {
+			t.Errorf("the standby sent %s %s", r.Method, r.Path)
 		}
 
 		check(t, first.Stop())
@@ -75,8 +76,8 @@ func TestFailover(t *testing.T) {
 		c.awaitBound("first")
 		standby := c.newReplica().configf("delayCacheUntilActive: true\nprofiles: [{schedulerName: berth}]").
 			flags("--leader-elect-resource-name=berth").start()
-		c.eventually("the standby has asked for the lease again and again", func() bool { return standby.proxy.count(readsOf("/leases/berth")) >= 3 })
-		if reads := standby.proxy.count(readsOf("/pods")); reads > 0 {
+		c.eventually("the standby has asked for the lease again and again", func() bool { return standby.proxy.Count(harness.ReadsOf("/leases/berth")) >= 3 })
+		if reads := standby.proxy.Count(harness.ReadsOf("/pods")); reads > 0 {
 			t.Errorf("the standby has read pods %d times", reads)
 		}
 
@@ -103,8 +104,8 @@ func TestLostLease(t *testing.T) {
 		}
 		check(t, syscall.Kill(paused.PID(), syscall.SIGCONT))
 		paused.awaitLostLease()
-		for _, r := range paused.proxy.seen(writesTo("/pods/")) {
-			t.Errorf("the old leader sent %s %s", r.method, r.path)
+		for _, r := range paused.proxy.Seen(harness.WritesTo("/pods/")) {
+			t.Errorf("the old leader sent %s %s", r.Method, r.Path)
 		}
 	})
 

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	"github.com/berth/berth/test/harness"
 )
 
 func TestFaults(t *testing.T) {
@@ -15,7 +16,7 @@ func TestFaults(t *testing.T) {
 
 	s.run(t, "a failed bind gives its room back and is retried", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "1")
-		lift := c.startBerth().proxy.intercept(bindsOf("first"), answerError)
+		lift := c.startBerth().proxy.Intercept(harness.BindsOf("first"), harness.AnswerError)
 		c.create(newPod("first", "1"))
 		c.awaitWaiting("first", schedulerError, "binding rejected")
 		c.create(newPod("second", "1"))
@@ -28,7 +29,7 @@ func TestFaults(t *testing.T) {
 
 	s.run(t, "a failed bind is retried although nothing changes", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "1")
-		lift := c.startBerth().proxy.intercept(bindsOf("web"), answerError)
+		lift := c.startBerth().proxy.Intercept(harness.BindsOf("web"), harness.AnswerError)
 		c.create(newPod("web", "1"))
 		c.awaitWaiting("web", schedulerError)
 		lift()
@@ -43,12 +44,12 @@ func TestFaults(t *testing.T) {
 		c.catchUp()
 
 		// Neither the watch nor a read may tell the scheduler what became of the pod.
-		restoreWatch := proxy.cutWatches("pods")
-		restoreReads := proxy.intercept(readsOf("/pods/first"), answerError)
-		restoreBinds := proxy.intercept(bindsOf("first"), proxy.loseReply)
+		restoreWatch := proxy.CutWatches("pods")
+		restoreReads := proxy.Intercept(harness.ReadsOf("/pods/first"), harness.AnswerError)
+		restoreBinds := proxy.Intercept(harness.BindsOf("first"), proxy.LoseReply)
 		c.addNode("a", "1")
 		c.awaitBound("first")
-		c.eventually("the scheduler has asked again and again", func() bool { return proxy.count(bindsOf("first")) >= 5 })
+		c.eventually("the scheduler has asked again and again", func() bool { return proxy.Count(harness.BindsOf("first")) >= 5 })
 
 		restoreBinds()
 		restoreReads()
@@ -56,7 +57,7 @@ func TestFaults(t *testing.T) {
 		c.awaitEvent(c.pod("first").UID, "Normal Scheduled")
 		c.catchUp()
 		c.awaitWaiting("second", unschedulable, "Insufficient cpu")
-		if binds := proxy.count(bindsOf("second")); binds > 0 {
+		if binds := proxy.Count(harness.BindsOf("second")); binds > 0 {
 			t.Errorf("the second pod was offered the room %d times", binds)
 		}
 	})
@@ -64,7 +65,7 @@ func TestFaults(t *testing.T) {
 	s.run(t, "an owner whose bind failed leaves its Reservation whole", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "4")
 		c.reserve(reservation{name: "all", cpu: "4"})
-		lift := c.startBerth().proxy.intercept(writesTo("/binding"), answerError)
+		lift := c.startBerth().proxy.Intercept(harness.WritesTo("/binding"), harness.AnswerError)
 		c.awaitReservation("all", schedulingv1alpha1.ReservationAvailable)
 		c.create(newPod("failed", "4").owning("all"))
 		c.awaitWaiting("failed", schedulerError)
@@ -80,8 +81,8 @@ func TestFaults(t *testing.T) {
 		c.addNode("a", "4")
 		c.create(newPod("rival", "2").selecting("open", "yes")) // The oldest pod, which would otherwise go first.
 		crashing := c.startBerth()
-		crashing.proxy.intercept(bindsOf("worker-2"), neverAnswer)
-		crashing.proxy.intercept(bindsOf("worker-3"), neverAnswer)
+		crashing.proxy.Intercept(harness.BindsOf("worker-2"), harness.NeverAnswer)
+		crashing.proxy.Intercept(harness.BindsOf("worker-3"), harness.NeverAnswer)
 		for i := range 4 {
 			c.create(newPod(fmt.Sprint("worker-", i), "1").inGang("train", 4))
 		}
@@ -104,7 +105,7 @@ func TestFaults(t *testing.T) {
 		c.awaitQuotaUsed("team", "2")
 		c.awaitBound("worker-0", "worker-1")
 
-		restorePods, restoreGroups := proxy.cutWatches("pods"), proxy.cutWatches("podgroups")
+		restorePods, restoreGroups := proxy.CutWatches("pods"), proxy.CutWatches("podgroups")
 		c.remove("worker-0", "worker-1")
 		check(t, c.podGroups().Delete(t.Context(), "train", metav1.DeleteOptions{}))
 		restorePods()
@@ -131,7 +132,7 @@ func TestFaults(t *testing.T) {
 		c.catchUp()
 
 		// Namesakes, so that the list shows the first before it shows that the last has gone.
-		restore := proxy.cutWatches("pods")
+		restore := proxy.CutWatches("pods")
 		c.remove(workers...)
 		for i, name := range workers {
 			replacement := newPod(name, "1")
@@ -160,6 +161,6 @@ func TestFaults(t *testing.T) {
 		c.create(newPod("worker", "1").inGang("train", 1))
 		c.awaitBound("worker")
 		scheduler.awaitPending(pending{})
-		scheduler.requireQuiet(writesTo("/pods/worker"))
+		scheduler.requireQuiet(harness.WritesTo("/pods/worker"))
 	})
 }

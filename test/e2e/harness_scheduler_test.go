@@ -4,26 +4,27 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/berth/berth/internal/sandbox/child"
+	"github.com/berth/berth/test/harness"
 )
 
 // scheduler is a child process, and the proxy through which it reaches the server.
 type scheduler struct {
 	*child.Process
-	proxy *proxy
+	proxy *harness.Proxy
 
 	cluster *cluster
-	program program
+	program harness.Program
 	account account
 	dir     string
 	// args are flags, of which the last of a name wins.
@@ -37,10 +38,10 @@ func (c *cluster) startBerth() *scheduler {
 	return c.newScheduler(berth).start().awaitSync()
 }
 
-func (c *cluster) newScheduler(p program) *scheduler {
+func (c *cluster) newScheduler(p harness.Program) *scheduler {
 	c.t.Helper()
 	s := &scheduler{
-		cluster: c, program: p, account: berthAccount, proxy: c.newProxy(), dir: c.t.TempDir(),
+		cluster: c, program: p, account: berthAccount, proxy: harness.NewProxy(c.t, c.Config()), dir: c.t.TempDir(),
 		args: []string{"--secure-port=0", "--bind-address=127.0.0.1", "--leader-elect=false"},
 	}
 	if p == berth {
@@ -104,23 +105,7 @@ func (c *cluster) freePort() int {
 func (s *scheduler) start() *scheduler {
 	t := s.cluster.t
 	t.Helper()
-	const name = "test"
-	check(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: s.proxy.URL, CertificateAuthorityData: certificateOf(s.proxy.Server)}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: s.cluster.token(t, s.account)}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}, s.path("kubeconfig")))
-
-	self, err := os.Executable()
-	check(t, err)
-	s.Process, err = child.Start(child.Command{
-		Name: string(s.program), Path: self, LogFile: s.path("log"),
-		Args: append([]string{"--kubeconfig=" + s.path("kubeconfig")}, s.args...),
-		// Tests that run in a pod must not make the scheduler look for that pod's cluster.
-		Env: []string{programEnv + "=" + string(s.program), "KUBERNETES_SERVICE_HOST="},
-	})
-	check(t, err)
+	s.Process = harness.Launch{Program: s.program, Args: s.args, Proxy: s.proxy, Token: s.cluster.token(t, s.account), Dir: s.dir}.Start(t)
 	t.Cleanup(func() {
 		s.Kill()
 		if log := s.log(); t.Failed() || strings.Contains(log, "panic") {
@@ -194,14 +179,36 @@ func (s *scheduler) awaitPending(want pending) {
 
 // requireQuiet checks that the scheduler sends no matching request while several
 // rounds of its delayed writes pass.
-func (s *scheduler) requireQuiet(matches matcher) {
+func (s *scheduler) requireQuiet(matches harness.Matcher) {
 	s.cluster.t.Helper()
 	s.cluster.catchUp()
-	before := s.proxy.count(matches)
+	before := s.proxy.Count(matches)
 	for range 3 {
 		s.cluster.catchUp()
 	}
-	for _, r := range s.proxy.seen(matches)[before:] {
-		s.cluster.t.Errorf("the scheduler sent %s %s while nothing changed", r.method, r.path)
+	for _, r := range s.proxy.Seen(matches)[before:] {
+		s.cluster.t.Errorf("the scheduler sent %s %s while nothing changed", r.Method, r.Path)
+	}
+}
+
+// delayWatches leaves a resource's watches silent until resume. Lists are answered.
+func (s *scheduler) delayWatches(resource string) (resume func()) {
+	s.cluster.t.Helper()
+	watches := harness.WatchesOf("/" + resource)
+	resumed := make(chan struct{})
+	var held atomic.Bool
+	lift := s.proxy.Intercept(watches, func(w http.ResponseWriter, r *http.Request) {
+		held.Store(true)
+		select {
+		case <-resumed:
+			s.proxy.Forward.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	})
+	s.proxy.Cut(watches)
+	s.cluster.eventually("a watch of "+resource+" is held", held.Load)
+	return func() {
+		lift()
+		close(resumed)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/test/harness"
 )
 
 func TestLoad(t *testing.T) {
@@ -86,7 +88,7 @@ func (c *cluster) serveMetricsAPI() {
 			_, _ = fmt.Fprint(w, document)
 		})
 	}
-	address := c.serveTLS(mux).Listener.Addr().(*net.TCPAddr)
+	address := harness.ServeTLS(c.t, mux).Listener.Addr().(*net.TCPAddr)
 
 	c.applyf(`{apiVersion: v1, kind: Service, metadata: {name: metrics}, spec: {type: ExternalName, externalName: %q}}`, address.IP)
 	c.applyf(`

@@ -6,32 +6,23 @@
 package e2e
 
 import (
-	"os"
 	"testing"
 
-	"k8s.io/component-base/cli"
+	"github.com/spf13/cobra"
 	upstream "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
 	"github.com/berth/berth/internal/app"
+	"github.com/berth/berth/test/harness"
 )
 
-// programEnv turns the test binary into a scheduler, so that none has to be built.
-const programEnv = "BERTH_TEST_PROGRAM"
-
-type program string
-
 const (
-	berth         program = "berth-scheduler"
-	kubeScheduler program = "kube-scheduler"
+	berth         harness.Program = "berth-scheduler"
+	kubeScheduler harness.Program = "kube-scheduler"
 )
 
 func TestMain(m *testing.M) {
-	switch program(os.Getenv(programEnv)) {
-	case berth:
-		os.Exit(cli.Run(app.NewCommand()))
-	case kubeScheduler:
-		os.Exit(cli.Run(upstream.NewSchedulerCommand()))
-	default:
-		m.Run()
-	}
+	harness.Main(m, map[harness.Program]func() *cobra.Command{
+		berth:         app.NewCommand,
+		kubeScheduler: func() *cobra.Command { return upstream.NewSchedulerCommand() },
+	})
 }

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/test/harness"
 )
 
 func TestPlainPods(t *testing.T) {
@@ -40,7 +42,7 @@ func TestPlainPods(t *testing.T) {
 		c.create(newPod("blocker", "1").on("a"), newPod("web", "1"))
 		scheduler := c.startBerth()
 		c.awaitWaiting("web", unschedulable, "Insufficient cpu")
-		scheduler.requireQuiet(writesTo("/pods/web"))
+		scheduler.requireQuiet(harness.WritesTo("/pods/web"))
 		if events := c.events(c.pod("web").UID); len(events) != 1 {
 			t.Errorf("the waiting pod has %d events, want 1: %v", len(events), events)
 		}

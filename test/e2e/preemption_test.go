@@ -11,6 +11,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/test/harness"
 )
 
 func TestPreemption(t *testing.T) {
@@ -55,7 +57,7 @@ func TestPreemption(t *testing.T) {
 		c.awaitBoundTo(second, "two-1")
 		c.catchUp()
 		c.awaitReplicas("low", replicas{Waiting: 4})
-		if deletions := successor.proxy.count(func(r request) bool { return r.method == http.MethodDelete }); deletions > 0 {
+		if deletions := successor.proxy.Count(func(r harness.Request) bool { return r.Method == http.MethodDelete }); deletions > 0 {
 			t.Errorf("the successor deleted %d more pods", deletions)
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth/berth/test/harness"
 )
 
 func TestProcess(t *testing.T) {
@@ -40,7 +42,7 @@ func TestProcess(t *testing.T) {
 		c.addNode("a", "1")
 		c.create(newPod("web", "1"))
 		scheduler := c.newScheduler(berth).serving()
-		reconnect := scheduler.proxy.intercept(anyRequest, hangUp)
+		reconnect := scheduler.proxy.Intercept(harness.AnyRequest, harness.HangUp)
 		scheduler.start().awaitLog("The API server is unreachable")
 		check(t, scheduler.probe("/healthz"))
 		if scheduler.probe("/readyz") == nil {
@@ -66,9 +68,9 @@ func TestProcess(t *testing.T) {
 	})
 }
 
-func isRefused(r request) bool {
+func isRefused(r harness.Request) bool {
 	// An object may be deleted while a write to it is on its way.
-	return r.status == http.StatusForbidden || r.status == http.StatusNotFound && !isWrite(r)
+	return r.Status == http.StatusForbidden || r.Status == http.StatusNotFound && !harness.IsWrite(r)
 }
 
 // requireNoRepeatedRefusal checks that no request has met a 403 or a 404 twice, and
@@ -77,11 +79,11 @@ func (s *scheduler) requireNoRepeatedRefusal() {
 	t := s.cluster.t
 	t.Helper()
 	refused := sets.New[string]()
-	for _, r := range s.proxy.seen(isRefused) {
-		if refused.Has(r.path) {
-			t.Errorf("%s %s was answered with %d again", r.method, r.path, r.status)
+	for _, r := range s.proxy.Seen(isRefused) {
+		if refused.Has(r.Path) {
+			t.Errorf("%s %s was answered with %d again", r.Method, r.Path, r.Status)
 		}
-		refused.Insert(r.path)
+		refused.Insert(r.Path)
 	}
 	for line := range strings.Lines(s.log()) {
 		if strings.HasPrefix(line, "E") {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth/berth/api/keys"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/test/harness"
 )
 
 func TestQuotas(t *testing.T) {
@@ -55,7 +56,7 @@ func TestQuotas(t *testing.T) {
 		c.awaitQuotaUsed("team", "2")
 		c.awaitQuotaFigure("team", keys.AnnotationQuotaRequest, "4")
 		c.awaitQuotaFigure("team", keys.AnnotationQuotaRuntime, "3")
-		scheduler.requireQuiet(writesTo("/elasticquotas/team"))
+		scheduler.requireQuiet(harness.WritesTo("/elasticquotas/team"))
 
 		_, err := c.quotas().Patch(t.Context(), "team", types.MergePatchType, []byte(`{"spec": {"max": {"cpu": "4"}}}`), metav1.PatchOptions{})
 		check(t, err)
@@ -86,8 +87,8 @@ func TestQuotas(t *testing.T) {
 		c.create(newPod("web", "2").inQuota("team"))
 		c.awaitBound("web")
 		c.eventually("the webhook has failed a write", func() bool {
-			return scheduler.proxy.count(func(r request) bool {
-				return writesTo("/elasticquotas/team")(r) && r.status == http.StatusInternalServerError
+			return scheduler.proxy.Count(func(r harness.Request) bool {
+				return harness.WritesTo("/elasticquotas/team")(r) && r.Status == http.StatusInternalServerError
 			}) > 0
 		})
 
@@ -107,7 +108,7 @@ func (c *cluster) awaitQuotaFigure(name, annotation, cpu string) {
 // addFailingWebhook returns once writes to an existing quota fail.
 func (c *cluster) addFailingWebhook(existing string) (remove func()) {
 	c.t.Helper()
-	webhook := c.serveTLS(http.HandlerFunc(answerError))
+	webhook := harness.ServeTLS(c.t, http.HandlerFunc(harness.AnswerError))
 	c.applyf(`
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -118,7 +119,7 @@ webhooks:
   rules: [{apiGroups: [scheduling.sigs.k8s.io], apiVersions: ["*"], resources: [elasticquotas], operations: [CREATE, UPDATE]}]
   failurePolicy: Fail
   sideEffects: None
-  admissionReviewVersions: [v1]`, webhook.URL, base64.StdEncoding.EncodeToString(certificateOf(webhook)))
+  admissionReviewVersions: [v1]`, webhook.URL, base64.StdEncoding.EncodeToString(harness.CertificateOf(webhook)))
 	remove = func() {
 		check(c.t, c.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().
 			DeleteCollection(context.WithoutCancel(c.t.Context()), metav1.DeleteOptions{}, metav1.ListOptions{}))

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/sandbox/kubelet"
+	"github.com/berth/berth/test/harness"
 )
 
 func TestReclaim(t *testing.T) {
@@ -70,7 +71,7 @@ profiles:
 		for _, pod := range []podBuilder{borrower("willing", "1", 1), borrower("stubborn", "1", 2), borrower("large", "2", 3)} {
 			c.createOnceAdmitted(pod)
 		}
-		scheduler.proxy.intercept(writesTo("/pods/stubborn/eviction"), func(w http.ResponseWriter, _ *http.Request) {
+		scheduler.proxy.Intercept(harness.WritesTo("/pods/stubborn/eviction"), func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "not now", http.StatusTooManyRequests)
 		})
 		scheduler.start().awaitSync()
@@ -82,7 +83,7 @@ profiles:
 		c.awaitReplicas("willing", replicas{Bound: 1})
 		c.awaitReplicas("stubborn", replicas{Bound: 1})
 		scheduler.awaitEvictions("reclaim", 1)
-		if scheduler.proxy.count(writesTo("/pods/stubborn/eviction")) == 0 {
+		if scheduler.proxy.Count(harness.WritesTo("/pods/stubborn/eviction")) == 0 {
 			t.Error("no eviction was refused")
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/test/harness"
 )
 
 // TestEveryVersion is the short tour that every supported server must pass, with
@@ -102,7 +103,7 @@ func TestEveryVersion(t *testing.T) {
 		c.finishEviction("batch")
 		c.awaitBound("owed")
 		c.requireSpared("service")
-		if evictions := berth.proxy.seen(writesTo("/eviction")); len(evictions) != 1 || evictions[0].status != http.StatusCreated {
+		if evictions := berth.proxy.Seen(harness.WritesTo("/eviction")); len(evictions) != 1 || evictions[0].status != http.StatusCreated {
 			c.t.Errorf("the evictions were %+v, want one that was accepted", evictions)
 		}
 	})
@@ -110,18 +111,16 @@ func TestEveryVersion(t *testing.T) {
 	run("an upgrade that brings policy/v1", func(c *cluster, berth *scheduler) {
 		c.needs(sinceStableBudgets)
 		c.addGuardedNode()
-		upgrade := berth.proxy.hide("policy/v1")
+		upgrade := hide(berth.proxy, "policy/v1")
 		berth.start().awaitSync()
-		stable := watchesOf("/policy/v1/poddisruptionbudgets")
-		if berth.proxy.count(stable) > 0 {
+		stable := harness.WatchesOf("/policy/v1/poddisruptionbudgets")
+		if berth.proxy.Count(stable) > 0 {
 			c.t.Error("Berth watches a version that is not served")
 		}
 
 		upgrade()
-		for _, r := range berth.proxy.seen(watchesOf("")) {
-			r.cancel() // As when the server restarts.
-		}
-		c.eventually("Berth watches the new version", func() bool { return berth.proxy.count(stable) > 0 })
+		berth.proxy.Cut(harness.WatchesOf("")) // As when the server restarts.
+		c.eventually("Berth watches the new version", func() bool { return berth.proxy.Count(stable) > 0 })
 		c.requireGuardRespected()
 	})
 }
@@ -169,10 +168,10 @@ spec: {volumeName: %[1]s, accessModes: [ReadWriteOnce], resources: {requests: {s
 }
 
 // hide keeps a group's version out of discovery until show.
-func (p *proxy) hide(groupVersion string) (show func()) {
-	return p.intercept(readsOf("/apis"), func(w http.ResponseWriter, r *http.Request) {
+func hide(p *harness.Proxy, groupVersion string) (show func()) {
+	return p.Intercept(harness.ReadsOf("/apis"), func(w http.ResponseWriter, r *http.Request) {
 		answer := httptest.NewRecorder()
-		p.forward.ServeHTTP(answer, r)
+		p.Forward.ServeHTTP(answer, r)
 		var list metav1.APIGroupList
 		if err := json.Unmarshal(answer.Body.Bytes(), &list); err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)

@@ -62,6 +62,8 @@ func NewCluster(config Config) *Cluster {
 		c.features.Reservations = c.features.Reservations || profile.Reservations
 		c.features.Quotas = c.features.Quotas || profile.Quotas
 		c.features.Load = c.features.Load || profile.Load
+		c.features.Devices.Enabled = c.features.Devices.Enabled || profile.Devices.Enabled
+		c.features.CPUs.Enabled = c.features.CPUs.Enabled || profile.CPUs.Enabled
 	}
 	c.feedNodesAndPods(config.KeepWhole)
 	c.feedBudgets()

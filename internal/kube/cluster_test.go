@@ -134,6 +134,10 @@ func (r *recorder) told() (batches []string) {
 				changes = append(changes, "-"+string(change.UID))
 			case engine.BudgetSeen:
 				changes = append(changes, fmt.Sprintf("+%s covers=%t", change.Budget.UID, change.Budget.Covers(&corev1.Pod{})))
+			case engine.InventorySeen:
+				changes = append(changes, "+"+string(change.Inventory.UID))
+			case engine.TopologySeen:
+				changes = append(changes, "+"+string(change.Topology.UID))
 			case engine.BudgetGone:
 				changes = append(changes, "-"+string(change.Budget.UID))
 			}
@@ -253,6 +257,28 @@ func TestResourceClaimsCanBeSwitchedOff(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			c, _ := watched(t, new(quietServer).serve(claimsPath, item("gpu", "gpu", "1")), model.APISettings{NoDRA: noDRA})
 			wantObjects(t, c.Informers.Resource().V1().ResourceClaims().Informer().GetStore(), 0, want)
+		})
+	}
+}
+
+func TestHardwareIsReadIfAProfileUsesIt(t *testing.T) {
+	for want, profile := range map[string]model.ProfileSettings{
+		"":       {},
+		"+cards": {Devices: model.DeviceSettings{Enabled: true}},
+		"+cpus":  {CPUs: model.CPUSettings{Enabled: true}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			server := new(quietServer).
+				serve("/apis/scheduling.koordinator.sh/v1alpha1/devices", item("a", "cards", "1")).
+				serve("/apis/topology.node.k8s.io/v1alpha1/noderesourcetopologies", item("a", "cpus", "1"))
+			inbox := &recorder{}
+			settings := model.Settings{Profiles: map[string]model.ProfileSettings{"plain": {}, "other": profile}}
+			if err := clusterOf(t, server, settings, inbox).Watch(quiet(t)); err != nil {
+				t.Fatal(err)
+			}
+			if got := strings.Join(inbox.told(), " "); got != want {
+				t.Errorf("told %q, want %q", got, want)
+			}
 		})
 	}
 }

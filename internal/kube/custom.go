@@ -8,8 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/quota"
@@ -33,6 +35,16 @@ func (c *Cluster) feedCustomResources() {
 		c.reports = feedCustom(c, slov1alpha1.NodeMetricResource, parseReport,
 			func(report *model.NodeMetric) engine.Change { return engine.ReportSeen{Report: report} },
 			func(report *model.NodeMetric) engine.Change { return engine.ReportGone{Report: report} })
+	}
+	if c.features.Devices.Enabled {
+		feedCustom(c, schedulingv1alpha1.DeviceResource, parseInventory,
+			func(cards *model.DeviceInventory) engine.Change { return engine.InventorySeen{Inventory: cards} },
+			func(cards *model.DeviceInventory) engine.Change { return engine.InventoryGone{Inventory: cards} })
+	}
+	if c.features.CPUs.Enabled {
+		feedCustom(c, topologyv1alpha1.NodeResourceTopologyResource, parseTopology,
+			func(topology *model.Topology) engine.Change { return engine.TopologySeen{Topology: topology} },
+			func(topology *model.Topology) engine.Change { return engine.TopologyGone{Topology: topology} })
 	}
 }
 
@@ -61,6 +73,20 @@ func parseReport(document []byte) (metav1.Object, *model.NodeMetric) {
 	report := model.ParseNodeMetric(object)
 	report.Faults = append(faults, report.Faults...)
 	return object, report
+}
+
+func parseInventory(document []byte) (metav1.Object, *model.DeviceInventory) {
+	object, faults := DecodeParts[schedulingv1alpha1.Device](document)
+	inventory := model.ParseDevice(object)
+	inventory.Faults = append(faults, inventory.Faults...)
+	return object, inventory
+}
+
+func parseTopology(document []byte) (metav1.Object, *model.Topology) {
+	object, faults := DecodeParts[topologyv1alpha1.NodeResourceTopology](document)
+	topology := model.ParseTopology(object)
+	topology.Faults = append(faults, topology.Faults...)
+	return object, topology
 }
 
 // MissingQuotas returns the built-in quotas that have no object yet, if there

@@ -17,6 +17,7 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 )
@@ -100,10 +101,12 @@ func apiVersionOf(kind model.Kind) string {
 	switch kind {
 	case model.KindPodGroup, model.KindElasticQuota:
 		return sigsv1alpha1.GroupVersion.String()
-	case model.KindReservation:
+	case model.KindReservation, model.KindDevice:
 		return schedulingv1alpha1.GroupVersion.String()
 	case model.KindNodeMetric:
 		return slov1alpha1.GroupVersion.String()
+	case model.KindTopology:
+		return topologyv1alpha1.GroupVersion.String()
 	default:
 		return corev1.SchemeGroupVersion.String()
 	}

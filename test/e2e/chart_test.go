@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// helmEnv names a helm to use in place of the one on the PATH.
-	helmEnv  = "BERTH_TEST_HELM"
 	chartDir = "../../deploy/chart"
 	// release also names the chart's objects.
 	release = "berth-chart"

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -78,7 +77,7 @@ func chartAccount(t *testing.T) string {
 	}
 	check(t, err)
 	namespace, name := berthAccount.split()
-	command := exec.CommandContext(t.Context(), helm, "template", name, filepath.Join("..", "..", "deploy", "chart"),
+	command := exec.CommandContext(t.Context(), helm, "template", name, chartDir,
 		"--namespace", namespace, "--show-only", "templates/rbac.yaml")
 	command.Stderr = t.Output()
 	rendered, err := command.Output()

@@ -21,6 +21,7 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
 	"github.com/berth/berth/internal/sandbox/controllers"
 	"github.com/berth/berth/internal/sandbox/kubelet"
 	"github.com/berth/berth/internal/sandbox/manifest"
@@ -48,6 +49,8 @@ func (c *cluster) empty() {
 		sigsv1alpha1.PodGroupResource:                                c.namespace,
 		sigsv1alpha1.ElasticQuotaResource:                            c.namespace,
 		schedulingv1alpha1.ReservationResource:                       "",
+		schedulingv1alpha1.DeviceResource:                            "",
+		topologyv1alpha1.NodeResourceTopologyResource:                "",
 		slov1alpha1.NodeMetricResource:                               "",
 	} {
 		err := c.dynamic.Resource(kind).Namespace(namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{})

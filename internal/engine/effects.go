@@ -121,12 +121,24 @@ const (
 	Failed    Result = "error"
 )
 
+// Decision is one attempt at one job.
+type Decision struct {
+	Profile      string
+	Result       Result
+	Took         time.Duration
+	NodesVisited int64
+	// GangMembers is zero unless the job had to be placed whole.
+	GangMembers int
+}
+
 // Backlog counts the pods and Reservations that wait for this scheduler.
 type Backlog struct{ Ready, BackingOff, Refused, Gated int }
 
 // Monitor is told what the engine does, for metrics.
 type Monitor interface {
-	Decided(profile string, result Result, took time.Duration, nodesVisited int64)
+	Decided(Decision)
+	// Searched is told of each search for victims, which is part of a decision.
+	Searched(found bool, took time.Duration)
 	// Bound gives the time since the pod was first seen ready to be scheduled.
 	Bound(waited time.Duration, attempts int)
 	BindFailed()

@@ -149,7 +149,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 		outcome = attempt.makeRoom(ctx, outcome)
 	}
 	attempt.commit(outcome)
-	e.monitor.Decided(job.members[0].pod.Profile, outcome.result(), e.clock.Since(started), e.placer.Visited()-visited)
+	e.monitor.Decided(job.decision(outcome.result(), e.clock.Since(started), e.placer.Visited()-visited))
 
 	// 5. Hand over the binds and evictions, and set the rest aside with its reasons.
 	e.bind(job, outcome.placed)

@@ -53,6 +53,14 @@ func (e *Engine) dropJob(j *job) {
 	}
 }
 
+func (j *job) decision(result Result, took time.Duration, nodesVisited int64) Decision {
+	d := Decision{Profile: j.members[0].pod.Profile, Result: result, Took: took, NodesVisited: nodesVisited}
+	if j.whole() {
+		d.GangMembers = len(j.members)
+	}
+	return d
+}
+
 func (e *Engine) enqueue(j *job) {
 	if len(j.members) == 0 {
 		return

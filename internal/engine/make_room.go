@@ -28,7 +28,10 @@ func (a *attempt) makeRoom(ctx context.Context, o outcome) outcome {
 	}
 
 	if evicts {
-		if plan := a.planEvictions(ctx, goal, &o); plan != nil && a.follow(ctx, plan, &o) {
+		started := a.clock.Now()
+		plan := a.planEvictions(ctx, goal, &o)
+		a.monitor.Searched(plan != nil, a.clock.Since(started))
+		if plan != nil && a.follow(ctx, plan, &o) {
 			return o
 		}
 	}

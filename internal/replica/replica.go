@@ -138,8 +138,9 @@ func (r *Replica) Send(change engine.Change) {
 
 type unmonitored struct{}
 
-func (unmonitored) Decided(string, engine.Result, time.Duration, int64) {}
-func (unmonitored) Waiting(engine.Backlog)                              {}
-func (unmonitored) Bound(time.Duration, int)                            {}
-func (unmonitored) BindFailed()                                         {}
-func (unmonitored) Evicted(preempt.Cause)                               {}
+func (unmonitored) Decided(engine.Decision)      {}
+func (unmonitored) Searched(bool, time.Duration) {}
+func (unmonitored) Waiting(engine.Backlog)       {}
+func (unmonitored) Bound(time.Duration, int)     {}
+func (unmonitored) BindFailed()                  {}
+func (unmonitored) Evicted(preempt.Cause)        {}

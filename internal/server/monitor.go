@@ -20,6 +20,8 @@ const slowDecision = 30 * time.Second
 // has a metric for the same thing it uses that one, so that dashboards carry over.
 type Monitor struct {
 	nodesVisited *metrics.Histogram
+	gangs        *metrics.HistogramVec
+	searches     *metrics.HistogramVec
 	timeouts     *metrics.CounterVec
 	bindFailures *metrics.Counter
 	evictions    *metrics.CounterVec
@@ -28,12 +30,23 @@ type Monitor struct {
 // registeredMonitor is made once, because the registry is the process's.
 var registeredMonitor = sync.OnceValue(func() *Monitor {
 	upstream.Register()
+	seconds := metrics.ExponentialBuckets(0.001, 2, 15)
 	m := &Monitor{
 		nodesVisited: metrics.NewHistogram(&metrics.HistogramOpts{
 			Subsystem: upstream.SchedulerSubsystem, Name: "pod_scheduling_evaluated_nodes",
 			Help:    "Nodes looked at in one decision, over all of the job's members.",
 			Buckets: metrics.ExponentialBuckets(1, 4, 12), StabilityLevel: metrics.ALPHA,
 		}),
+		gangs: metrics.NewHistogramVec(&metrics.HistogramOpts{
+			Subsystem: upstream.SchedulerSubsystem, Name: "gang_schedule_cycle_duration_seconds",
+			Help:    "Time of one decision on a whole gang group, by its result and its waiting members.",
+			Buckets: seconds, StabilityLevel: metrics.ALPHA,
+		}, []string{"reason", "job_size"}),
+		searches: metrics.NewHistogramVec(&metrics.HistogramOpts{
+			Subsystem: upstream.SchedulerSubsystem, Name: "job_preemption_duration_seconds",
+			Help:    "Time of one search for a job's victims, by whether it found room.",
+			Buckets: seconds, StabilityLevel: metrics.ALPHA,
+		}, []string{"result"}),
 		timeouts: metrics.NewCounterVec(&metrics.CounterOpts{
 			Subsystem: upstream.SchedulerSubsystem, Name: "scheduling_timeout",
 			Help: "Decisions that took longer than 30 seconds.", StabilityLevel: metrics.ALPHA,
@@ -47,7 +60,7 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 			Help: "Pods evicted to make room for a job, by cause: priority or reclaim.", StabilityLevel: metrics.ALPHA,
 		}, []string{"cause"}),
 	}
-	legacyregistry.MustRegister(m.nodesVisited, m.timeouts, m.bindFailures, m.evictions)
+	legacyregistry.MustRegister(m.nodesVisited, m.gangs, m.searches, m.timeouts, m.bindFailures, m.evictions)
 	// A rate misses the first event of a series that did not start at zero.
 	m.evictions.WithLabelValues(string(preempt.ByPriority))
 	m.evictions.WithLabelValues(string(preempt.ByReclaim))
@@ -58,20 +71,46 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 func NewMonitor() *Monitor { return registeredMonitor() }
 
 // Decided implements [engine.Monitor].
-func (m *Monitor) Decided(profile string, result engine.Result, took time.Duration, nodesVisited int64) {
-	switch result {
+func (m *Monitor) Decided(d engine.Decision) {
+	seconds := d.Took.Seconds()
+	switch d.Result {
 	case engine.Scheduled:
-		upstream.PodScheduled(profile, took.Seconds())
+		upstream.PodScheduled(d.Profile, seconds)
 	case engine.Refused:
-		upstream.PodUnschedulable(profile, took.Seconds())
+		upstream.PodUnschedulable(d.Profile, seconds)
 	case engine.Failed:
-		upstream.PodScheduleError(profile, took.Seconds())
+		upstream.PodScheduleError(d.Profile, seconds)
 	}
-	upstream.SchedulingAlgorithmLatency.Observe(took.Seconds())
-	m.nodesVisited.Observe(float64(nodesVisited))
-	if timeouts := m.timeouts.WithLabelValues(profile); took > slowDecision {
+	upstream.SchedulingAlgorithmLatency.Observe(seconds)
+	m.nodesVisited.Observe(float64(d.NodesVisited))
+	if d.GangMembers > 0 {
+		m.gangs.WithLabelValues(string(d.Result), sizeClass(d.GangMembers)).Observe(seconds)
+	}
+	if timeouts := m.timeouts.WithLabelValues(d.Profile); d.Took > slowDecision {
 		timeouts.Inc()
 	}
+}
+
+// sizeClass keeps the number of series small.
+func sizeClass(members int) string {
+	switch {
+	case members <= 10:
+		return "1-10"
+	case members <= 100:
+		return "11-100"
+	case members <= 1000:
+		return "101-1000"
+	}
+	return "1001+"
+}
+
+// Searched implements [engine.Monitor].
+func (m *Monitor) Searched(found bool, took time.Duration) {
+	result := "none"
+	if found {
+		result = "found"
+	}
+	m.searches.WithLabelValues(result).Observe(took.Seconds())
 }
 
 // Bound implements [engine.Monitor].

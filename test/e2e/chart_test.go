@@ -8,9 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/sandbox/sandboxtest"
 )
 
 const (
@@ -59,14 +63,7 @@ func TestChart(t *testing.T) {
 		container := pod.Spec.Containers[0]
 		check(t, scheduler.probe(container.LivenessProbe.HTTPGet.Path))
 		check(t, scheduler.probe(container.ReadinessProbe.HTTPGet.Path))
-		c.applyf(`
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: watcher, namespace: kube-system}}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: watcher}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %s-monitor}
-subjects: [{kind: ServiceAccount, namespace: kube-system, name: watcher}]`, release)
+		c.applyf("%s", account("watcher").holding(release+"-monitor"))
 		c.eventually("the monitor role opens the routes", func() bool {
 			_, err := scheduler.fetch("/apis/v1/nodes/a", c.token(t, "watcher"))
 			return err == nil
@@ -75,6 +72,14 @@ subjects: [{kind: ServiceAccount, namespace: kube-system, name: watcher}]`, rele
 			t.Error("a permission is missing")
 		}
 		check(t, scheduler.Stop())
+	})
+
+	t.Run("its viewer role reads all that the berth command does", func(t *testing.T) {
+		const viewer account = "viewer"
+		sandboxtest.Apply(t, s.Config(), viewer.holding(release+"-viewer"))
+		for _, kind := range replica.Kinds() {
+			s.awaitRight(t, viewer, authorizationv1.ResourceAttributes{Verb: "list", Group: kind.Group, Resource: kind.Resource})
+		}
 	})
 
 	s.run(t, "its pod meets the restricted security standard", func(t *testing.T, c *cluster) {

@@ -23,6 +23,7 @@ func TestRoutes(t *testing.T) {
 		scheduler := c.newScheduler(berth).serving().start()
 		c.awaitBound("train-0", "train-1")
 
+		scheduler.awaitAnswer("/metrics", `scheduler_gang_schedule_cycle_duration_seconds_count{job_size="1-10",reason="scheduled"} 1`)
 		for path, want := range map[string]string{
 			"/apis/v1/nodes/a":                                `"requested":{"cpu":"4"`,
 			"/apis/v1/plugins/Coscheduling/gangs":             `"onceResourceSatisfied":true`,
@@ -57,15 +58,15 @@ func TestRoutes(t *testing.T) {
 	})
 
 	s.run(t, "a standby answers once it leads", func(t *testing.T, c *cluster) {
-		replica := func() *scheduler {
+		newReplica := func() *scheduler {
 			return c.newScheduler(berth).flags("--leader-elect=true", "--leader-elect-retry-period=250ms", "--serve-debug-on-open-port")
 		}
 		c.addNode("a", "1")
 		c.create(newPod("web", "1"))
-		first := replica().start()
+		first := newReplica().start()
 		c.awaitBound("web")
 
-		get := replica().startOpen()
+		get := newReplica().startOpen()
 		for path, want := range map[string]string{"/apis/v1/nodes/a": `503 {"message":"the instance is not leader"}` + "\n", "/metrics/resources": "200 "} {
 			if got := get(path); got != want {
 				t.Errorf("GET %s: got %q, want %q", path, got, want)

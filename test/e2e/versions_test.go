@@ -93,6 +93,7 @@ func TestEveryVersion(t *testing.T) {
 		c.addGuardedNode()
 		berth.start()
 		c.requireGuardRespected()
+		berth.awaitAnswer("/metrics", `scheduler_job_preemption_duration_seconds_count{result="found"}`)
 	})
 
 	run("reclaim that respects a budget", func(c *cluster, berth *scheduler) {

@@ -7,6 +7,16 @@ metadata:
   labels: {{- include "berth.labels" . | nindent 4 }}
 rules:
 {{ .Files.Get "rules/read.yaml" -}}
+# What the API server would add to a pod that is only proposed.
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [list]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaimtemplates]
+  verbs: [list]
 # The lease leads to the scheduler's pod, and the pod to its configuration.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

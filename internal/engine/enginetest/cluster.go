@@ -175,12 +175,13 @@ func (c *Cluster) Advance(duration time.Duration) {
 
 type monitor struct{ *Cluster }
 
-func (m monitor) Decided(_ string, _ engine.Result, _ time.Duration, nodesVisited int64) {
+func (m monitor) Decided(decision engine.Decision) {
 	m.Decisions++
-	m.NodesVisited += nodesVisited
+	m.NodesVisited += decision.NodesVisited
 }
 
 func (m monitor) Waiting(backlog engine.Backlog) { m.Backlog = backlog }
+func (monitor) Searched(bool, time.Duration)     {}
 func (monitor) Bound(time.Duration, int)         {}
 func (monitor) BindFailed()                      {}
 func (monitor) Evicted(preempt.Cause)            {}

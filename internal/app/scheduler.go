@@ -95,11 +95,7 @@ func (s *scheduler) lead(ctx context.Context) error {
 
 	var creating sync.WaitGroup
 	defer creating.Wait()
-	creating.Go(func() {
-		for _, quota := range s.cluster.MissingQuotas(ctx) {
-			s.writer.CreateQuota(ctx, quota)
-		}
-	})
+	creating.Go(func() { s.writer.CreateQuotas(ctx, s.cluster.MissingQuotas(ctx)) })
 
 	s.engine.Run(withoutPluginTraces(ctx))
 	return nil

@@ -45,13 +45,13 @@ func Annotation(grant model.DeviceGrant) (key, value string) {
 	return keys.AnnotationDeviceAllocated, string(encoded)
 }
 
-// choose returns too few cards if too few fit. It takes those on which the pod's
-// own room is enough, then those on which it has some, then any.
+// choose returns too few cards if too few fit. It takes those that the pod keeps,
+// then those on which its own room is enough, then those on which it has some, then any.
 func (b *Books) choose(v *view, d *Demand, request model.DeviceRequest) (chosen cardSet) {
 	fitting := v.fitting(request)
-	tiers := [...]cardSet{2: fitting}
+	tiers := [...]cardSet{0: fitting & v.among(d.kept), 3: fitting}
 	if v.own != nil {
-		tiers[0], tiers[1] = fitting&v.holding(v.own, request.Each), fitting&nonZero(v.own)
+		tiers[1], tiers[2] = fitting&v.holding(v.own, request.Each), fitting&nonZero(v.own)
 	}
 	for _, tier := range tiers {
 		candidates, missing := tier&^chosen, cardsOf(request)-chosen.len()

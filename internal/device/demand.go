@@ -20,6 +20,8 @@ type Demand struct {
 	scored   bool
 	// weights has the strategy's weight for each amount of each kind of card.
 	weights [model.DeviceKinds]model.CardAmounts
+	// kept is the cards to take again, as far as they still fit.
+	kept model.DeviceGrant
 }
 
 // Scope is what a pod may use of a node. The zero value is all that is free.
@@ -61,6 +63,20 @@ func (*Books) Demand(pod *model.Pod, settings model.DeviceSettings) Demand {
 		}
 	}
 	return d
+}
+
+// Packed returns the demand with a preference for the fullest cards.
+func (d *Demand) Packed() *Demand {
+	packed := *d
+	packed.strategy = model.MostAllocated
+	return &packed
+}
+
+// Keeping returns the demand with a preference, above any other, for the cards of a grant.
+func (d *Demand) Keeping(grant model.DeviceGrant) *Demand {
+	keeping := *d
+	keeping.kept = grant
+	return &keeping
 }
 
 // NeedsCards reports whether the pod asks for any card. If not, every node passes

@@ -87,6 +87,16 @@ func (r *rack) locate(grant *model.CardGrant) (index int, amounts model.CardAmou
 	return 0, amounts, false
 }
 
+// among returns the cards that a grant names.
+func (r *rack) among(grant model.DeviceGrant) (set cardSet) {
+	for g := range grant {
+		if i, _, found := r.locate(&grant[g]); found {
+			set |= only(i)
+		}
+	}
+	return set
+}
+
 // addGrant adds a grant's amounts to those of its cards.
 func (r *rack) addGrant(to []model.CardAmounts, grant model.DeviceGrant) {
 	for g := range grant {

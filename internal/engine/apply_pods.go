@@ -2,7 +2,6 @@ package engine
 
 import (
 	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -143,6 +142,7 @@ func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
 	gaveUp := before != nil && gaveSomethingUp(before, after)
 	if gaveUp {
 		e.noteLeft(before)
+		e.noteProgress(before.Node)
 	}
 	e.countTenant(before, -1)
 	e.countTenant(after, +1)
@@ -163,6 +163,7 @@ func (e *Engine) release(m *member) {
 		e.ledger.Remove(m.pod.UID)
 		e.countTenant(claim, -1)
 		e.noteLeft(claim)
+		e.noteProgress(claim.Node)
 	}
 }
 
@@ -170,9 +171,6 @@ func (e *Engine) noteLeft(claim *ledger.Claim) {
 	e.waking.changes.Left(claim)
 	e.planOwnerUpkeep(claim)
 	e.planSecondLook()
-	if claim.Pod.NodeName != "" {
-		e.noteProgress(claim.Node)
-	}
 }
 
 // gaveSomethingUp reports whether another pod could fit now that did not before.
@@ -183,7 +181,6 @@ func gaveSomethingUp(before, after *ledger.Claim) bool {
 		}
 	}
 	return before.Node.Name != after.Node.Name || before.Reservation != after.Reservation ||
-		before.Pod.Terminating != after.Pod.Terminating || !slices.Equal(before.Pod.Devices.Granted, after.Pod.Devices.Granted) ||
-		!slices.Equal(before.Pod.CPUs.Granted.CPUs, after.Pod.CPUs.Granted.CPUs) ||
+		before.Pod.Terminating != after.Pod.Terminating || !before.Pod.SameGrants(after.Pod) ||
 		!maps.Equal(before.Pod.Object.Labels, after.Pod.Object.Labels)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -21,10 +22,14 @@ type attempt struct {
 	had []keptRoom
 	// kept is the node that each member should try first.
 	kept map[*member]*ledger.Node
+	// planned is each of those members with the cards and CPUs that it was to get there.
+	planned map[*member]*model.Pod
 	// nominated says that those nodes were cleared for the job.
 	nominated bool
 	// closed, if set, rules out nodes.
 	closed func(*ledger.Node) bool
+	// ignored are the claims of the promises that the job outranks, if free room was too little.
+	ignored []*ledger.Claim
 	// displaced are the holds that the job has taken over.
 	displaced []*promise
 	// masked are other jobs' promises, whose labels are hidden during the attempt.
@@ -90,9 +95,18 @@ func (e *Engine) begin(j *job) *attempt {
 		m.attempts++
 	}
 	a.takeBackPromises()
-	a.maskPromises()
 	a.tx = e.ledger.Begin()
 	return a
+}
+
+// decide places the job whole, or else plans the room for it.
+func (a *attempt) decide(ctx context.Context) (o outcome) {
+	defer a.contain(ctx, &o)
+	a.maskPromises()
+	if o = a.place(ctx); len(o.placed) > 0 || o.postponed {
+		return o
+	}
+	return a.makeRoom(ctx, o)
 }
 
 func (a *attempt) commit(o outcome) {
@@ -125,7 +139,7 @@ func (a *attempt) maskPromises() {
 		claim := a.ledger.Claim(uid)
 		pod, object := *claim.Pod, *claim.Pod.Object
 		pod.Object, object.Labels = &object, nil
-		a.ledger.Put(&pod, claim.Node.Name, claim.Reservation)
+		a.tx.Replace(claim, &pod)
 		a.masked = append(a.masked, claim)
 	}
 }

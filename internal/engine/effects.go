@@ -142,6 +142,8 @@ type Monitor interface {
 	// Bound gives the time since the pod was first seen ready to be scheduled.
 	Bound(waited time.Duration, attempts int)
 	BindFailed()
+	// Panicked comes before the Decided of a decision that was abandoned.
+	Panicked()
 	Evicted(cause preempt.Cause)
 	Waiting(Backlog)
 }

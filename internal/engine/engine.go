@@ -144,10 +144,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 	// 4. Place it whole, or else plan the room for it, in one transaction.
 	started, visited := e.clock.Now(), e.placer.Visited()
 	attempt := e.begin(job)
-	outcome := attempt.place(ctx)
-	if len(outcome.placed) == 0 && !outcome.postponed {
-		outcome = attempt.makeRoom(ctx, outcome)
-	}
+	outcome := attempt.decide(ctx)
 	attempt.commit(outcome)
 	e.monitor.Decided(job.decision(outcome.result(), e.clock.Since(started), e.placer.Visited()-visited))
 

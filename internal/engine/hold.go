@@ -8,15 +8,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/preempt"
 )
 
-// holdPatience is how long a hold stands while no pod leaves its nodes.
+// holdPatience is how long a hold stands while none of the pods in its way ends.
 const holdPatience = time.Hour
 
 // hold is a promise of the room that running work will free by itself.
 type hold struct {
 	formed, progressed time.Time
+	// awaited is what is left of the fewest pods that have been in its way. Those
+	// that come and go meanwhile must not keep it alive.
+	awaited []*model.Pod
 	// ready is when that work will have ended, or zero if some of it does not say.
 	ready time.Time
 	// borrows is set unless the holder is within its quota's min.
@@ -89,15 +93,20 @@ func (a *attempt) holdRoom(ctx context.Context, o outcome) outcome {
 		}
 	}
 	plan := a.search(ctx, preempt.Goal{Waits: true, Closed: onNodesOf(firm)}, &o)
-	a.job.behindHolder = plan == nil && len(firm) > 0
-	if plan == nil || len(plan.Victims)+plan.Leaving == 0 && a.placeAsPlanned(ctx, plan, &o) {
+	if plan == nil {
+		a.job.behindPromise = a.job.behindPromise || len(firm) > 0
+		return o
+	}
+	inTheWay := plan.InTheWay()
+	if len(inTheWay) == 0 && a.placeAsPlanned(ctx, plan, &o) {
 		return o
 	}
 
 	now := a.clock.Now()
 	if o.promise = a.heldBefore(); o.promise == nil {
-		o.promise = &promise{hold: &hold{formed: now, progressed: now}}
+		o.promise = &promise{hold: &hold{formed: now, progressed: now, awaited: inTheWay}}
 	}
+	a.noteProgressOf(o.promise.hold, inTheWay)
 	if h := o.promise.hold; !h.ready.Equal(plan.Ready) {
 		// Jobs that are short enough may now use the room in the meantime.
 		h.ready, a.waking.changes.Topics = plan.Ready, a.waking.changes.Topics|backfillTopic
@@ -106,6 +115,17 @@ func (a *attempt) holdRoom(ctx context.Context, o outcome) outcome {
 	o.retryNoLaterThan(a.lapseOf(o.promise.hold))
 	a.displaceHolds(plan.Seats)
 	return o
+}
+
+func (a *attempt) noteProgressOf(h *hold, inTheWay []*model.Pod) {
+	before := len(h.awaited)
+	h.awaited = slices.DeleteFunc(h.awaited, func(pod *model.Pod) bool { return a.ledger.Claim(pod.UID) == nil })
+	if len(inTheWay) < len(h.awaited) {
+		h.awaited = inTheWay
+	}
+	if len(h.awaited) < before {
+		h.progressed = a.clock.Now()
+	}
 }
 
 // holdsBeyond returns the claims of all holds but the given ones.

@@ -23,8 +23,9 @@ type job struct {
 	// retry is set once it has been refused, and onLoan while it asks for room past
 	// its quota's share.
 	retry, onLoan bool
-	// behindHolder says that it was due a hold while other holders had nodes.
-	behindHolder bool
+	// behindPromise says that kept room, its own or another job's, could hide the
+	// change that it waits for. It then takes part in every second look.
+	behindPromise bool
 	// obstacles is set while it is parked.
 	obstacles obstacles
 }

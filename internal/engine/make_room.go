@@ -67,6 +67,17 @@ func (a *attempt) awaitsVictims(o *outcome) bool {
 	return !until.IsZero()
 }
 
+// awaitsQuota reports whether pods are leaving, from any node, the quota that refused the job.
+func (a *attempt) awaitsQuota(o *outcome) bool {
+	first := slices.IndexFunc(o.refused, refusedByQuota)
+	if first < 0 {
+		return false
+	}
+	until := a.planner.AwaitedIn(o.refused[first].reason.(*quota.Refusal))
+	o.retryNoLaterThan(until)
+	return !until.IsZero()
+}
+
 // evictionGoal says whose pods the job may evict.
 func (a *attempt) evictionGoal(o *outcome) preempt.Goal {
 	j, standing := a.job, a.standingOf(a.job)
@@ -136,11 +147,15 @@ func (a *attempt) waitedSince() time.Time {
 func (a *attempt) planEvictions(ctx context.Context, goal preempt.Goal, o *outcome) *preempt.Plan {
 	goal.Holds = a.holdsBeyond(a.yields(false))
 	plan := a.search(ctx, goal, o)
-	if plan == nil || !plan.OverridesHold || len(plan.Victims) > 0 {
-		return plan
+	if plan != nil && plan.OverridesHold && len(plan.Victims) == 0 {
+		goal.Closed = onNodesOf(goal.Holds)
+		plan = a.search(ctx, goal, o)
 	}
-	goal.Closed = onNodesOf(goal.Holds)
-	return a.search(ctx, goal, o)
+	if plan != nil && len(plan.Victims) == 0 && !a.nominated && len(goal.Holds) > 0 && slices.ContainsFunc(o.refused, refusedByQuota) {
+		// The quota that it counts on may be a hold's.
+		return nil
+	}
+	return plan
 }
 
 // search goes through the members hardest first and, if some may be left out,
@@ -194,8 +209,13 @@ func (a *attempt) searchDomains(ctx context.Context, goal preempt.Goal) (plan *p
 
 // follow makes a plan the outcome, unless it may not be carried out now.
 func (a *attempt) follow(ctx context.Context, plan *preempt.Plan, o *outcome) bool {
-	if len(plan.Victims) == 0 && plan.Leaving == 0 {
-		return a.placeAsPlanned(ctx, plan, o)
+	if len(plan.InTheWay()) == 0 {
+		if a.placeAsPlanned(ctx, plan, o) {
+			return true
+		}
+		if !a.awaitsQuota(o) {
+			return false
+		}
 	}
 	if len(plan.Victims) > 0 && (a.awaitsVictims(o) || !a.withinEvictionLimit(len(plan.Victims), o)) {
 		return false
@@ -218,11 +238,12 @@ func (a *attempt) follow(ctx context.Context, plan *preempt.Plan, o *outcome) bo
 
 // placeAsPlanned is for a plan that needs only the room of other promises.
 func (a *attempt) placeAsPlanned(ctx context.Context, plan *preempt.Plan, o *outcome) bool {
-	kept := a.kept
-	defer func() { a.kept = kept }()
-	a.kept = map[*member]*ledger.Node{}
+	kept, planned := a.kept, a.planned
+	defer func() { a.kept, a.planned = kept, planned }()
+	a.kept, a.planned = map[*member]*ledger.Node{}, map[*member]*model.Pod{}
 	for _, seat := range plan.Seats {
-		a.kept[a.pending[seat.Pod.UID]] = seat.Node
+		m := a.pending[seat.Pod.UID]
+		a.kept[m], a.planned[m] = seat.Node, seat.Claimant
 	}
 	over := a.placeOver(ctx, a.yields(false))
 	if len(over.placed) > 0 {

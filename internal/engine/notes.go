@@ -26,7 +26,7 @@ func (w withNote) String() string {
 }
 
 // noted adds to a member's reason what the outcome means for it.
-func (e *Engine) noted(reason model.Reason, m *member, o outcome) model.Reason {
+func (e *Engine) noted(reason model.Reason, j *job, m *member, o outcome) model.Reason {
 	switch {
 	case m.promise != nil && m.promise.hold != nil:
 		reason = withNote{reason, holdNote{node: e.ledger.Claim(m.pod.UID).Node.Name, start: m.promise.hold.ready}}
@@ -34,7 +34,7 @@ func (e *Engine) noted(reason model.Reason, m *member, o outcome) model.Reason {
 		reason = withNote{reason, nominationNote{node: e.nominatedNode(m)}}
 	case o.promise == nil:
 		if kept := e.keptFromJob(o); kept != nil {
-			reason = withNote{reason, kept}
+			reason, j.behindPromise = withNote{reason, kept}, true
 		}
 	}
 	if o.note != nil {

@@ -23,8 +23,10 @@ func (a *attempt) place(ctx context.Context) outcome {
 		return o
 	}
 	// Room that is kept for others is taken only if there is no other.
-	yields := a.yields(true)
-	if a.nominated && slices.ContainsFunc(o.refused, refusedByQuota) {
+	a.ignored = a.yields(true)
+	yields, byQuota := slices.Clone(a.ignored), slices.ContainsFunc(o.refused, refusedByQuota)
+	a.job.behindPromise = byQuota && len(yields) > 0
+	if a.nominated && byQuota {
 		// Its evictions were planned as if holds took no quota.
 		holds := a.holdsBeyond(yields)
 		yields, a.closed = append(yields, holds...), onNodesOf(holds)
@@ -104,7 +106,7 @@ func (r *round) try(ctx context.Context, m *member) bool {
 func (r *round) choose(ctx context.Context, m *member, request placement.Request) (placement.Choice, model.Reason) {
 	if node := r.kept[m]; node != nil && !r.pack && len(r.avoid) == 0 {
 		kept := request
-		kept.Only, kept.IgnoreLoad = node, r.nominated
+		kept.Only, kept.Planned, kept.IgnoreLoad = node, r.planned[m], r.nominated
 		if choice, refusal := r.placer.Choose(ctx, kept); refusal == nil {
 			return choice, nil
 		}

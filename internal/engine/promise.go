@@ -87,12 +87,12 @@ func (a *attempt) takeBackPromises() {
 			continue
 		}
 		if a.kept == nil {
-			a.kept = map[*member]*ledger.Node{}
+			a.kept, a.planned = map[*member]*ledger.Node{}, map[*member]*model.Pod{}
 		}
 		claim := a.ledger.Claim(m.pod.UID)
 		a.had, promises = append(a.had, keptRoom{m, m.promise, claim}), append(promises, m.promise)
 		if node := a.ledger.Node(claim.Node.Name); node != nil {
-			a.kept[m] = node
+			a.kept[m], a.planned[m] = node, claim.Pod
 		}
 		a.nominated = m.promise.hold == nil
 
@@ -120,7 +120,8 @@ func (a *attempt) renewPromise(o outcome) (unchanged bool) {
 	}
 	unchanged = len(o.seats) == len(a.had)
 	for _, had := range a.had {
-		if now := a.ledger.Claim(had.pod.UID); now == nil || now.Node.Name != had.claim.Node.Name || had.promise != o.promise && len(o.placed) == 0 {
+		now := a.ledger.Claim(had.pod.UID)
+		if now == nil || now.Node.Name != had.claim.Node.Name || !now.Pod.SameGrants(had.claim.Pod) || had.promise != o.promise && len(o.placed) == 0 {
 			unchanged = false
 			a.noteLeft(had.claim)
 		}
@@ -146,8 +147,12 @@ func (a *attempt) asBefore() []preempt.Seat {
 // dropCrowdedOut ends, least first, the lesser nominations for which the job has left
 // no room. Otherwise they would stand in the way of their equals and betters.
 func (a *attempt) dropCrowdedOut(o outcome) {
-	if len(a.promised) == len(o.seats) {
+	if len(a.ignored) == 0 {
 		return
+	}
+	ignored := sets.New[types.UID]()
+	for _, claim := range a.ignored {
+		ignored.Insert(claim.Pod.UID)
 	}
 	nodes := sets.New[*ledger.Node]()
 	for _, p := range o.placed {
@@ -158,15 +163,14 @@ func (a *attempt) dropCrowdedOut(o outcome) {
 			nodes.Insert(seat.Node)
 		}
 	}
-	standing := a.standingOf(a.job)
 	for node := range nodes {
-		for lesser := a.crowdedOutOf(node, standing); lesser != nil; lesser = a.crowdedOutOf(node, standing) {
+		for lesser := a.crowdedOutOf(node, ignored); lesser != nil; lesser = a.crowdedOutOf(node, ignored) {
 			a.breakPromise(lesser.promise)
 		}
 	}
 }
 
-func (a *attempt) crowdedOutOf(node *ledger.Node, s standing) (least *member) {
+func (a *attempt) crowdedOutOf(node *ledger.Node, ignored sets.Set[types.UID]) (least *member) {
 	staying := model.Resources{}
 	for claim := range node.Claims() {
 		other := a.promised[claim.Pod.UID]
@@ -174,7 +178,7 @@ func (a *attempt) crowdedOutOf(node *ledger.Node, s standing) (least *member) {
 			continue
 		}
 		staying.Add(claim.Held)
-		if other != nil && s.outranks(other.promise) && a.mayDisplace(s, other.pod) &&
+		if other != nil && ignored.Has(other.pod.UID) &&
 			(least == nil || cmp.Or(cmp.Compare(other.promise.priority, least.promise.priority), cmp.Compare(least.arrival, other.arrival)) < 0) {
 			least = other
 		}
@@ -194,9 +198,6 @@ func (e *Engine) noteProgress(node *ledger.Node) {
 	}
 	for claim := range node.Claims() {
 		if m := e.promised[claim.Pod.UID]; m != nil {
-			if m.promise.hold != nil {
-				m.promise.hold.progressed = e.clock.Now()
-			}
 			if !slices.Contains(e.waking.progressed, m.promise) && m.attempts > 0 {
 				e.waking.progressed = append(e.waking.progressed, m.promise)
 			}

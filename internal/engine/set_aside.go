@@ -49,12 +49,12 @@ func (e *Engine) explainAll(j *job, o outcome) {
 			e.writer.CleanUp(r.pod, refusal.Cleanup)
 		}
 		if o.shortfall == nil {
-			e.explain(r.member, e.noted(r.reason, r.member, o))
+			e.explain(r.member, e.noted(r.reason, j, r.member, o))
 		}
 	}
 	if o.shortfall != nil {
 		for _, m := range j.members {
-			e.explain(m, e.noted(o.shortfall, m, o))
+			e.explain(m, e.noted(o.shortfall, j, m, o))
 		}
 	}
 }
@@ -64,7 +64,11 @@ func (e *Engine) park(j *job, o outcome) {
 	for _, r := range o.refused {
 		j.obstacles.add(r.reason)
 	}
-	if o.promise == nil {
+	if o.promise != nil {
+		// Its own claims count against its quota, which so never seems relieved.
+		j.behindPromise = len(j.obstacles.quotas) > 0
+	}
+	if o.promise == nil || j.behindPromise {
 		j.obstacles.topics |= victimTopic
 	}
 	if _, declared := j.pods[0].RunTime(); declared {

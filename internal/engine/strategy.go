@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/placement"
 )
 
 // strategy is one way to go through a gang's members.
@@ -69,6 +70,10 @@ func (a *attempt) avoiding(tried []*ledger.Node, closed func(*ledger.Node) bool)
 	}
 }
 
+func sameOptions(a, b *placement.Subject) bool {
+	return a.Alike(b) && a.Pod.Reservations.Required == b.Pod.Reservations.Required
+}
+
 // strategiesFor puts the hardest members first. If they differ, the best node
 // for each can leave none for the last, so it then packs them tightly; and if
 // some may be left out, it last leaves out the hardest.
@@ -80,8 +85,15 @@ func (e *Engine) strategiesFor(ctx context.Context, j *job) []strategy {
 
 	size := sizesAmong(j.pods)
 	options := make(map[*member]int, len(j.members))
+	// A few kinds of member are usual, and worth a search.
+	const maxKinds = 64
+	var kinds []*member
 	for _, m := range j.members {
-		options[m] = e.placer.Options(ctx, e.subjectOf(m))
+		if i := slices.IndexFunc(kinds, func(kind *member) bool { return sameOptions(kind.subject, e.subjectOf(m)) }); i >= 0 {
+			options[m] = options[kinds[i]]
+		} else if options[m] = e.placer.Options(ctx, e.subjectOf(m)); len(kinds) < maxKinds {
+			kinds = append(kinds, m)
+		}
 	}
 	hardest := slices.Clone(j.members)
 	slices.SortStableFunc(hardest, func(a, b *member) int {

@@ -140,6 +140,7 @@ func (e *Engine) Awaited(ctx context.Context, uid types.UID) []*model.Pod {
 		return nil
 	}
 	a := e.begin(e.jobOf(m))
+	a.maskPromises()
 	plan := a.search(ctx, preempt.Goal{Waits: true}, &outcome{})
 	a.commit(a.keepWhatItHad(outcome{}))
 	if plan == nil {
@@ -169,6 +170,9 @@ func (e *Engine) GangFaults() map[model.Ref]model.Faults {
 	}
 	return all
 }
+
+// LookAgain wakes now the jobs that would search again once the cluster has settled.
+func (e *Engine) LookAgain() { e.waking.changes.Topics |= victimTopic }
 
 // ForgetEffort drops the counts by which the engine paces its searches and
 // evictions, so that one trial does not slow the next.

@@ -117,7 +117,7 @@ func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && slices.ContainsFunc(j.obstacles.quotas, e.relieved) {
 		return true
 	}
-	if topics&victimTopic != 0 && (j.behindHolder || e.couldHaveVictims(j)) {
+	if topics&victimTopic != 0 && (j.behindPromise || e.couldHaveVictims(j)) {
 		e.waking.lastLook += len(j.members)
 		return true
 	}

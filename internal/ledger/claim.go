@@ -44,12 +44,13 @@ func (l *Ledger) Claim(uid types.UID) *Claim { return l.claims[uid] }
 // Usable returns the Reservations that a pod may draw on now. One that has expired
 // is left out at once, and not only when its status says so. The result is shared.
 func (l *Ledger) Usable(pod *model.Pod) []*reservation.Booking {
-	expired := func(booking *reservation.Booking) bool {
-		at, expires := reservation.Expiry(booking.StandIn)
-		return expires && !at.After(l.clock.Now())
-	}
 	bookings := l.Reservations.Matching(pod)
-	if !pod.Reservations.Ignored && slices.ContainsFunc(bookings, expired) {
+	if len(bookings) == 0 || pod.Reservations.Ignored {
+		return bookings
+	}
+	now := l.clock.Now()
+	expired := func(booking *reservation.Booking) bool { return booking.ExpiredBy(now) }
+	if slices.ContainsFunc(bookings, expired) {
 		return slices.DeleteFunc(slices.Clone(bookings), expired)
 	}
 	return bookings

@@ -48,6 +48,16 @@ func (b *Books) viewOf(pod *model.Pod, r *report) PodView {
 	return view
 }
 
+// Report returns the report that applies to the node in a slot, or nil, and
+// whether it is fresh.
+func (b *Books) Report(slot int) (*model.NodeMetric, bool) {
+	r := b.nodes[slot].report
+	if r == nil {
+		return nil, false
+	}
+	return r.NodeMetric, r.freshness == fresh
+}
+
 // Coverage counts the nodes by the state of their report.
 type Coverage struct{ Fresh, Expired, Missing int }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -43,7 +44,7 @@ func spoilLongNumbers(document []byte) (spoiled []byte) {
 		}
 		var replacement string
 		switch digits := end - start; {
-		case digits > maxExponentDigits && endsInExponentMark(document[:start]):
+		case digits > maxExponentDigits && isExponent(document[:start], document[end:]):
 			replacement = overflow
 		case digits > maxNumberDigits:
 			replacement = "1111e" + overflow
@@ -59,13 +60,19 @@ func spoilLongNumbers(document []byte) (spoiled []byte) {
 	return append(spoiled, document[copied:]...)
 }
 
-func endsInExponentMark(text []byte) bool {
-	last := len(text) - 1
-	if last >= 0 && (text[last] == '-' || text[last] == '+') {
-		last--
+// isExponent reports whether the digits between before and after end a number such
+// as 1e-999. Most objects have a UID or a hash with the same letters in mid-word.
+func isExponent(before, after []byte) bool {
+	const signs = "+-"
+	before = bytes.TrimRight(before, signs)
+	if len(before) == 0 || before[len(before)-1] != 'e' && before[len(before)-1] != 'E' || len(after) > 0 && isInWord(after[0]) {
+		return false
 	}
-	return last >= 0 && (text[last] == 'e' || text[last] == 'E')
+	before = bytes.TrimRight(before[:len(before)-1], "0123456789."+signs)
+	return len(before) == 0 || !isInWord(before[len(before)-1])
 }
+
+func isInWord(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '-' }
 
 // decodeAnnotation decodes a JSON annotation. A blank one leaves into as it is.
 func decodeAnnotation[T any](value string, into *T) error {

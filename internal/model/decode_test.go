@@ -38,6 +38,18 @@ func TestDecodeKeepsTextThatLooksLikeThem(t *testing.T) {
 	}
 }
 
+func TestDecodeReadsHashesOnce(t *testing.T) {
+	const document = `{"text":"0b5e1234-e999-4e123-a1b2-12345678e901","other":"sha256:77e4567fa"}`
+	calls := 0
+	err := DecodeJSON([]byte(document), new(amountAndText), func([]byte, any) error {
+		calls++
+		return nil
+	})
+	if err != nil || calls != 1 {
+		t.Errorf("decoded %d times, with the error %v", calls, err)
+	}
+}
+
 func TestEveryAnnotationRefusesEndlessQuantities(t *testing.T) {
 	const list = `{"cpu":"1e-999999999"}`
 	const wrapped = `{"resources":` + list + `}`

@@ -1,5 +1,10 @@
 package model
 
+import (
+	"maps"
+	"slices"
+)
+
 // Granting returns a pod on its way to a node, with the cards and CPUs that it will
 // have there. Once it is bound, its annotations say so.
 func (p *Pod) Granting(cards DeviceGrant, cpus CPUGrant) *Pod {
@@ -22,7 +27,11 @@ func (s *Settings) hardwareFaults(pod *Pod) (faults Faults) {
 	return faults
 }
 
-// NeedsHardware reports whether the pod asks for cards, CPUs or zones of its own.
-func (p *Pod) NeedsHardware() bool {
-	return len(p.Devices.Requests) > 0 || p.CPUs.Pinned || p.CPUs.Policy != ""
+// SameGrants reports whether two versions of a pod hold the same cards, CPUs and zone amounts.
+func (p *Pod) SameGrants(other *Pod) bool {
+	mine, others := &p.CPUs.Granted, &other.CPUs.Granted
+	return slices.Equal(p.Devices.Granted, other.Devices.Granted) && slices.Equal(mine.CPUs, others.CPUs) &&
+		slices.EqualFunc(mine.Amounts, others.Amounts, func(a, b ZoneAmounts) bool {
+			return a.Zone == b.Zone && maps.Equal(a.Resources, b.Resources)
+		})
 }

@@ -125,10 +125,10 @@ func (a *attempt) bestOf(zones model.ZoneSet, n int) (best model.ZoneSet) {
 		return 0
 	}
 	var favoured model.ZoneSet
-	if a.DeviceZones != nil {
-		favoured = a.DeviceZones()
+	if a.Favoured != nil {
+		favoured = a.Favoured()
 	}
-	// Keeping the best devices outranks any score.
+	// Keeping the favoured zones outranks any score.
 	const bonus = 101
 	strategy, bestRank := a.zoneOrder(), int64(-1)
 	eachSubset(0, zones, n, func(set model.ZoneSet) bool {

@@ -65,6 +65,13 @@ func (*Books) Demand(pod *model.Pod, settings model.CPUSettings) Demand {
 	return d
 }
 
+// Packed returns the demand with a preference for the fullest zones.
+func (d *Demand) Packed() *Demand {
+	packed := *d
+	packed.zoneStrategy.Type = model.MostAllocated
+	return &packed
+}
+
 func resolve(written keys.CPUBindPolicy, byDefault model.CPUBindPolicy) model.CPUBindPolicy {
 	switch written {
 	case keys.CPUBindDefault:
@@ -119,9 +126,9 @@ type Scope struct {
 	// DevicesFit says whether the pod's devices can be found in some zones. It is
 	// nil for a pod without devices, and if devices need no aligning.
 	DevicesFit func(model.ZoneSet) bool
-	// DeviceZones, if set, returns the zones of the devices that the pod would
-	// get if zones did not matter. A set that has them all is preferred.
-	DeviceZones func() model.ZoneSet
+	// Favoured, if set, returns zones that the pod would rather have, such as
+	// those of its best devices. A set that has them all is preferred.
+	Favoured func() model.ZoneSet
 
 	cpuColumn Column
 	// scored follows the demand's terms.

@@ -39,6 +39,9 @@ const (
 // Shortage reports whether taking pods off the node could change the verdict.
 func (v Verdict) Shortage() bool { return v >= lacksAmplifiedCPU }
 
+// OfZones reports whether the shortage may be of any request, and not only of cpu.
+func (v Verdict) OfZones() bool { return v >= lacksZone }
+
 // Reason words a refusal so that it can follow a count of nodes. It is empty
 // for [Passes].
 func (*Books) Reason(v Verdict) string {

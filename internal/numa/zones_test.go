@@ -82,7 +82,7 @@ func TestDevices(t *testing.T) {
 	needing := func(all model.ZoneSet) option {
 		return func(s *numa.Scope) { s.DevicesFit = func(zones model.ZoneSet) bool { return all&^zones == 0 } }
 	}
-	favouring := func(s *numa.Scope) { s.DeviceZones = func() model.ZoneSet { return 0b10 } }
+	favouring := func(s *numa.Scope) { s.Favoured = func() model.ZoneSet { return 0b10 } }
 	for name, c := range map[string]struct {
 		node      meta
 		options   []option

@@ -19,6 +19,26 @@ func (b *ballot) add(slot int32, score int64) {
 	b.totals = append(b.totals, score)
 }
 
+// addFresh adds the feasible slots up to the first whose cell is out of date, and counts
+// those it has passed. Most of a large cluster's time goes here, so it makes no calls.
+func (b *ballot) addFresh(candidates []int32, cells []shapeCell, stamps []uint32) (passed int) {
+	n := len(b.slots)
+	slots, totals := slices.Grow(b.slots, len(candidates))[:n+len(candidates)], slices.Grow(b.totals, len(candidates))[:n+len(candidates)]
+	for ; passed < len(candidates); passed++ {
+		slot := candidates[passed]
+		cell := cells[slot]
+		if cell.stamp != stamps[slot] {
+			break
+		}
+		slots[n], totals[n] = slot, int64(cell.outcome)
+		if cell.outcome >= 0 {
+			n++
+		}
+	}
+	b.slots, b.totals = slots[:n], totals[:n]
+	return passed
+}
+
 func (b *ballot) keep(feasible func(slot int32) bool) {
 	kept := 0
 	for i, slot := range b.slots {
@@ -45,10 +65,10 @@ func (b *ballot) addScaled(raw []int64, weight int64) {
 }
 
 func (b *ballot) winner() int32 {
-	best := 0
+	best, highest := 0, b.totals[0]
 	for i, total := range b.totals {
-		if total > b.totals[best] {
-			best = i
+		if total > highest {
+			best, highest = i, total
 		}
 	}
 	return b.slots[best]

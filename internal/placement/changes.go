@@ -132,6 +132,7 @@ func (p *Placer) fitsAnyOf(slots sets.Set[int], s *Subject) bool {
 	}
 	d := decision{Placer: p, Request: Request{Subject: s}, profile: s.profile, demand: s.demand}
 	d.prepareHardware()
+	d.collectOffers()
 	needs := fit{needs: s.lineUp(p.ledger, p.devices)}
 	for slot := range slots {
 		if slot < len(p.mirror.nodes) && p.mirror.nodes[slot].info != nil && needs.fits(slot) {

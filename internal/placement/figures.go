@@ -13,20 +13,15 @@ type Figures struct {
 	Objections map[string]int
 	// Shortage is what the node named by [Refusal.Nearest] lacks.
 	Shortage model.Resources
-	// Remarks are sentences on load and on Reservations.
+	// Remarks are sentences on cards, CPUs, load and Reservations.
 	Remarks []string
 }
 
 // Figures returns what the refusal's message is made of.
 func (r *Refusal) Figures() Figures {
-	figures := Figures{Nodes: r.nodes, Objections: maps.Clone(r.objections), Shortage: r.nearest.shortage}
+	figures := Figures{Nodes: r.nodes, Objections: maps.Clone(r.objections), Shortage: r.nearest.shortage, Remarks: r.remarks()}
 	if r.verdict != "" {
 		figures.Objections = map[string]int{r.verdict: r.nodes}
-	}
-	for _, remark := range []string{r.overload, r.reservations} {
-		if remark != "" {
-			figures.Remarks = append(figures.Remarks, remark)
-		}
 	}
 	return figures
 }

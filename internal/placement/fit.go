@@ -104,12 +104,18 @@ func (f *fit) fits(slot int) bool {
 	return true
 }
 
-// distance is how far the node is from fitting, in multiples of the requests.
+// distance is how far the node is from fitting, in multiples of the requests. One that
+// is too small even when empty is further than any that is only full.
 func (f *fit) distance(slot int) float64 {
+	const tooSmall = 1000
 	distance := 0.0
 	for i := range f.needs {
-		if short := f.needs[i].shortfall(slot); short > 0 {
-			distance += float64(short) / float64(f.needs[i].amount)
+		need := &f.needs[i]
+		if short := need.shortfall(slot); short > 0 {
+			distance += float64(short) / float64(need.amount)
+			if need.amount > need.Allocatable[slot] {
+				distance += tooSmall
+			}
 		}
 	}
 	return distance

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/device"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/numa"
 )
@@ -32,10 +33,17 @@ func (d *decision) prepareHardware() {
 			scope.Zones = zones
 			return d.ledger.Devices.Judge(h.slot, &s.cards, scope) == device.Passes
 		}
-		h.cpuScope.DeviceZones = func() model.ZoneSet {
-			return d.ledger.Devices.ZonesOf(h.slot, d.ledger.Devices.Assign(h.slot, &s.cards, h.cardScope))
+		// Under LeastStranded the best cards depend on pods elsewhere, and a cached score must not.
+		if s.profile.features.Devices.Strategy.Type != model.LeastStranded {
+			h.cpuScope.Favoured = func() model.ZoneSet { return d.zonesOfBestCards(&s.cards) }
 		}
 	}
+}
+
+// zonesOfBestCards is where the pod's cards on the node at hand would be if zones did not matter.
+func (d *decision) zonesOfBestCards(demand *device.Demand) model.ZoneSet {
+	h := &d.hardware
+	return d.ledger.Devices.ZonesOf(h.slot, d.ledger.Devices.Assign(h.slot, demand, h.cardScope))
 }
 
 // turnTo sets the scopes for one node, and for what is offered there, if anything.
@@ -82,6 +90,17 @@ func (d *decision) hardwareObjection(refused verdict) string {
 	return d.ledger.CPUs.Reason(numa.Verdict(refused - refusedByCPUs))
 }
 
+// explainHardware gives the refusal the node's figures, unless it has another's.
+func (d *decision) explainHardware(r *Refusal, slot int32, refused verdict) {
+	h := &d.hardware
+	h.turnTo(int(slot), d.offers.on(slot))
+	if refused < refusedByCPUs && r.cards == "" {
+		r.cards = d.ledger.Devices.Explain(h.slot, &d.Subject.cards, h.cardScope)
+	} else if refused >= refusedByCPUs && r.cpus == "" {
+		r.cpus = d.ledger.CPUs.Explain(h.slot, &d.Subject.cpus, &h.cpuScope)
+	}
+}
+
 // scoreCards is left out of the cells, since it can move while a node stays as it is.
 func (d *decision) scoreCards() {
 	scoring := d.ledger.Devices.Scoring(&d.Subject.cards)
@@ -105,15 +124,56 @@ func (d *decision) scoreCards() {
 // grant returns the pod with the cards and CPUs that it gets on a node that will do.
 func (d *decision) grant(slot int32) *model.Pod {
 	h := &d.hardware
+	if !h.judgesCards && !h.judgesCPUs {
+		return d.Subject.Pod
+	}
 	h.turnTo(int(slot), d.offers.on(slot))
+	cardDemand, cpuDemand := &d.Subject.cards, &d.Subject.cpus
+	if d.Pack {
+		cardDemand, cpuDemand = cardDemand.Packed(), cpuDemand.Packed()
+	}
+	var plannedZones model.ZoneSet
+	if d.Planned != nil {
+		cardDemand, plannedZones = cardDemand.Keeping(d.Planned.Devices.Granted), d.Planned.CPUs.Granted.Zones
+	}
+
 	var cpus model.CPUGrant
 	if h.judgesCPUs {
-		cpus = d.ledger.CPUs.Assign(h.slot, &d.Subject.cpus, &h.cpuScope)
+		scope := h.cpuScope
+		if plannedZones != model.AnyZone {
+			scope.Favoured = func() model.ZoneSet { return plannedZones }
+		} else if scope.DevicesFit != nil {
+			scope.Favoured = func() model.ZoneSet { return d.zonesOfBestCards(cardDemand) }
+		}
+		cpus = d.ledger.CPUs.Assign(h.slot, cpuDemand, &scope)
 	}
 	var cards model.DeviceGrant
 	if h.judgesCards {
 		h.cardScope.Zones = cpus.Zones
-		cards = d.ledger.Devices.Assign(h.slot, &d.Subject.cards, h.cardScope)
+		cards = d.ledger.Devices.Assign(h.slot, cardDemand, h.cardScope)
 	}
 	return d.Subject.Pod.Granting(cards, cpus)
+}
+
+// LacksInHardware names the requests for which a node's cards, CPUs or zones are
+// too full, whether or not its totals have the room.
+func (p *Placer) LacksInHardware(s *Subject, node *ledger.Node) (lacking []corev1.ResourceName) {
+	d := decision{Placer: p, Request: Request{Subject: s}, profile: s.profile}
+	d.prepareHardware()
+	h := &d.hardware
+	h.turnTo(node.Slot, nil)
+	if h.judgesCards && p.ledger.Devices.Judge(node.Slot, &s.cards, h.cardScope) != device.Passes {
+		lacking = slices.DeleteFunc(s.Pod.Requests.Names(), func(name corev1.ResourceName) bool { return !model.IsDeviceResource(name) })
+		h.cpuScope.DevicesFit, h.cpuScope.Favoured = nil, nil
+	}
+	if !h.judgesCPUs {
+		return lacking
+	}
+	switch _, verdict := p.ledger.CPUs.Judge(node.Slot, &s.cpus, &h.cpuScope); {
+	case verdict.OfZones():
+		return s.Pod.Requests.Names()
+	case verdict.Shortage():
+		return append(lacking, corev1.ResourceCPU)
+	}
+	return lacking
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
@@ -22,6 +23,8 @@ type mirror struct {
 	// nodes is indexed by slot. A slot without a node has a nil info.
 	nodes     []mirroredNode
 	residents map[types.UID]*resident
+	// unshown are the residents that upstream's plugins have not needed to see yet.
+	unshown sets.Set[*resident]
 
 	// nodeStamps moves when a slot's node object changes, and stateStamps when
 	// anything about the slot does. A cached cell is current if its stamp is.
@@ -32,6 +35,8 @@ type mirror struct {
 
 	// order is nil until it is asked for after a node came or went.
 	order []int32
+	// ranks has each slot's place in order.
+	ranks []int32
 	infos []fwk.NodeInfo
 
 	neighbours *neighbours
@@ -64,6 +69,7 @@ func newMirror(books *ledger.Ledger) *mirror {
 	m := &mirror{
 		ledger:     books,
 		residents:  map[types.UID]*resident{},
+		unshown:    sets.New[*resident](),
 		neighbours: newNeighbours(),
 		images:     imageIndex{byName: map[string]*image{}},
 		claimUsers: map[string]int{},
@@ -112,7 +118,12 @@ func (m *mirror) ClaimAdded(claim *ledger.Claim) {
 		m.shift(r.slot, claim.Held, +1)
 	}
 	m.residents[claim.Pod.UID] = r
-	m.show(r)
+	// Of a node's pods, the tuned path reads only their ports from upstream's view.
+	if len(schedulerutil.GetHostPorts(claim.Pod.Object)) > 0 {
+		m.show(r)
+	} else {
+		m.unshown.Insert(r)
+	}
 	m.neighbours.add(r)
 	m.touch(claim.Node.Slot)
 }
@@ -124,7 +135,12 @@ func (m *mirror) ClaimRemoved(claim *ledger.Claim) {
 		m.shift(r.slot, claim.Held, -1)
 	}
 	delete(m.residents, claim.Pod.UID)
-	m.hide(r)
+	if m.unshown.Has(r) {
+		m.unshown.Delete(r)
+		m.syncPodSlots(claim.Node.Slot, 0)
+	} else {
+		m.hide(r)
+	}
 	m.neighbours.remove(r)
 	m.touch(claim.Node.Slot)
 }
@@ -135,6 +151,18 @@ func (m *mirror) ReportChanged(slot int) { m.touch(slot) }
 func (m *mirror) touch(slot int) {
 	m.stateStamps[slot]++
 	m.version++
+}
+
+// showAll must come before upstream's plugins look at any node's pods.
+func (m *mirror) showAll() {
+	if len(m.unshown) == 0 {
+		return
+	}
+	for r := range m.unshown {
+		m.show(r)
+	}
+	// A map that was once large stays slow to go through.
+	m.unshown = sets.New[*resident]()
 }
 
 // show puts a resident where upstream's plugins see it.
@@ -203,14 +231,10 @@ func (m *mirror) inOrder() []int32 {
 			m.order = append(m.order, int32(slot))
 		}
 	}
-	slices.SortFunc(m.order, m.compareNames)
-	m.infos = make([]fwk.NodeInfo, len(m.order))
+	slices.SortFunc(m.order, func(a, b int32) int { return cmp.Compare(m.nodes[a].entry.Name, m.nodes[b].entry.Name) })
+	m.infos, m.ranks = make([]fwk.NodeInfo, len(m.order)), make([]int32, len(m.nodes))
 	for i, slot := range m.order {
-		m.infos[i] = m.nodes[slot].info
+		m.infos[i], m.ranks[slot] = m.nodes[slot].info, int32(i)
 	}
 	return m.order
-}
-
-func (m *mirror) compareNames(a, b int32) int {
-	return cmp.Compare(m.nodes[a].entry.Name, m.nodes[b].entry.Name)
 }

@@ -38,7 +38,7 @@ func (d *decision) neighbourRules(ctx context.Context, class *class) (neighbourR
 // countsOf returns where the tally's pods are. To a pod that may use a
 // Reservation, that Reservation is not there.
 func (d *decision) countsOf(t *tally) perNode {
-	return d.offers.without(t.counts, func(r *resident) int64 {
+	return d.withoutOwn(t.counts, func(r *resident) int64 {
 		if t.includes(r.info.GetPod()) {
 			return 1
 		}
@@ -48,7 +48,7 @@ func (d *decision) countsOf(t *tally) perNode {
 
 // carriersOf is countsOf for the pods that carry a term.
 func (d *decision) carriersOf(declared *declaredTerm) perNode {
-	return d.offers.without(declared.counts, func(r *resident) (times int64) {
+	return d.withoutOwn(declared.counts, func(r *resident) (times int64) {
 		for _, term := range r.declares {
 			if term == declared {
 				times++

@@ -25,107 +25,143 @@ func (o *offer) gives(name corev1.ResourceName) int64 {
 		return 0
 	case name == corev1.ResourcePods:
 		return o.podSlots
+	case o.booking != nil:
+		return o.booking.Gives(name)
 	}
 	return o.room[name]
 }
 
-// offers is what the pod's Reservations come to, node by node.
+// offers is what the pod's Reservations come to, node by node. One decision after
+// another uses the same memory.
 type offers struct {
 	// list is in node name order.
-	list   []*offer
-	bySlot map[int32]*offer
-	// own is the pod's Reservations, which it does not see as neighbours.
-	own []*resident
-	// declined gives, by slot, the objections of Reservations that the pod does
-	// not fit, and declinedBy counts the Reservations for each objection.
-	declined   map[int32][]string
-	declinedBy map[string]int
+	list []offer
+	// bySlot has one more than the index in list, or zero.
+	bySlot []int32
+	// declined are the Reservations that the pod does not fit.
+	declined []*reservation.Booking
 }
 
-func (d *decision) collectOffers() offers {
-	if len(d.Bookings) == 0 {
-		return offers{}
+func (d *decision) collectOffers() {
+	all, pod := &d.offers, d.Subject.Pod
+	for i := range all.list {
+		all.bySlot[all.list[i].slot] = 0
 	}
-	all := offers{bySlot: make(map[int32]*offer, len(d.Bookings)), declined: map[int32][]string{}, declinedBy: map[string]int{}}
-	pod := d.Subject.Pod
+	all.list, all.declined = all.list[:0], all.declined[:0]
+	if len(d.Bookings) == 0 {
+		return
+	}
+	all.bySlot = lengthened(all.bySlot, len(d.mirror.nodes))
+	o := new(offer)
 	for _, booking := range d.Bookings {
-		all.own = append(all.own, d.mirror.residents[booking.StandIn.UID])
 		if d.Only != nil && d.Only.Slot != booking.Slot {
 			continue
 		}
-		o := &offer{slot: int32(booking.Slot), booking: booking, room: booking.Usable()}
-		if booking.Owners() == 0 {
-			o.podSlots = 1
-		}
-		if pod.Reservations.Ignored {
+		*o = offerOf(booking)
+		switch best := all.on(o.slot); {
+		case pod.Reservations.Ignored:
 			all.pool(o)
-		} else if objections := d.objectionsTo(o); len(objections) > 0 {
-			all.decline(o.slot, objections)
-		} else if best := all.bySlot[o.slot]; best == nil || reservation.Prefer(booking, best.booking, pod) < 0 {
-			all.bySlot[o.slot] = o
+		case !booking.Holds(pod) || len(d.objectionsTo(o)) > 0:
+			all.declined = append(all.declined, booking)
+		case best == nil:
+			all.add(*o)
+		case reservation.Prefer(booking, best.booking, pod) < 0:
+			*best = *o
 		}
 	}
-	all.list = slices.SortedFunc(maps.Values(all.bySlot), func(a, b *offer) int { return d.mirror.compareNames(a.slot, b.slot) })
-	return all
+	d.mirror.inOrder()
+	ranks := d.mirror.ranks
+	slices.SortFunc(all.list, func(a, b offer) int { return int(ranks[a.slot] - ranks[b.slot]) })
+	for i := range all.list {
+		all.bySlot[all.list[i].slot] = int32(i + 1)
+	}
 }
 
-// objectionsTo checks the Reservation's own policy, and that the pod fits in
-// what is left of it plus the node's unreserved room.
-func (d *decision) objectionsTo(o *offer) []string {
-	objections := o.booking.Admits(d.Subject.Pod)
-	if objections != nil {
-		return objections
+func offerOf(booking *reservation.Booking) offer {
+	o := offer{slot: int32(booking.Slot), booking: booking, room: booking.Usable()}
+	if booking.Owners() == 0 {
+		o.podSlots = 1
 	}
-	for _, need := range d.fit.needs {
-		need.credit = o.gives(need.name)
-		if need.shortfall(int(o.slot)) > 0 && !d.ledger.Reservations.Ignores(need.name) {
+	return o
+}
+
+func (all *offers) add(o offer) {
+	all.list = append(all.list, o)
+	all.bySlot[o.slot] = int32(len(all.list))
+}
+
+// objectionsTo checks that the pod fits in what is left of the Reservation plus the
+// node's unreserved room.
+func (d *decision) objectionsTo(o *offer) (objections []string) {
+	for i := range d.fit.needs {
+		need := &d.fit.needs[i]
+		if short := need.shortfall(int(o.slot)); short > 0 && short > o.gives(need.name) && !d.ledger.Reservations.Ignores(need.name) {
 			objections = append(objections, need.objection()+" by node")
 		}
 	}
-	if _, refused := d.judgeHardware(int(o.slot), o); refused != 0 && objections == nil {
-		objections = append(objections, d.hardwareObjection(refused))
+	if objections != nil || !d.hardware.judgesCards && !d.hardware.judgesCPUs {
+		return objections
 	}
-	return objections
+	if _, refused := d.judgeHardware(int(o.slot), o); refused != 0 {
+		return []string{d.hardwareObjection(refused)}
+	}
+	return nil
 }
 
 func (all *offers) pool(o *offer) {
-	pooled := all.bySlot[o.slot]
-	if pooled == nil {
-		pooled = &offer{slot: o.slot, room: model.Resources{}}
-		all.bySlot[o.slot] = pooled
+	if all.on(o.slot) == nil {
+		all.add(offer{slot: o.slot, room: model.Resources{}})
 	}
+	pooled := all.on(o.slot)
 	pooled.room.Add(o.room)
 	pooled.podSlots += o.podSlots
 }
 
-func (all *offers) decline(slot int32, objections []string) {
-	for _, objection := range objections {
-		all.declinedBy[objection]++
-		if !slices.Contains(all.declined[slot], objection) {
-			all.declined[slot] = append(all.declined[slot], objection)
+// whyDeclined gives the objections on each node, and counts the Reservations that raise each.
+func (d *decision) whyDeclined() (bySlot map[int32][]string, counts map[string]int) {
+	bySlot, counts = map[int32][]string{}, map[string]int{}
+	for _, booking := range d.offers.declined {
+		o, objections := offerOf(booking), booking.Admits(d.Subject.Pod)
+		if objections == nil {
+			objections = d.objectionsTo(&o)
+		}
+		for _, objection := range objections {
+			if counts[objection]++; !slices.Contains(bySlot[o.slot], objection) {
+				bySlot[o.slot] = append(bySlot[o.slot], objection)
+			}
 		}
 	}
+	return bySlot, counts
 }
 
 func (all *offers) on(slot int32) *offer {
-	if len(all.list) == 0 {
+	if len(all.list) == 0 || all.bySlot[slot] == 0 {
 		return nil
 	}
-	return all.bySlot[slot]
+	return &all.list[all.bySlot[slot]-1]
 }
 
 func (all *offers) slots() []int32 {
 	slots := make([]int32, len(all.list))
-	for i, o := range all.list {
-		slots[i] = o.slot
+	for i := range all.list {
+		slots[i] = all.list[i].slot
 	}
 	return slots
 }
 
-// without takes the pod's own Reservations out of counts, which it leaves as it is.
-func (all *offers) without(counts perNode, share func(*resident) int64) perNode {
+// ownStandIns yields the pod's Reservations, which it does not see as neighbours.
+func (d *decision) ownStandIns(yield func(*resident) bool) {
+	for _, booking := range d.Bookings {
+		if !yield(d.mirror.residents[booking.StandIn.UID]) {
+			return
+		}
+	}
+}
+
+// withoutOwn takes the pod's own Reservations out of counts, which it leaves as it is.
+func (d *decision) withoutOwn(counts perNode, share func(*resident) int64) perNode {
 	copied := false
-	for _, r := range all.own {
+	for r := range d.ownStandIns {
 		if n := share(r); n != 0 {
 			if !copied {
 				counts, copied = maps.Clone(counts), true
@@ -147,13 +183,13 @@ func (all *offers) score(b *ballot, pod *model.Pod, weight int64) {
 	var first *reservation.Booking
 	firstAt := -1
 	for i, slot := range b.slots {
-		o := all.bySlot[slot]
+		o := all.on(slot)
 		if o == nil || o.booking == nil {
 			continue
 		}
 		// Even an owner that hardly fills its Reservation should go there.
 		raw[i] = max(o.booking.Fill(pod), 1)
-		if o.booking.StandIn.Reservation.Order != 0 && (first == nil || reservation.Prefer(o.booking, first, pod) < 0) {
+		if o.booking.Ordered() && (first == nil || reservation.Prefer(o.booking, first, pod) < 0) {
 			first, firstAt = o.booking, i
 		}
 	}
@@ -166,7 +202,7 @@ func (all *offers) score(b *ballot, pod *model.Pod, weight int64) {
 // revealOffers shows upstream's plugins the cluster as an owner sees it, and
 // returns the call that puts it back.
 func (d *decision) revealOffers() (restore func()) {
-	for _, r := range d.offers.own {
+	for r := range d.ownStandIns {
 		d.mirror.hide(r)
 	}
 	for _, o := range d.offers.list {
@@ -177,7 +213,7 @@ func (d *decision) revealOffers() (restore func()) {
 		for _, o := range d.offers.list {
 			d.mirror.shift(o.slot, o.room, +1)
 		}
-		for _, r := range d.offers.own {
+		for r := range d.ownStandIns {
 			d.mirror.show(r)
 		}
 	}

@@ -51,6 +51,7 @@ type Placer struct {
 	shapes  *lru[shapeKey, *shape]
 	images  *lru[string, *imageRow]
 	ballot  ballot
+	offers  offers
 	scratch scratch
 	visited int64
 }
@@ -87,12 +88,15 @@ type Request struct {
 	Bookings []*reservation.Booking
 	// ReservedOnly rules out unreserved room.
 	ReservedOnly bool
-	// Pack takes the node that the pod leaves fullest, whatever the scores.
+	// Pack takes the node, cards and zones that the pod leaves fullest, whatever the scores.
 	Pack bool
 	// Trial is shared by the members of one job. It may be nil.
 	Trial *Trial
 	// Only, if set, is the one node to look at.
 	Only *ledger.Node
+	// Planned, if set, is the pod as a plan had it on that node. It gets the same
+	// cards and zones again if it can, as its siblings' places may depend on that.
+	Planned *model.Pod
 	// Skip, if set, rules out nodes.
 	Skip func(*ledger.Node) bool
 	// IgnoreLoad is for room that was made for the pod: the node's last report
@@ -129,7 +133,6 @@ type decision struct {
 	profile  *profile
 	fit      *fit
 	demand   load.Demand
-	offers   offers
 	hardware hardware
 }
 
@@ -162,13 +165,28 @@ func (p *Placer) choose(ctx context.Context, request Request) (Choice, model.Rea
 // Options counts the nodes that subject could go to by its own needs. It is zero
 // where only the plain path could tell, as such pods tend to be the hard ones.
 func (p *Placer) Options(ctx context.Context, subject *Subject) int {
+	if subject.Pod.Reservations.Required {
+		return 0
+	}
 	d := p.begin(Request{Subject: subject})
 	class := d.coveredClass(ctx)
-	if class == nil || subject.Pod.Reservations.Required {
+	if class == nil {
 		return 0
 	}
 	d.screen(ctx, class, d.shapeFor())
 	return len(p.ballot.slots)
+}
+
+// NeedsOnlyRoom reports whether other pods can be in the pod's way only by the room,
+// cards and CPUs that they take, and by their load.
+func (p *Placer) NeedsOnlyRoom(ctx context.Context, subject *Subject) bool {
+	d := p.begin(Request{Subject: subject})
+	class := d.coveredClass(ctx)
+	if class == nil || len(subject.ports) > 0 || subject.Pod.Reservation != nil {
+		return false
+	}
+	rules, err := d.neighbourRules(ctx, class)
+	return err == nil && len(rules.filters) == 0
 }
 
 // Suitable returns, in name order, the nodes that the pod selects and tolerates.
@@ -195,7 +213,7 @@ func (p *Placer) begin(request Request) *decision {
 	d := &decision{Placer: p, Request: request, profile: request.Subject.profile, demand: request.Subject.demand}
 	d.fit = newFit(p.ledger, request.Subject, p.devices)
 	d.prepareHardware()
-	d.offers = d.collectOffers()
+	d.collectOffers()
 	return d
 }
 

@@ -16,6 +16,7 @@ import (
 
 // choosePlain runs every plugin on every candidate.
 func (d *decision) choosePlain(ctx context.Context) (Choice, model.Reason) {
+	d.mirror.showAll()
 	defer d.revealOffers()()
 	state := d.Trial.newState()
 

@@ -24,10 +24,14 @@ type Refusal struct {
 	verdict    string
 	objections map[string]int
 	nearest    nearMiss
-	// cpus and overload have the figures of the first node that lacked CPUs, and
-	// of the first that was too busy.
-	cpus, overload string
-	reservations   string
+	// cards, cpus and overload have the figures of the first node that lacked
+	// cards, of the first that lacked CPUs, and of the first that was too busy.
+	cards, cpus, overload string
+	reservations          string
+}
+
+func (r *Refusal) remarks() []string {
+	return slices.DeleteFunc([]string{r.cards, r.cpus, r.overload, r.reservations}, func(remark string) bool { return remark == "" })
 }
 
 // nearMiss is the node that lacks the least room.
@@ -62,10 +66,8 @@ func (r *Refusal) String() string {
 	if r.nearest.name != "" {
 		sentences = append(sentences, fmt.Sprintf("The nearest fit, node %s, is short of %s.", r.nearest.name, r.nearest.shortage))
 	}
-	for _, sentence := range []string{r.cpus, r.overload, r.reservations} {
-		if sentence != "" {
-			sentences = append(sentences, strings.ToUpper(sentence[:1])+strings.TrimSuffix(sentence[1:], ".")+".")
-		}
+	for _, remark := range r.remarks() {
+		sentences = append(sentences, strings.ToUpper(remark[:1])+strings.TrimSuffix(remark[1:], ".")+".")
 	}
 	return strings.Join(sentences, " ")
 }
@@ -90,7 +92,8 @@ func (d *decision) newRefusal() *Refusal {
 		return r
 	}
 	unmatched := r.nodes - len(d.offers.list)
-	for slot, objections := range d.offers.declined {
+	declined, _ := d.whyDeclined()
+	for slot, objections := range declined {
 		if d.offers.on(slot) == nil {
 			r.count(Room, 1, objections...)
 			unmatched--
@@ -116,10 +119,7 @@ func (d *decision) countOwnRule(r *Refusal, slot int32, refused verdict) {
 		r.count(Reservations, 1, "node(s) reservation allocate policy conflict")
 	case refused < refusedByLoad:
 		r.count(Room, 1, d.hardwareObjection(refused))
-		if refused >= refusedByCPUs && r.cpus == "" {
-			d.hardware.turnTo(int(slot), d.offers.on(slot))
-			r.cpus = d.ledger.CPUs.Explain(int(slot), &d.Subject.cpus, &d.hardware.cpuScope)
-		}
+		d.explainHardware(r, slot, refused)
 	default:
 		r.count(Load, 1, d.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
 		if r.overload == "" {
@@ -138,12 +138,14 @@ func (d *decision) finishRefusal(r *Refusal) *Refusal {
 	if miss := &r.nearest; miss.distance > 0 {
 		d.fit.credit(d.offers.on(miss.slot))
 		miss.name, miss.shortage = d.mirror.nodes[miss.slot].entry.Name, d.fit.shortage(int(miss.slot))
+		d.fit.credit(nil)
 	}
 	if pod := d.Subject.Pod; d.Only == nil && d.mentionsReservations() {
 		census := d.ledger.Reservations.Census(pod)
-		r.reservations = census.Summary(d.offers.declinedBy)
+		_, declined := d.whyDeclined()
+		r.reservations = census.Summary(declined)
 		if pod.Reservations.Required {
-			r.NoReservation = census.Unavailable(d.offers.declinedBy)
+			r.NoReservation = census.Unavailable(declined)
 		}
 	}
 	return r

@@ -59,9 +59,9 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 	if err != nil {
 		return d.choosePlain(ctx)
 	}
-	// A look at one node is not worth a row of cells.
+	// A look at a few nodes is not worth a row of cells.
 	var shape *shape
-	if d.Only == nil {
+	if d.Only == nil && !d.ReservedOnly {
 		shape = d.shapeFor()
 	}
 	shareable := shape != nil && len(rules.filters) == 0 && d.Skip == nil && d.Subject.hint.nodes == nil && !d.mentionsReservations()
@@ -94,17 +94,17 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 func (d *decision) screen(ctx context.Context, class *class, shape *shape) {
 	candidates := d.candidates()
 	d.visited += int64(len(candidates))
-	stamps, cached := d.mirror.stateStamps, shape != nil && len(d.offers.list) == 0
-	for _, slot := range candidates {
-		var cell shapeCell
-		if cached {
-			cell = shape.cells[slot]
+	if shape == nil || len(d.offers.list) > 0 {
+		for _, slot := range candidates {
+			if outcome := d.outcome(ctx, class, shape, slot); outcome >= 0 {
+				d.ballot.add(slot, int64(outcome))
+			}
 		}
-		if cell.stamp != stamps[slot] {
-			cell.outcome = d.outcome(ctx, class, shape, slot)
-		}
-		if cell.outcome >= 0 {
-			d.ballot.add(slot, int64(cell.outcome))
+		return
+	}
+	for fresh := 0; fresh < len(candidates); {
+		if fresh += d.ballot.addFresh(candidates[fresh:], shape.cells, d.mirror.stateStamps); fresh < len(candidates) {
+			d.outcome(ctx, class, shape, candidates[fresh])
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/quota"
 )
 
 const (
@@ -17,6 +18,9 @@ const (
 	overstay = time.Minute
 	// refusalRest is how long a pod is left alone after its eviction was refused.
 	refusalRest = 30 * time.Second
+	// statusLag is how long a budget's status may take to show a victim. Some never
+	// show, such as one that was not ready.
+	statusLag = 2 * time.Minute
 )
 
 type budgets struct {
@@ -28,12 +32,27 @@ type budgets struct {
 // budget is a disruption budget, less the victims that its status does not show yet.
 type budget struct {
 	*model.Budget
-	unseen map[types.UID]*model.Pod
+	unseen map[types.UID]unseenVictim
+}
+
+type unseenVictim struct {
+	pod   *model.Pod
+	until time.Time
 }
 
 func newBudgets() budgets { return budgets{byNamespace: map[string]map[types.UID]*budget{}} }
 
-func (b *budget) left() int { return b.Allowed - len(b.unseen) }
+// left also returns when that will grow by itself, or zero.
+func (b *budget) left(now time.Time) (left int, grows time.Time) {
+	for uid, victim := range b.unseen {
+		if !victim.until.After(now) {
+			delete(b.unseen, uid)
+		} else if grows.IsZero() || victim.until.Before(grows) {
+			grows = victim.until
+		}
+	}
+	return b.Allowed - len(b.unseen), grows
+}
 
 func (all *budgets) covering(pod *model.Pod) []*budget {
 	var covering []*budget
@@ -53,13 +72,13 @@ func (p *Planner) SetBudget(facts *model.Budget) {
 	}
 	b := p.budgets.byNamespace[facts.Namespace][facts.UID]
 	if b == nil {
-		b = &budget{unseen: map[types.UID]*model.Pod{}}
+		b = &budget{unseen: map[types.UID]unseenVictim{}}
 		p.budgets.byNamespace[facts.Namespace][facts.UID] = b
 	}
 	b.Budget = facts
-	maps.DeleteFunc(b.unseen, func(uid types.UID, pod *model.Pod) bool {
+	maps.DeleteFunc(b.unseen, func(uid types.UID, victim unseenVictim) bool {
 		_, stillOrdered := p.ordered[uid]
-		return !stillOrdered || !facts.Covers(pod.Object)
+		return !stillOrdered || !facts.Covers(victim.pod.Object)
 	})
 	p.budgets.epoch++
 }
@@ -76,7 +95,7 @@ func (p *Planner) RemoveBudget(facts *model.Budget) {
 func (p *Planner) Order(victim *model.Pod) {
 	p.ordered[victim.UID] = p.clock.Now()
 	for _, b := range p.budgets.covering(victim) {
-		b.unseen[victim.UID] = victim
+		b.unseen[victim.UID] = unseenVictim{pod: victim, until: p.clock.Now().Add(statusLag)}
 	}
 	p.forgetRollOf(victim)
 }
@@ -117,6 +136,20 @@ func (p *Planner) Awaited(node *ledger.Node) (until time.Time) {
 	for claim := range node.Claims() {
 		if by := p.leavesBy(claim.Pod).Add(overstay); by.After(now) && by.After(until) {
 			until = by
+		}
+	}
+	return until
+}
+
+// AwaitedIn is Awaited for the pods, on any node, that count against a quota's refusal.
+func (p *Planner) AwaitedIn(refusal *quota.Refusal) (until time.Time) {
+	now := p.clock.Now()
+	for node := range p.ledger.Nodes() {
+		for claim := range node.Claims() {
+			by := p.leavesBy(claim.Pod).Add(overstay)
+			if by.After(now) && by.After(until) && p.ledger.Quotas.Eases(refusal, claim.Pod, p.settings.Quotas.Reclaim) {
+				until = by
+			}
 		}
 	}
 	return until

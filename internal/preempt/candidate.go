@@ -27,12 +27,12 @@ type candidate struct {
 
 // consider says whether, and on what terms, the seeker could have a tenant's room.
 func (k *seeker) consider(t *tenant) (candidate, bool) {
-	c, pod := candidate{tenant: t}, t.Pod
+	c := candidate{tenant: t}
 	if !t.leavesBy.IsZero() {
 		c.free, c.ends = true, t.leavesBy
 		return c, t.leavesBy.Add(overstay).After(k.now)
 	}
-	if pod.NodeName == "" && k.yields.Has(pod.UID) {
+	if !t.bound && k.yields.Has(t.Pod.UID) {
 		c.free, c.ends = true, k.now
 		return c, true
 	}
@@ -40,19 +40,19 @@ func (k *seeker) consider(t *tenant) (candidate, bool) {
 		return c, false
 	}
 	// What an owner gives up goes back to its Reservation.
-	if t.Reservation != "" && k.ledger.Reservations.Booking(t.Reservation) != nil && !k.mayDrawOn(t.Reservation) {
+	if t.drawsOn != "" && k.ledger.Reservations.Booking(t.drawsOn) != nil && !k.mayDrawOn(t.drawsOn) {
 		return c, false
 	}
 	if k.Waits {
-		started := t.started
-		if pod.NodeName == "" {
+		pod, started := t.Pod, t.started
+		if !t.bound {
 			// It is being bound, unless room is only kept for it.
 			started = k.now
 		}
 		if runTime, declared := pod.RunTime(); declared {
 			c.ends = started.Add(runTime)
 		}
-		return c, pod.Finite() && !k.Promised(pod.UID) && !k.isOwn(pod)
+		return c, pod.Finite() && !k.Promised(pod.UID) && !k.isOwn(t.gang)
 	}
 	c.cause = k.causeFor(t)
 	return c, c.cause != ""
@@ -60,28 +60,23 @@ func (k *seeker) consider(t *tenant) (candidate, bool) {
 
 // causeFor returns "" for a pod that may not be evicted.
 func (k *seeker) causeFor(t *tenant) Cause {
-	pod := t.Pod
-	if t.protected || k.isOwn(pod) {
+	if t.protected || !t.bound || k.isOwn(t.gang) {
 		return ""
 	}
-	sameQuota := k.oneQuota || k.ledger.Quotas.HomeOf(pod) == k.home
+	sameQuota := k.oneQuota || k.ledger.Quotas.HomeOf(t.Pod) == k.home
 	var cause Cause
-	switch _, ours := k.settings.Profiles[pod.Profile]; {
+	switch {
 	case k.Preempts && t.priority < k.Priority && (sameQuota || !k.OwnQuotaOnly):
 		cause = ByPriority
-	case k.Right != quota.NoRight && !sameQuota && ours:
+	case k.Right != quota.NoRight && !sameQuota && t.ours:
 		cause = ByReclaim
 	default:
 		return ""
 	}
 
-	ripe := t.started.Add(k.settings.Preemption.MinRunTime)
-	switch {
-	case pod.NodeName == "":
-		// It is being bound, or has had room kept for it.
-		return ""
-	case k.settings.Preemption.MinRunTime > 0 && ripe.After(k.now):
-		k.retryAt(ripe)
+	switch least := k.settings.Preemption.MinRunTime; {
+	case least > 0 && t.started.Add(least).After(k.now):
+		k.retryAt(t.started.Add(least))
 		return ""
 	case t.staysUntil.After(k.now):
 		k.retryAt(t.staysUntil)
@@ -104,17 +99,25 @@ func (k *seeker) rank(candidates []candidate, lacking []corev1.ResourceName) {
 	for i := range candidates {
 		c := &candidates[i]
 		if !k.likeUpstream {
-			c.size = k.sizeOf(c.Held)
+			c.size = k.sizeOf(c.tenant)
 		}
 		if k.crossesQuotas(c) {
 			alone := k.ledger.Quotas.Reclaim(k.home)
 			c.breaksShare = alone.Take([]*model.Pod{c.Pod}, lacking) != quota.DownToShare
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(first(a.free, b.free), first(!a.breaksBudget, !b.breaksBudget), first(!a.breaksShare, !b.breaksShare),
-			first(!a.breaksGang, !b.breaksGang), cmp.Compare(a.priority, b.priority), cmp.Compare(a.size, b.size))
-	})
+	// They mostly are in order already.
+	for i := 1; i < len(candidates); i++ {
+		if candidates[i-1].compare(&candidates[i]) > 0 {
+			slices.SortStableFunc(candidates, func(a, b candidate) int { return a.compare(&b) })
+			return
+		}
+	}
+}
+
+func (c *candidate) compare(other *candidate) int {
+	return cmp.Or(first(c.free, other.free), first(!c.breaksBudget, !other.breaksBudget), first(!c.breaksShare, !other.breaksShare),
+		first(!c.breaksGang, !other.breaksGang), cmp.Compare(c.priority, other.priority), cmp.Compare(c.size, other.size))
 }
 
 func (k *seeker) crossesQuotas(c *candidate) bool {
@@ -146,20 +149,22 @@ func (k *seeker) markBudgets(candidates []candidate) {
 func (k *seeker) markGangs(candidates []candidate) {
 	var taken map[model.GangID]int
 	for i := range candidates {
-		if c := &candidates[i]; !c.free && c.Pod.Gang.ID != "" {
+		if c := &candidates[i]; !c.free && c.gang != "" {
 			if taken == nil {
 				taken = map[model.GangID]int{}
 			}
-			taken[c.Pod.Gang.ID]++
-			c.breaksGang = taken[c.Pod.Gang.ID] > k.crewOf(c.Pod.Gang.ID).surplus
+			taken[c.gang]++
+			c.breaksGang = taken[c.gang] > k.crewOf(c.gang).surplus
 		}
 	}
 }
 
 // sizeOf measures room in multiples of what the member needs.
-func (k *seeker) sizeOf(held model.Resources) (size float64) {
-	for _, need := range k.needs {
-		size += float64(held[need.name]) / float64(need.amount)
+func (k *seeker) sizeOf(t *tenant) (size float64) {
+	for i := range k.needs {
+		if need := &k.needs[i]; need.name != corev1.ResourcePods {
+			size += float64(t.holds(need.name)) / float64(need.amount)
+		}
 	}
 	return size
 }

@@ -71,8 +71,20 @@ type tab struct {
 }
 
 // price returns what taking picks, in order, would come to, and whether the rules allow it.
-func (k *seeker) price(picks []candidate, lacking []corev1.ResourceName) (tab, bool) {
-	t := tab{reclaim: k.ledger.Quotas.Reclaim(k.home)}
+func (k *seeker) price(picks []candidate, lacking []corev1.ResourceName) (t tab, allowed bool) {
+	allowed = k.addUp(&t, picks, lacking)
+	return t, allowed
+}
+
+// quote is price for when only the cost is wanted, and leaves no garbage.
+func (k *seeker) quote(picks []candidate, lacking []corev1.ResourceName) (cost, bool) {
+	k.tab = tab{units: k.tab.units[:0]}
+	allowed := k.addUp(&k.tab, picks, lacking)
+	return k.tab.cost, allowed
+}
+
+func (k *seeker) addUp(t *tab, picks []candidate, lacking []corev1.ResourceName) bool {
+	t.reclaim = k.ledger.Quotas.Reclaim(k.home)
 	for i := range picks {
 		pick := &picks[i]
 		switch {
@@ -81,15 +93,15 @@ func (k *seeker) price(picks []candidate, lacking []corev1.ResourceName) (tab, b
 			t.units = append(t.units, unit{victims: picks[i : i+1]})
 		case pick.free:
 			t.units = append(t.units, unit{victims: picks[i : i+1]})
-		case t.includes(pick.Pod):
+		case t.includes(pick.tenant):
 		default:
-			u, allowed := k.unitOf(&t, picks[i:i+1])
-			if !allowed || !k.charge(&t, u, lacking) {
-				return t, false
+			u, allowed := k.unitOf(t, picks[i:i+1])
+			if !allowed || !k.charge(t, u, lacking) {
+				return false
 			}
 		}
 	}
-	return t, true
+	return true
 }
 
 func (t *tab) await(pick *candidate) {
@@ -100,15 +112,15 @@ func (t *tab) await(pick *candidate) {
 	}
 }
 
-func (t *tab) includes(pod *model.Pod) bool {
-	return pod.Gang.ID != "" && slices.ContainsFunc(t.units, func(u unit) bool {
-		return slices.ContainsFunc(u.victims, func(victim candidate) bool { return victim.Pod.UID == pod.UID })
+func (t *tab) includes(other *tenant) bool {
+	return other.gang != "" && slices.ContainsFunc(t.units, func(u unit) bool {
+		return slices.ContainsFunc(u.victims, func(victim candidate) bool { return victim.Pod.UID == other.Pod.UID })
 	})
 }
 
 // unitOf adds the rest of the group, if the pick would leave its gang short.
 func (k *seeker) unitOf(t *tab, pick []candidate) (unit, bool) {
-	id := pick[0].Pod.Gang.ID
+	id := pick[0].gang
 	if id == "" {
 		return unit{victims: pick}, true
 	}
@@ -129,7 +141,7 @@ func (k *seeker) unitOf(t *tab, pick []candidate) (unit, bool) {
 
 	whole := unit{victims: slices.Clone(pick), group: crew.group}
 	for _, mate := range crew.mates {
-		if mate.Pod.UID == pick[0].Pod.UID || t.includes(mate.Pod) {
+		if mate.Pod.UID == pick[0].Pod.UID || t.includes(mate) {
 			continue
 		}
 		k.work++

@@ -44,24 +44,25 @@ func (k *seeker) candidatesOn(node *ledger.Node, lacking []corev1.ResourceName) 
 
 // estimate picks victims until the requests fit, and then gives back, most
 // important first, each that they fit without.
-func (k *seeker) estimate(node *ledger.Node) (tab, bool) {
+func (k *seeker) estimate(node *ledger.Node) (cost, bool) {
 	short, lacking := k.shortfalls(node)
 	if short == nil {
-		return tab{}, false
+		return cost{}, false
+	}
+	if len(lacking) == 0 && k.onlyRoom && len(k.placer.LacksInHardware(k.Subject, node)) == 0 {
+		// It is the load, for which nothing is evicted.
+		return cost{}, k.bearsLoad(node, nil)
 	}
 	candidates := k.candidatesOn(node, lacking)
 	if len(lacking) == 0 {
 		// Something else is in the way, such as a port. Only a trial can tell.
-		return tab{}, len(candidates) > 0
+		return cost{}, len(candidates) > 0
 	}
 
 	missing := func() bool { return slices.ContainsFunc(short, func(amount int64) bool { return amount > 0 }) }
 	free := func(c *candidate, sign int64) (helps bool) {
-		for i, need := range k.needs {
-			freed := c.Held[need.name]
-			if need.name == corev1.ResourcePods {
-				freed = c.PodSlots
-			}
+		for i := range k.needs {
+			freed := c.holds(k.needs[i].name)
 			helps = helps || freed > 0 && short[i] > 0
 			short[i] -= sign * freed
 		}
@@ -80,7 +81,7 @@ func (k *seeker) estimate(node *ledger.Node) (tab, bool) {
 		}
 	}
 	if missing() {
-		return tab{}, false
+		return cost{}, false
 	}
 	for i := len(picks) - 2; i >= 0; i-- {
 		if free(&picks[i], -1); missing() {
@@ -89,16 +90,16 @@ func (k *seeker) estimate(node *ledger.Node) (tab, bool) {
 			picks = slices.Delete(picks, i, i+1)
 		}
 	}
-	return k.price(picks, lacking)
+	return k.quote(picks, lacking)
 }
 
 // allows reports whether the rules let one more be picked.
 func (k *seeker) allows(picks []candidate, next candidate, lacking []corev1.ResourceName) bool {
-	if next.free || k.Waits || next.cause == ByPriority && next.Pod.Gang.ID == "" && !k.KeepsBudgets {
+	if next.free || k.Waits || next.cause == ByPriority && next.gang == "" && !k.KeepsBudgets {
 		return true
 	}
 	k.work += 4 * len(picks)
-	_, allowed := k.price(append(slices.Clip(picks), next), lacking)
+	_, allowed := k.quote(append(slices.Clip(picks), next), lacking)
 	return allowed
 }
 
@@ -108,8 +109,8 @@ func (k *seeker) prove(ctx context.Context, node *ledger.Node) (tab, bool) {
 	if short == nil {
 		return tab{}, false
 	}
-	// Where the sums are enough, it is a Reservation, a card or a CPU that is full.
-	if lacking = slices.Clone(lacking); k.hasBookingOn(node) || len(lacking) == 0 && k.Pod.NeedsHardware() {
+	// Where the sums are enough, it may be a card, a CPU or a Reservation that is full.
+	if lacking = slices.Concat(lacking, k.placer.LacksInHardware(k.Subject, node)); k.hasBookingOn(node) {
 		lacking = k.Pod.Requests.Names()
 	}
 	candidates := slices.Clone(k.candidatesOn(node, lacking))

@@ -7,6 +7,7 @@ package preempt
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -29,6 +30,8 @@ type Planner struct {
 
 	budgets budgets
 	rolls   []roll
+	// spareQuotes is memory that each seeker takes over from the one before.
+	spareQuotes []quote
 	// ordered holds the victims whose eviction has been asked for and not seen yet.
 	ordered map[types.UID]time.Time
 	// refused holds the pods that could not be evicted, and when they may be asked again.
@@ -87,13 +90,22 @@ type Plan struct {
 	Seats []Seat
 	// Victims must be evicted or, if the goal waits, end.
 	Victims []Victim
-	// Leaving counts the pods in the way that are on their way out already.
-	Leaving int
+	// Leaving are the pods in the way that are on their way out already.
+	Leaving []*model.Pod
 	// OverridesHold says that it takes room from one of the goal's Holds.
 	OverridesHold bool
 	// Ready is when the last pod in the way will have gone. It is zero if one of
 	// them does not say.
 	Ready time.Time
+}
+
+// InTheWay returns the pods that must be gone before the job can start.
+func (p *Plan) InTheWay() []*model.Pod {
+	pods := slices.Clone(p.Leaving)
+	for _, victim := range p.Victims {
+		pods = append(pods, victim.Pod)
+	}
+	return pods
 }
 
 // Seat is a member's place.

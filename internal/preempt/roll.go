@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 )
@@ -17,13 +20,21 @@ type roll struct {
 	tenants []tenant
 }
 
-// tenant is a claim, with what every search wants to know of it.
+// tenant is a claim, with what every search wants to know of it. A search looks at
+// all tenants, and could not afford to follow each to its pod.
 type tenant struct {
 	*ledger.Claim
 	priority  int32
 	started   time.Time
 	protected bool
-	budgets   []*budget
+	// bound is false while it is being bound, or has room kept for it.
+	bound bool
+	// ours is false for another scheduler's pod.
+	ours                  bool
+	drawsOn               types.UID
+	gang                  model.GangID
+	cpu, memory, podSlots int64
+	budgets               []*budget
 	// leavesBy is zero unless it is on its way out.
 	leavesBy time.Time
 	// staysUntil is set for a while after its eviction was refused.
@@ -49,10 +60,25 @@ func (p *Planner) tenantsOf(node *ledger.Node) []tenant {
 
 func (p *Planner) tenantFor(claim *ledger.Claim) tenant {
 	pod := claim.Pod
+	_, ours := p.settings.Profiles[pod.Profile]
 	return tenant{
 		Claim: claim, priority: pod.Priority, started: pod.Started(), protected: pod.Protected(),
+		bound: pod.NodeName != "", ours: ours, drawsOn: claim.Reservation, gang: pod.Gang.ID,
+		cpu: claim.Held[corev1.ResourceCPU], memory: claim.Held[corev1.ResourceMemory], podSlots: claim.PodSlots,
 		budgets: p.budgets.covering(pod), leavesBy: p.leavesBy(pod), staysUntil: p.refused[pod.UID],
 	}
+}
+
+func (t *tenant) holds(name corev1.ResourceName) int64 {
+	switch name {
+	case corev1.ResourceCPU:
+		return t.cpu
+	case corev1.ResourceMemory:
+		return t.memory
+	case corev1.ResourcePods:
+		return t.podSlots
+	}
+	return t.Held[name]
 }
 
 func lessImportant(a, b *tenant) int {

@@ -38,6 +38,8 @@ type search struct {
 
 	seats []Seat
 	units []unit
+	// allowed is what each budget had left at the start.
+	allowed map[*budget]int
 	// spent and crews follow the units that have been taken.
 	spent map[*budget]int
 	crews map[model.GangID]*crew
@@ -51,7 +53,7 @@ type search struct {
 func (p *Planner) newSearch(tx *ledger.Tx, goal Goal) *search {
 	s := &search{
 		Planner: p, Goal: goal, tx: tx, now: p.clock.Now(),
-		yields: sets.New[types.UID](), spent: map[*budget]int{}, crews: map[model.GangID]*crew{},
+		yields: sets.New[types.UID](), allowed: map[*budget]int{}, spent: map[*budget]int{}, crews: map[model.GangID]*crew{},
 		oneQuota:     p.ledger.Quotas.OnlyBuiltIn(),
 		likeUpstream: len(goal.Members) == 1 && goal.Members[0].Gang == "" && goal.Right == quota.NoRight,
 	}
@@ -83,12 +85,25 @@ func (s *search) releaseFreeQuota() {
 	}
 }
 
-func (s *search) isOwn(pod *model.Pod) bool {
-	_, own := s.Need[pod.Gang.ID]
-	return own && pod.Gang.ID != ""
+func (s *search) isOwn(gang model.GangID) bool {
+	if gang == "" {
+		return false
+	}
+	_, own := s.Need[gang]
+	return own
 }
 
-func (s *search) leftIn(b *budget) int { return b.left() - s.spent[b] }
+func (s *search) leftIn(b *budget) int {
+	left, seen := s.allowed[b]
+	if !seen {
+		var grows time.Time
+		if left, grows = b.left(s.now); !grows.IsZero() {
+			s.retryAt(grows)
+		}
+		s.allowed[b] = left
+	}
+	return left - s.spent[b]
+}
 
 func (s *search) retryAt(at time.Time) {
 	if s.setback.RetryAt.IsZero() || at.Before(s.setback.RetryAt) {
@@ -124,7 +139,7 @@ func (s *search) seatAll(members []Member, seat func(Member) bool) bool {
 // seat makes room for one member on a node, and then in its quota.
 func (s *search) seat(ctx context.Context, m Member) bool {
 	mark, units := s.tx.Checkpoint(), len(s.units)
-	k := s.seekerFor(m)
+	k := s.seekerFor(ctx, m)
 	choice, found := k.findNode(ctx)
 	if !found || !k.clearQuota(choice) {
 		s.tx.Rollback(mark)
@@ -237,7 +252,7 @@ func (s *search) confirm(ctx context.Context) *Plan {
 	trial := placement.NewTrial()
 	for _, seat := range s.seats {
 		request := s.request(seat.Member, seat.Node)
-		request.DryRun, request.Trial = false, trial
+		request.DryRun, request.Trial, request.Planned = false, trial, seat.Claimant
 		choice, refusal := s.placer.Choose(ctx, request)
 		if refusal != nil {
 			return nil
@@ -257,7 +272,7 @@ func (p *Plan) add(victim candidate) {
 	if !victim.free {
 		p.Victims = append(p.Victims, Victim{Pod: victim.Pod, Cause: victim.cause, Doubtful: !victim.staysUntil.IsZero()})
 	} else if !victim.leavesBy.IsZero() {
-		p.Leaving++
+		p.Leaving = append(p.Leaving, victim.Pod)
 	}
 	if !p.Ready.IsZero() && (victim.ends.IsZero() || victim.ends.After(p.Ready)) {
 		p.Ready = victim.ends

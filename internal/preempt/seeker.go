@@ -23,6 +23,8 @@ type seeker struct {
 	home     quota.Home
 	needs    []need
 	bookings []*reservation.Booking
+	// onlyRoom says that no port, volume or neighbour can be in the member's way.
+	onlyRoom bool
 	// quotes holds each suitable node, in name order, once they have been priced.
 	quotes []quote
 
@@ -30,6 +32,7 @@ type seeker struct {
 	buffer  []candidate
 	short   []int64
 	lacking []corev1.ResourceName
+	tab     tab
 }
 
 type need struct {
@@ -47,8 +50,9 @@ type quote struct {
 	cost     cost
 }
 
-func (s *search) seekerFor(m Member) *seeker {
+func (s *search) seekerFor(ctx context.Context, m Member) *seeker {
 	k := &seeker{search: s, Member: m, home: s.ledger.Quotas.HomeOf(m.Pod), bookings: slices.Clone(s.request(m, nil).Bookings)}
+	k.onlyRoom = s.placer.NeedsOnlyRoom(ctx, m.Subject)
 	needs := s.placer.Needs(m.Subject)
 	for _, name := range needs.Names() {
 		k.needs = append(k.needs, need{name: name, amount: needs[name], Column: s.ledger.Column(name)})
@@ -122,10 +126,11 @@ func (k *seeker) cheapestNode(ctx context.Context) (best *ledger.Node, cheapest 
 func (k *seeker) quoteAll(ctx context.Context) {
 	if k.quotes == nil {
 		nodes := k.placer.Suitable(ctx, k.Subject)
-		k.quotes = make([]quote, len(nodes))
-		for i, node := range nodes {
-			k.quotes[i].node = node
+		k.quotes = k.spareQuotes[:0]
+		for _, node := range nodes {
+			k.quotes = append(k.quotes, quote{node: node})
 		}
+		k.spareQuotes = k.quotes
 	}
 	k.work += len(k.quotes) / 2
 	for i := range k.quotes {
@@ -140,9 +145,7 @@ func (k *seeker) quoteAll(ctx context.Context) {
 			// Room in a Reservation is beyond arithmetic, so it always gets a trial.
 			q.possible = true
 		case !k.Pod.Reservations.Required:
-			var t tab
-			t, q.possible = k.estimate(q.node)
-			q.cost = t.cost
+			q.cost, q.possible = k.estimate(q.node)
 		}
 	}
 }

@@ -144,3 +144,4 @@ func (unmonitored) Waiting(engine.Backlog)       {}
 func (unmonitored) Bound(time.Duration, int)     {}
 func (unmonitored) BindFailed()                  {}
 func (unmonitored) Evicted(preempt.Cause)        {}
+func (unmonitored) Panicked()                    {}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,30 +34,52 @@ type Booking struct {
 	// subject has the name and labels that reservation affinity sees, once the
 	// Reservation is Available. It is a node because the selectors read one.
 	subject *corev1.Node
-	// reserved names the resources that it holds.
-	reserved []corev1.ResourceName
-	// restricted names those in which an owner must fit inside.
-	restricted []corev1.ResourceName
+	// lines has the resources that it holds, and those in which an owner must fit inside.
+	lines []line
 	// maxOwners is zero where there is no cap.
 	maxOwners int64
 
+	// These repeat the stand-in's facts, because a pod may look at hundreds of bookings.
+	rule    *ownerRule
+	expires time.Time
+	once    bool
+	ordered bool
+	// guarded is set if it is cordoned or tainted.
+	guarded bool
+
 	owners    int
-	used      model.Resources
 	remainder model.Resources
 	usable    model.Resources
+}
+
+// line is one resource of a booking.
+type line struct {
+	name                   corev1.ResourceName
+	reserved, used, usable int64
+	restricted             bool
+}
+
+func (b *Books) linesOf(standIn *model.Pod) (lines []line) {
+	restricted := slices.DeleteFunc(slices.Clone(standIn.Reservation.Restricted), b.Ignores)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(standIn.Requests.Names(), restricted)))) {
+		lines = append(lines, line{name: name, reserved: standIn.Requests[name], restricted: slices.Contains(restricted, name)})
+	}
+	return lines
 }
 
 func (b *Books) newBooking(standIn *model.Pod, node *model.Node, slot int) *Booking {
 	r := standIn.Reservation
 	k := &Booking{
-		StandIn:    standIn,
-		Slot:       slot,
-		nodeName:   node.Name,
-		sound:      !standIn.Terminating && len(standIn.Faults.Blocking()) == 0,
-		reserved:   standIn.Requests.Names(),
-		restricted: slices.DeleteFunc(slices.Clone(r.Restricted), b.Ignores),
-		used:       model.Resources{},
+		StandIn:  standIn,
+		Slot:     slot,
+		nodeName: node.Name,
+		sound:    !standIn.Terminating && len(standIn.Faults.Blocking()) == 0,
+		lines:    b.linesOf(standIn),
+		once:     r.AllocateOnce,
+		ordered:  r.Order != 0,
+		guarded:  r.Object.Spec.Unschedulable || len(r.Taints) > 0,
 	}
+	k.expires, _ = Expiry(standIn)
 	if r.Policy == schedulingv1alpha1.AllocatePolicyRestricted {
 		k.maxOwners = r.Allocatable[corev1.ResourcePods]
 	}
@@ -71,15 +94,28 @@ func (b *Books) newBooking(standIn *model.Pod, node *model.Node, slot int) *Book
 
 func (k *Booking) available() bool { return k.StandIn.NodeName != "" }
 
-func (k *Booking) claimed() bool { return k.owners > 0 && k.StandIn.Reservation.AllocateOnce }
+func (k *Booking) claimed() bool { return k.owners > 0 && k.once }
+
+// ExpiredBy reports whether its time is up, whatever its status says.
+func (k *Booking) ExpiredBy(now time.Time) bool { return !k.expires.IsZero() && !k.expires.After(now) }
+
+// Ordered reports whether it has an order, which puts it before those that have none.
+func (k *Booking) Ordered() bool { return k.ordered }
+
+func (k *Booking) use(requests model.Resources, sign int64) {
+	for i := range k.lines {
+		k.lines[i].used += sign * requests[k.lines[i].name]
+	}
+}
 
 // settle makes new maps, because callers keep the old ones.
 func (k *Booking) settle() {
-	k.usable = make(model.Resources, len(k.reserved))
+	k.usable = make(model.Resources, len(k.lines))
 	setAside := k.StandIn.Reservation.SetAside
-	for _, name := range k.reserved {
-		if left := k.StandIn.Requests[name] - setAside[name] - k.used[name]; left > 0 {
-			k.usable[name] = left
+	for i := range k.lines {
+		l := &k.lines[i]
+		if l.usable = max(l.reserved-setAside[l.name]-l.used, 0); l.usable > 0 {
+			k.usable[l.name] = l.usable
 		}
 	}
 	k.remainder = k.usable
@@ -98,41 +134,62 @@ func (k *Booking) Remainder() model.Resources { return k.remainder }
 // Usable is the part of [Booking.Remainder] that owners may draw on.
 func (k *Booking) Usable() model.Resources { return k.usable }
 
+// Gives is one amount of [Booking.Usable].
+func (k *Booking) Gives(name corev1.ResourceName) int64 {
+	for i := range k.lines {
+		if k.lines[i].name == name {
+			return k.lines[i].usable
+		}
+	}
+	return 0
+}
+
 // Owners counts the pods that use it, bound or being bound.
 func (k *Booking) Owners() int { return k.owners }
 
-// Admits returns why the Restricted policy keeps pod out, or nil. Whether the
-// node has room is for the caller to check.
+// Holds reports whether the Restricted policy lets pod in. Whether the node has room
+// is for the caller to check.
+func (k *Booking) Holds(pod *model.Pod) bool {
+	return !k.full() && !slices.ContainsFunc(k.lines, func(l line) bool { return l.lacks(pod) > 0 })
+}
+
+// Admits returns why [Booking.Holds] is false, or nil.
 func (k *Booking) Admits(pod *model.Pod) []string {
 	var reasons []string
-	if k.maxOwners > 0 && int64(k.owners) >= k.maxOwners {
+	if k.full() {
 		reasons = append(reasons, reasonTooManyPods)
 	}
-	for _, name := range k.restricted {
-		if k.lacks(pod, name) > 0 {
-			reasons = append(reasons, reasonInsufficient+string(name))
+	for _, l := range k.lines {
+		if l.lacks(pod) > 0 {
+			reasons = append(reasons, reasonInsufficient+string(l.name))
 		}
 	}
 	return reasons
 }
 
-func (k *Booking) lacks(pod *model.Pod, name corev1.ResourceName) int64 {
-	return pod.Requests[name] - k.usable[name]
+func (k *Booking) full() bool { return k.maxOwners > 0 && int64(k.owners) >= k.maxOwners }
+
+func (l line) lacks(pod *model.Pod) int64 {
+	if !l.restricted {
+		return 0
+	}
+	return pod.Requests[l.name] - l.usable
 }
 
 // Fill is how full the Reservation would be with pod in it, from 0 to 100: the
 // mean over its resources, of which one that would overflow counts as 0.
 func (k *Booking) Fill(pod *model.Pod) int64 {
-	if len(k.reserved) == 0 {
-		return 0
-	}
-	var sum int64
-	for _, name := range k.reserved {
-		if used, reserved := k.used[name]+pod.Requests[name], k.StandIn.Requests[name]; used <= reserved {
-			sum += 100 * used / reserved
+	var sum, resources int64
+	for _, l := range k.lines {
+		if l.reserved == 0 {
+			continue
+		}
+		resources++
+		if used := l.used + pod.Requests[l.name]; used <= l.reserved {
+			sum += 100 * used / l.reserved
 		}
 	}
-	return sum / int64(len(k.reserved))
+	return sum / max(resources, 1)
 }
 
 // Prefer is negative if pod should use a rather than b, and positive if b. The

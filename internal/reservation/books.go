@@ -62,7 +62,7 @@ func (b *Books) Book(standIn *model.Pod, node *model.Node, slot int) *Booking {
 	for _, o := range b.owners[standIn.UID] {
 		if o.nodeName == k.nodeName {
 			k.owners++
-			k.used.Add(o.pod.Requests)
+			k.use(o.pod.Requests, +1)
 		}
 	}
 	k.settle()
@@ -106,7 +106,7 @@ func (b *Books) AddOwner(reservation types.UID, pod *model.Pod, nodeName string)
 	}
 	b.owners[reservation][pod.UID] = owner{pod: pod, nodeName: nodeName}
 	if k := b.bookings[reservation]; k != nil && k.nodeName == nodeName {
-		k.used.Add(pod.Requests)
+		k.use(pod.Requests, +1)
 		b.countOwner(k, +1)
 	}
 }
@@ -122,7 +122,7 @@ func (b *Books) RemoveOwner(reservation, pod types.UID) {
 		delete(b.owners, reservation)
 	}
 	if k := b.bookings[reservation]; k != nil && k.nodeName == o.nodeName {
-		k.used.Sub(o.pod.Requests)
+		k.use(o.pod.Requests, -1)
 		b.countOwner(k, -1)
 	}
 }

@@ -41,7 +41,7 @@ func (b *Books) Census(pod *model.Pod) Census {
 	if pod.Reservation != nil || pod.Reservations.Ignored {
 		return census
 	}
-	for _, k := range b.index.owned(pod).collect(nil, func(k *Booking) bool { return k.ownedBy(pod) }) {
+	for _, k := range b.index.owned(pod).collect(nil, func(k *Booking) bool { return b.index.owns(pod, k) }) {
 		census.Owned++
 		census.count(k, pod)
 	}
@@ -49,7 +49,7 @@ func (b *Books) Census(pod *model.Pod) Census {
 }
 
 func (c *Census) count(k *Booking, pod *model.Pod) {
-	switch k.judge(pod) {
+	switch k.judge(pod, fact{}) {
 	case wrongName:
 		c.WrongName++
 	case wrongLabels:
@@ -73,8 +73,8 @@ func (c *Census) count(k *Booking, pod *model.Pod) {
 }
 
 func (c *Census) measure(k *Booking, pod *model.Pod) {
-	for _, name := range k.restricted {
-		if lacks := k.lacks(pod, name); lacks > 0 && (c.Short[name] == 0 || lacks < c.Short[name]) {
+	for _, l := range k.lines {
+		if name, lacks := l.name, l.lacks(pod); lacks > 0 && (c.Short[name] == 0 || lacks < c.Short[name]) {
 			if c.Short == nil {
 				c.Short = model.Resources{}
 			}

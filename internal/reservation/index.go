@@ -1,6 +1,8 @@
 package reservation
 
 import (
+	"encoding/json"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,17 +17,53 @@ type index struct {
 	// bySubject files each booking under its name and under every label that
 	// reservation affinity sees.
 	bySubject map[fact]shelf
+	// rules is keyed by [ownerRule.key].
+	rules map[string]*ownerRule
+	// lookUps counts the calls of owned.
+	lookUps uint64
 
 	// facts and found are buffers, so that a look-up by owner does not allocate.
 	facts []fact
 	found shelves
 }
 
-func newIndex() index { return index{bySubject: map[fact]shelf{}} }
+func newIndex() index { return index{bySubject: map[fact]shelf{}, rules: map[string]*ownerRule{}} }
 
-func (x *index) add(k *Booking) { x.edit(k, shelf.with) }
+// ownerRule is shared by the bookings whose owners are written alike, so that a
+// look-up asks it once.
+type ownerRule struct {
+	key      string
+	owners   model.ReservationOwners
+	bookings int
+	// matched is its answer in look-up number askedIn.
+	askedIn uint64
+	matched bool
+}
 
-func (x *index) remove(k *Booking) { x.edit(k, shelf.without) }
+func (x *index) add(k *Booking) {
+	written, _ := json.Marshal(k.StandIn.Reservation.Object.Spec.Owners) // It was read from JSON.
+	if k.rule = x.rules[string(written)]; k.rule == nil {
+		k.rule = &ownerRule{key: string(written), owners: k.StandIn.Reservation.Owners}
+		x.rules[k.rule.key] = k.rule
+	}
+	k.rule.bookings++
+	x.edit(k, shelf.with)
+}
+
+func (x *index) remove(k *Booking) {
+	if k.rule.bookings--; k.rule.bookings == 0 {
+		delete(x.rules, k.rule.key)
+	}
+	x.edit(k, shelf.without)
+}
+
+// owns is for the pod of the latest look-up.
+func (x *index) owns(pod *model.Pod, k *Booking) bool {
+	if k.rule.askedIn != x.lookUps {
+		k.rule.askedIn, k.rule.matched = x.lookUps, k.rule.owners.Match(pod)
+	}
+	return k.rule.matched
+}
 
 // edit applies change to every shelf on which k belongs.
 func (x *index) edit(k *Booking, change func(shelf, *Booking) shelf) {
@@ -50,21 +88,23 @@ func (x *index) edit(k *Booking, change func(shelf, *Booking) shelf) {
 
 // owned returns the bookings that pod may own, until the next look-up.
 func (x *index) owned(pod *model.Pod) shelves {
+	x.lookUps++
 	x.facts = appendFacts(x.facts[:0], pod)
 	x.found = x.byOwner.find(x.found[:0], x.facts)
 	return x.found
 }
 
-// candidates returns the fewest bookings that any one of pod's demands allows.
-func (x *index) candidates(pod *model.Pod) shelves {
+// candidates returns the fewest bookings that any one of pod's demands allows. If that
+// is one name or label of its affinity, it returns that too.
+func (x *index) candidates(pod *model.Pod) (best shelves, shared fact) {
 	best, affinity := x.owned(pod), pod.Reservations.Affinity
 	if affinity == nil {
-		return best
+		return best, shared
 	}
 	size := best.size()
 	narrow := func(f fact) {
-		if s := x.bySubject[f]; len(s) < size {
-			best, size = append(best[:0], s), len(s)
+		if s := x.bySubject[f]; len(s) <= size {
+			best, size, shared = append(best[:0], s), len(s), f
 		}
 	}
 	if affinity.Name != "" {
@@ -79,10 +119,10 @@ func (x *index) candidates(pod *model.Pod) shelves {
 			anyTerm = append(anyTerm, x.allowedBy(term)...)
 		}
 		if anyTerm.size() < size {
-			return anyTerm
+			return anyTerm, fact{}
 		}
 	}
-	return best
+	return best, shared
 }
 
 // allowedBy returns the fewest bookings that any one In of term allows.

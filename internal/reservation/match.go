@@ -35,29 +35,29 @@ func (b *Books) Matching(pod *model.Pod) []*Booking {
 	if pod.Reservations.Ignored {
 		return b.index.all
 	}
-	b.matches = b.index.candidates(pod).collect(b.matches[:0], func(k *Booking) bool {
-		return k.ownedBy(pod) && k.judge(pod) == matched
+	candidates, shared := b.index.candidates(pod)
+	b.matches = candidates.collect(b.matches[:0], func(k *Booking) bool {
+		return b.index.owns(pod, k) && k.judge(pod, shared) == matched
 	})
 	return b.matches
 }
 
-func (k *Booking) ownedBy(pod *model.Pod) bool { return k.StandIn.Reservation.Owners.Match(pod) }
-
-func (k *Booking) judge(pod *model.Pod) verdict {
+// judge takes known, unless it is zero, to be true of the booking.
+func (k *Booking) judge(pod *model.Pod, known fact) verdict {
 	use := &pod.Reservations
 	named := use.Affinity != nil && use.Affinity.Name != ""
 	switch {
 	case named && use.Affinity.Name != k.StandIn.Name:
 		return wrongName
-	case use.Required && !k.selectedBy(use.Affinity):
+	case use.Required && !k.selectedBy(use.Affinity, known):
 		return wrongLabels
 	case !k.sound:
 		return unsound
 	case k.claimed():
 		return claimed
-	case !named && k.cordonedFor(use.Affinity):
+	case k.guarded && !named && k.cordonedFor(use.Affinity):
 		return cordoned
-	case !named && k.taintedFor(pod):
+	case k.guarded && !named && k.taintedFor(pod):
 		return tainted
 	case !k.holdsExactly(pod):
 		return inexact
@@ -68,13 +68,15 @@ func (k *Booking) judge(pod *model.Pod) verdict {
 }
 
 // selectedBy is false for an affinity that could not be read.
-func (k *Booking) selectedBy(affinity *model.ReservationAffinity) bool {
+func (k *Booking) selectedBy(affinity *model.ReservationAffinity, known fact) bool {
 	if affinity == nil {
 		return false
 	}
-	for key, want := range affinity.Labels {
-		if have, found := k.subject.Labels[key]; !found || have != want {
-			return false
+	if onlyKnown := known.kind == hasLabel && len(affinity.Labels) == 1; !onlyKnown {
+		for key, want := range affinity.Labels {
+			if have, found := k.subject.Labels[key]; !found || have != want {
+				return false
+			}
 		}
 	}
 	return affinity.Selector == nil || affinity.Selector.Match(k.subject)
@@ -118,5 +120,5 @@ func (k *Booking) holdsExactly(pod *model.Pod) bool {
 }
 
 func (k *Booking) sharesResource(pod *model.Pod) bool {
-	return slices.ContainsFunc(k.reserved, func(name corev1.ResourceName) bool { return pod.Requests[name] > 0 })
+	return slices.ContainsFunc(k.lines, func(l line) bool { return l.reserved > 0 && pod.Requests[l.name] > 0 })
 }

@@ -171,7 +171,8 @@ func TestOnlyLikelyBookingsAreTested(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			books, pod := thousand(test.owner), webPod("p", "cpu=1", test.pod)
-			if tested, got := books.index.candidates(pod).size(), namesOf(books.Matching(pod)); tested != 1 || got != "r7" {
+			candidates, _ := books.index.candidates(pod)
+			if tested, got := candidates.size(), namesOf(books.Matching(pod)); tested != 1 || got != "r7" {
 				t.Errorf("tested %d bookings and found %q, want r7 alone", tested, got)
 			}
 		})

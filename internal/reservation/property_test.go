@@ -125,7 +125,7 @@ func (w *world) checkRoom(t *rapid.T, books *Books) {
 
 func checkMatching(t *rapid.T, books *Books, pod *model.Pod) {
 	want := slices.DeleteFunc(slices.SortedFunc(maps.Values(books.bookings), byName), func(k *Booking) bool {
-		return !k.available() || !k.ownedBy(pod) || k.judge(pod) != matched
+		return !k.available() || !k.StandIn.Reservation.Owners.Match(pod) || k.judge(pod, fact{}) != matched
 	})
 	if got := books.Matching(pod); !slices.Equal(got, want) {
 		t.Fatalf("the index finds %q, a scan %q", namesOf(got), namesOf(want))

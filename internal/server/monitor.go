@@ -25,6 +25,7 @@ type Monitor struct {
 	timeouts     *metrics.CounterVec
 	bindFailures *metrics.Counter
 	evictions    *metrics.CounterVec
+	panics       *metrics.Counter
 }
 
 // registeredMonitor is made once, because the registry is the process's.
@@ -59,8 +60,12 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 			Subsystem: upstream.SchedulerSubsystem, Name: "evictions_total",
 			Help: "Pods evicted to make room for a job, by cause: priority or reclaim.", StabilityLevel: metrics.ALPHA,
 		}, []string{"cause"}),
+		panics: metrics.NewCounter(&metrics.CounterOpts{
+			Subsystem: upstream.SchedulerSubsystem, Name: "decision_panics_total",
+			Help: "Decisions that a bug cut short. Their jobs are tried again.", StabilityLevel: metrics.ALPHA,
+		}),
 	}
-	legacyregistry.MustRegister(m.nodesVisited, m.gangs, m.searches, m.timeouts, m.bindFailures, m.evictions)
+	legacyregistry.MustRegister(m.nodesVisited, m.gangs, m.searches, m.timeouts, m.bindFailures, m.evictions, m.panics)
 	// A rate misses the first event of a series that did not start at zero.
 	m.evictions.WithLabelValues(string(preempt.ByPriority))
 	m.evictions.WithLabelValues(string(preempt.ByReclaim))
@@ -129,6 +134,9 @@ func (m *Monitor) BindFailed() { m.bindFailures.Inc() }
 
 // Evicted implements [engine.Monitor].
 func (m *Monitor) Evicted(cause preempt.Cause) { m.evictions.WithLabelValues(string(cause)).Inc() }
+
+// Panicked implements [engine.Monitor].
+func (m *Monitor) Panicked() { m.panics.Inc() }
 
 // Waiting implements [engine.Monitor].
 func (*Monitor) Waiting(backlog engine.Backlog) {

@@ -92,16 +92,19 @@ func (w *Writer) SetQuotaStatus(report quota.Report) {
 	})
 }
 
-// CreateQuota tries once. Nothing depends on it, so failure is only logged.
-func (w *Writer) CreateQuota(ctx context.Context, q *sigsv1alpha1.ElasticQuota) {
-	typed := *q
-	typed.SetGroupVersionKind(sigsv1alpha1.GroupVersion.WithKind(string(model.KindElasticQuota)))
-	body, err := json.Marshal(&typed)
-	if err == nil {
-		err = w.onCustom(http.MethodPost, sigsv1alpha1.ElasticQuotaResource, model.Ref{Namespace: q.Namespace}).Body(body).Do(ctx).Error()
-	}
-	if err != nil && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
-		klog.FromContext(ctx).Info("A built-in quota works without its object, which could not be created", "quota", klog.KObj(q), "err", err)
+// CreateQuotas stops at the first failure. Nothing depends on them, so that is only logged.
+func (w *Writer) CreateQuotas(ctx context.Context, quotas []*sigsv1alpha1.ElasticQuota) {
+	for _, q := range quotas {
+		typed := *q
+		typed.SetGroupVersionKind(sigsv1alpha1.GroupVersion.WithKind(string(model.KindElasticQuota)))
+		body, err := json.Marshal(&typed)
+		if err == nil {
+			err = w.onCustom(http.MethodPost, sigsv1alpha1.ElasticQuotaResource, model.Ref{Namespace: q.Namespace}).Body(body).Do(ctx).Error()
+		}
+		if err != nil && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
+			klog.FromContext(ctx).Info("The built-in quotas work without their objects, which could not be created", "quota", klog.KObj(q), "err", err)
+			return
+		}
 	}
 }
 

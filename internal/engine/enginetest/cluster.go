@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -45,6 +45,8 @@ type Cluster struct {
 	Clock  *clocktesting.FakeClock
 	Engine *engine.Engine
 
+	// OnClockRead, if set, is called whenever the engine asks for the time.
+	OnClockRead func()
 	// OnBind, if set, gives the answer to each bind.
 	OnBind func(engine.Binding) error
 	// HoldBinds keeps plans in Held, and evictions, in flight until it is unset.
@@ -64,8 +66,9 @@ type Cluster struct {
 	Plans  []*engine.Plan
 	Events []Event
 	Writes int
-	// Decisions, NodesVisited and Backlog are what the engine has told its monitor.
+	// Decisions, Panics, NodesVisited and Backlog are what the engine has told its monitor.
 	Decisions    int
+	Panics       int
 	NodesVisited int64
 	Backlog      engine.Backlog
 
@@ -74,12 +77,15 @@ type Cluster struct {
 	options Options
 	replica *replica.Replica
 	toEvict []*engine.Eviction
+	// lastError is the last that the engine has logged.
+	lastError string
 }
 
 // New returns a cluster with the given objects, before anything is scheduled.
 func New(t T, options Options, objects ...Object) *Cluster {
 	t.Helper()
-	c := &Cluster{Clock: clocktesting.NewFakeClock(Start()), t: t, ctx: klog.NewContext(t.Context(), logr.Discard()), options: options}
+	c := &Cluster{Clock: clocktesting.NewFakeClock(Start()), t: t, options: options}
+	c.ctx = klog.NewContext(t.Context(), funcr.New(func(_, entry string) { c.lastError = entry }, funcr.Options{Verbosity: -1}))
 	c.use(replica.New(c.ctx, c.replicaConfig()))
 	c.Apply(objects...)
 	return c
@@ -120,7 +126,7 @@ func (c *Cluster) replicaConfig() replica.Config {
 	if c.options.Tune != nil {
 		c.options.Tune(&cfg.Settings)
 	}
-	return replica.Config{Scheduler: cfg, Clock: c.Clock, PlainOnly: c.options.PlainOnly, Monitor: monitor{c}, Hooks: c.hooks()}
+	return replica.Config{Scheduler: cfg, Clock: watchedClock{c.Clock, c}, PlainOnly: c.options.PlainOnly, Monitor: monitor{c}, Hooks: c.hooks()}
 }
 
 // CatchUp lets the engine learn of all changes, as a standby does, and decide nothing.
@@ -129,13 +135,17 @@ func (c *Cluster) CatchUp() { c.replica.CatchUp() }
 // Drain runs the engine until it has nothing to do at the present time.
 func (c *Cluster) Drain() {
 	c.t.Helper()
+	panics := c.Panics
 	if err := c.replica.Drain(context.WithoutCancel(c.ctx), func() bool {
 		if !c.HoldBinds {
 			c.answer()
 		}
-		return false
+		return c.Panics > panics
 	}); err != nil {
 		c.t.Fatalf("%v", err)
+	}
+	if c.Panics > panics {
+		c.t.Fatalf("a decision panicked: %s", c.lastError)
 	}
 }
 
@@ -173,6 +183,18 @@ func (c *Cluster) Advance(duration time.Duration) {
 	c.Drain()
 }
 
+type watchedClock struct {
+	*clocktesting.FakeClock
+	cluster *Cluster
+}
+
+func (w watchedClock) Now() time.Time {
+	if w.cluster.OnClockRead != nil {
+		w.cluster.OnClockRead()
+	}
+	return w.FakeClock.Now()
+}
+
 type monitor struct{ *Cluster }
 
 func (m monitor) Decided(decision engine.Decision) {
@@ -185,3 +207,4 @@ func (monitor) Searched(bool, time.Duration)     {}
 func (monitor) Bound(time.Duration, int)         {}
 func (monitor) BindFailed()                      {}
 func (monitor) Evicted(preempt.Cause)            {}
+func (m monitor) Panicked()                      { m.Panics++ }

@@ -88,23 +88,34 @@ func offline(cfg *config.Config) *config.Config {
 // Now is the time of the snapshot.
 func (a *Advisor) Now() time.Time { return a.snapshot.Taken }
 
+// Engine is for looking at. Until the first question it holds the snapshot as it is,
+// and after that also what the scheduler is due to do.
+func (a *Advisor) Engine() *engine.Engine { return a.engine }
+
 func (a *Advisor) settle(ctx context.Context) error {
 	if a.refused != nil {
 		return nil
 	}
-	err := a.run(ctx, a.due, func() bool { return false })
+	err := a.run(ctx, a.due)
 	if err == nil {
 		a.refused = a.refusedJobs()
 	}
 	return err
 }
 
-func (a *Advisor) run(ctx context.Context, into *record, stop func() bool) error {
+func (a *Advisor) run(ctx context.Context, into *record) error {
 	if a.OnTrial != nil {
 		a.OnTrial()
 	}
 	a.current = into
-	return a.replica.Drain(ctx, stop)
+	for {
+		evicted := len(into.evictions)
+		if err := a.replica.Drain(ctx, func() bool { return false }); err != nil || len(into.evictions) == evicted {
+			return err
+		}
+		// The scheduler does this a moment after victims have left, and here no time passes.
+		a.engine.LookAgain()
+	}
 }
 
 func (a *Advisor) noteEvent(about model.Ref, event engine.Event) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/engine"
@@ -20,6 +21,11 @@ const (
 	KindDeployment  model.Kind = "Deployment"
 	KindStatefulSet model.Kind = "StatefulSet"
 )
+
+// IsWorkload reports whether an object of the kind is known only through its pods.
+func IsWorkload(kind model.Kind) bool {
+	return kind == KindJob || kind == KindDeployment || kind == KindStatefulSet
+}
 
 // State is where something stands.
 type State string
@@ -46,6 +52,8 @@ type Explanation struct {
 	OtherJobs int  `json:"otherJobs,omitempty"`
 	// Outcome is where it is, or would go.
 	Outcome *Outcome `json:"outcome,omitempty"`
+	// Reported is the reason that a scheduler has written on the job's first pod.
+	Reported string `json:"reported,omitempty"`
 
 	// Obstacles come in the order in which the scheduler meets them.
 	Obstacles []Obstacle `json:"obstacles,omitempty"`
@@ -68,12 +76,14 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 	}
 	e := &Explanation{Object: object}
 	job, found := a.pickJob(e, members)
-	switch {
-	case !found:
+	if !found {
 		e.describeSettled(members)
 		return e, nil
-	case e.State == Fits:
-		e.Outcome = new(a.due.outcomeOf(job))
+	}
+	if e.Reported = reportedOn(job.Members[0]); e.State == Fits {
+		if e.Outcome = new(a.due.outcomeOf(job)); len(e.Outcome.Placements) == 0 {
+			e.State, e.Outcome, e.Obstacles = Waiting, nil, []Obstacle{evictedAtOnce()}
+		}
 		return e, nil
 	}
 
@@ -90,6 +100,15 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 		return nil, s.err
 	}
 	return e, nil
+}
+
+func reportedOn(pod *model.Pod) string {
+	for _, condition := range pod.Object.Status.Conditions {
+		if condition.Type == corev1.PodScheduled {
+			return condition.Message
+		}
+	}
+	return ""
 }
 
 // pickJob prefers a job that cannot be placed to one that can.
@@ -159,7 +178,7 @@ func (a *Advisor) membersOf(object Object) (map[Object]*model.Pod, error) {
 			return nil, fmt.Errorf("%s does not exist, but there is one in namespace %s", object, pod.Object.Namespace)
 		}
 	}
-	if slices.Contains([]model.Kind{KindJob, KindDeployment, KindStatefulSet}, object.Kind) {
+	if IsWorkload(object.Kind) {
 		return nil, fmt.Errorf("%s has no pods: it does not exist, is suspended, or has not been allowed to create them", object)
 	}
 	return nil, fmt.Errorf("%s does not exist", object)

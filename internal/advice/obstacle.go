@@ -90,6 +90,11 @@ func causeOf(reason model.Reason) model.Reason {
 	return reason
 }
 
+// evictedAtOnce is for a job that takes room which a job behind it may take back.
+func evictedAtOnce() Obstacle {
+	return Obstacle{Kind: ByNodes, Summary: "it would be placed, and then evicted for another job"}
+}
+
 func isGated(pod *model.Pod) bool { return pod.Gated }
 
 // obstacleOf is for a job that the engine has looked at and not placed.

@@ -24,7 +24,7 @@ func (s *search) addNodesLike(like string) remedy {
 	const name = "nodes"
 	fitted, most := -1, int64(min(len(s.engine.Pending()), MaxAddedNodes))
 	return func(p plan, t *trial) []pull {
-		if t.job.Reason == nil || t.job.Reason.Code() != model.Unschedulable {
+		if !t.wantsNodes() {
 			return nil
 		}
 		fittedBefore := fitted
@@ -67,7 +67,7 @@ func (s *search) timesFitting(pod *model.Pod, node *ledger.Node) int64 {
 // modelNodes returns nodes of different kinds whose copies could take the refused
 // member: the nearest fit first, and then the commonest kinds.
 func (s *search) modelNodes(t *trial) []string {
-	if t.job.Reason == nil || t.job.Reason.Code() != model.Unschedulable {
+	if !t.wantsNodes() {
 		return nil
 	}
 	pod := refusedMember(t)

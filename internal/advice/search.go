@@ -94,10 +94,17 @@ type trial struct {
 	// job and obstacle are set unless it runs. The job's members are as the plan left them.
 	job      engine.WaitingJob
 	obstacle Obstacle
+	// evicted says that it lost its nodes to another job.
+	evicted bool
 	// idleNode says that the last of the added nodes got no pod.
 	idleNode bool
 	// awaited is the pods that the job could wait for, if that was asked.
 	awaited []*model.Pod
+}
+
+// wantsNodes reports whether more nodes could help.
+func (t *trial) wantsNodes() bool {
+	return t.evicted || t.job.Reason != nil && t.job.Reason.Code() == model.Unschedulable
 }
 
 // search looks for the plans that let one job run.
@@ -114,7 +121,8 @@ type search struct {
 	err error
 }
 
-// try runs the whole queue, since the jobs ahead take their part of any new room.
+// try runs the whole queue: the jobs ahead take their part of any new room, and one
+// behind may reclaim it.
 func (s *search) try(p plan) *trial {
 	changes := p.changes()
 	key, err := json.Marshal(changes)
@@ -130,7 +138,7 @@ func (s *search) try(p plan) *trial {
 		for _, change := range changes {
 			s.apply(change, s.job.Members)
 		}
-		s.err = s.run(s.ctx, done, func() bool { return len(done.placed) > 0 && done.placedAny(s.job.Members) })
+		s.err = s.run(s.ctx, done)
 		if t.runs = done.placedAny(s.job.Members); t.runs {
 			t.outcome = done.outcomeOf(s.job)
 		} else if s.err == nil {
@@ -145,7 +153,11 @@ func (s *search) try(p plan) *trial {
 
 func (s *search) examine(t *trial, changes []Change, done *record) {
 	first := s.job.Members[0].UID
-	t.job, _ = s.engine.WaitingJobOf(first)
+	var waits bool
+	if t.job, waits = s.engine.WaitingJobOf(first); !waits {
+		t.job, t.obstacle, t.evicted = engine.WaitingJob{Members: s.job.Members}, evictedAtOnce(), true
+		return
+	}
 	t.obstacle = s.obstacleOf(t.job)
 	for _, change := range changes {
 		if change.Action == AddNodes {

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/engine"
-	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/proposal"
 	"github.com/berth/berth/internal/replica"
 )
@@ -79,7 +78,7 @@ func (a *Advisor) WhatIf(ctx context.Context, scenario Scenario) (forecast *Fore
 			forecast.Workloads = a.backlog()
 		}
 		done := newRecord()
-		if err = a.run(ctx, done, func() bool { return false }); err == nil {
+		if err = a.run(ctx, done); err == nil {
 			a.conclude(forecast, done)
 			forecast.Problems = a.quotaProblems(scenario.Proposal)
 		}
@@ -207,7 +206,7 @@ func (a *Advisor) conclude(forecast *Forecast, done *record) {
 func (a *Advisor) decideFate(fate *Fate, done *record, waiting map[types.UID]engine.WaitingJob) {
 	pod := a.replica.Member(fate.Object)
 	if pod == nil {
-		fate.Obstacle = &Obstacle{Kind: ByNodes, Summary: "it would be placed, and then evicted for another job"}
+		fate.Obstacle = new(evictedAtOnce())
 		return
 	}
 	placement := done.placed[pod.UID]

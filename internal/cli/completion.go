@@ -6,39 +6,76 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth/berth/internal/advice"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/snapshot"
 )
 
 // completionTimeout is how long somebody will wait at a prompt.
 const completionTimeout = 5 * time.Second
 
-// completeNames offers the objects of one kind. Of pods it offers those that wait.
+// completeNames offers the objects of one kind. Of pods and their owners it offers those that wait.
 func (o *options) completeNames(kind model.Kind, prefix string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, stop := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer stop()
+	return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		namespace, _, err := o.namespace()
 		if err != nil || o.snapshot == "-" {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		cluster, _, err := o.readCluster(ctx, &progress{})
+		objects, err := o.peek(cmd.Context(), kind)
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		for _, object := range cluster.Objects {
-			key := replica.KeyOf(object)
-			if pod, isPod := object.(*corev1.Pod); isPod && pod.Spec.NodeName != "" {
-				continue
-			}
+		names := sets.New[cobra.Completion]()
+		for _, object := range objects {
+			key := offeredAs(kind, object)
 			if key.Kind == kind && (key.Namespace == "" || key.Namespace == namespace) && strings.HasPrefix(prefix+key.Name, typed) {
-				names = append(names, escape(prefix+key.Name))
+				names.Insert(escape(prefix + key.Name))
 			}
 		}
-		return names, cobra.ShellCompDirectiveNoFileComp
+		return sets.List(names), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// peek returns at least the objects that name those of a kind.
+func (o *options) peek(ctx context.Context, kind model.Kind) ([]replica.Object, error) {
+	if o.snapshot != "" {
+		cluster, err := snapshot.Read(o.snapshot, nil)
+		if err != nil {
+			return nil, err
+		}
+		return cluster.Objects, nil
+	}
+	client, _, err := o.connect()
+	if err != nil {
+		return nil, err
+	}
+	if advice.IsWorkload(kind) {
+		kind = model.KindPod
+	}
+	ctx, stop := context.WithTimeout(ctx, completionTimeout)
+	defer stop()
+	return client.Peek(ctx, kind)
+}
+
+// offeredAs returns the key of the object or, for a kind of workload, of a pod's owner.
+func offeredAs(kind model.Kind, object replica.Object) replica.Key {
+	key, owner := replica.KeyOf(object), metav1.GetControllerOfNoCopy(object)
+	switch pod, isPod := object.(*corev1.Pod); {
+	case isPod && pod.Spec.NodeName != "" || !isPod && advice.IsWorkload(kind):
+		return replica.Key{}
+	case isPod && advice.IsWorkload(kind) && owner != nil:
+		key.Kind, key.Name = model.Kind(owner.Kind), owner.Name
+		if name, cut := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); cut {
+			key.Kind, key.Name = advice.KindDeployment, name
+		}
+	}
+	return key
 }
 
 func (o *options) completeTarget(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -30,6 +30,9 @@ func printExplanation(p *page, e *advice.Explanation, now time.Time) {
 		printJob(p, e, now)
 		p.line(0)
 		printOutcome(p, 0, *e.Outcome)
+		if e.Reported != "" {
+			p.linef(0, "The scheduler last said: %s", e.Reported)
+		}
 		p.linef(0, "If it does not start in a moment, check that the scheduler is running, and has this configuration.")
 	case advice.Waiting:
 		p.line(0, name, plain(" is "), styled(yellow, "waiting"), plain("."))

@@ -120,7 +120,11 @@ func some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 }
 
+// sentence leaves a first word that is a field's path as it is.
 func sentence(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	return strings.ToUpper(string(first)) + strings.TrimSuffix(text[size:], ".") + "."
+	if word, _, _ := strings.Cut(text, " "); !strings.ContainsAny(word, ".[:") {
+		first, size := utf8.DecodeRuneInString(text)
+		text = strings.ToUpper(string(first)) + text[size:]
+	}
+	return strings.TrimSuffix(text, ".") + "."
 }

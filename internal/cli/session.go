@@ -40,18 +40,23 @@ func (o *options) readCluster(ctx context.Context, p *progress) (cluster *snapsh
 		cluster, err = snapshot.Read(o.snapshot, o.streams.In)
 		return cluster, o.snapshot, err
 	}
-	config, err := o.kubeconfig.ClientConfig()
-	if err != nil {
-		return nil, "", explainKubeconfig(err)
-	}
-	config.UserAgent = "berth/" + version.String()
-	client, err := snapshot.NewClient(config)
+	client, host, err := o.connect()
 	if err != nil {
 		return nil, "", err
 	}
 	p.setf("Reading the cluster")
 	cluster, err = client.Fetch(ctx, func(objects int) { p.setf("Reading the cluster: %d objects", objects) })
-	return cluster, config.Host, err
+	return cluster, host, err
+}
+
+func (o *options) connect() (client *snapshot.Client, host string, err error) {
+	config, err := o.kubeconfig.ClientConfig()
+	if err != nil {
+		return nil, "", explainKubeconfig(err)
+	}
+	config.UserAgent = "berth/" + version.String()
+	client, err = snapshot.NewClient(config)
+	return client, config.Host, err
 }
 
 func (o *options) open(ctx context.Context, why purpose, p *progress) (*session, error) {

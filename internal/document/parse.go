@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -18,26 +19,40 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
+var errNoObject = errors.New("not a Kubernetes object: want a mapping with apiVersion and kind")
+
 // Parse reads one file of YAML documents or JSON objects, in UTF-8 or UTF-16, and
 // flattens its Lists.
 func (r Reader) Parse(name string, file io.Reader) ([]Document, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), r.MaxBytes+1))
+	data, err := r.readText(name, file)
+	if err != nil {
+		return nil, err
+	}
+	// JSON is YAML too, but a cluster's worth of it would not fit in memory as such.
+	if documents, isJSON, err := parseJSON(name, data); isJSON {
+		return documents, err
+	}
+	if len(data) > wholeBytes && meantAsJSON(data) {
+		return nil, whyNotJSON(name, data)
+	}
+	return parseYAML(name, data)
+}
+
+func (r Reader) readText(name string, file io.Reader) ([]byte, error) {
+	const blockBytes, headBytes = 64 << 10, 512
+	text := bufio.NewReader(transform.NewReader(bufio.NewReaderSize(file, blockBytes), unicode.BOMOverride(transform.Nop)))
+	// ReadAll meets the same error again.
+	if head, _ := text.Peek(headBytes); bytes.Contains(head, []byte{0}) {
+		return nil, fmt.Errorf("%s: not text: unpack it if it is compressed, or save it as UTF-8", name)
+	}
+	data, err := io.ReadAll(io.LimitReader(text, r.MaxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if int64(len(data)) > r.MaxBytes {
 		return nil, r.tooLarge(name)
 	}
-	// JSON is YAML too, but a cluster's worth of it is far quicker to read as JSON.
-	objects, isJSON := openAll(data)
-	if !isJSON {
-		return parseYAML(name, data)
-	}
-	var all batch
-	for i, o := range objects {
-		all.add(o.flatten(Source{File: name, Document: i + 1}, metav1.TypeMeta{}))
-	}
-	return all.result()
+	return data, nil
 }
 
 func (r Reader) tooLarge(name string) error {
@@ -51,21 +66,17 @@ func (r Reader) tooLarge(name string) error {
 type outline struct {
 	metav1.TypeMeta
 	json     []byte
-	items    [][]byte
+	items    []item
 	hasItems bool
 	// other is the first field that a List does not have.
 	other string
 }
 
-// openAll reads a stream of JSON objects, if that is what data is.
-func openAll(data []byte) (objects []outline, isJSON bool) {
-	stream := jsoniter.ParseBytes(jsoniter.ConfigDefault, data)
-	for stream.WhatIsNext() == jsoniter.ObjectValue {
-		if objects = append(objects, open(stream.SkipAndReturnBytes())); stream.Error != nil {
-			return nil, false
-		}
-	}
-	return objects, errors.Is(stream.Error, io.EOF) && bytes.HasSuffix(bytes.TrimSpace(data), []byte("}"))
+// item is one object of a List, as JSON or else as YAML.
+type item struct {
+	json, yaml []byte
+	// line is zero if it is unknown.
+	line int
 }
 
 func open(data []byte) outline {
@@ -78,7 +89,7 @@ func open(data []byte) outline {
 			o.Kind = value.ReadString()
 		case field == "items" && (next == jsoniter.ArrayValue || next == jsoniter.NilValue):
 			for o.hasItems = true; value.ReadArray(); {
-				o.items = append(o.items, bytes.TrimSpace(value.SkipAndReturnBytes()))
+				o.items = append(o.items, item{json: bytes.TrimSpace(value.SkipAndReturnBytes())})
 			}
 		case field == "metadata":
 			value.Skip()
@@ -97,7 +108,7 @@ func (o outline) flatten(source Source, implied metav1.TypeMeta) ([]Document, er
 	o.APIVersion, o.Kind = cmp.Or(o.APIVersion, implied.APIVersion), cmp.Or(o.Kind, implied.Kind)
 	switch isList := o.Kind == "List" || strings.HasSuffix(o.Kind, "List") && o.hasItems; {
 	case !bytes.HasPrefix(bytes.TrimSpace(o.json), []byte("{")):
-		return nil, fmt.Errorf("%s: not a Kubernetes object: want a mapping with apiVersion and kind", source)
+		return nil, fmt.Errorf("%s: %w", source, errNoObject)
 	case isList && o.other == "items":
 		return nil, fmt.Errorf("%s: items must be a list", source)
 	case isList && o.other != "":
@@ -105,14 +116,21 @@ func (o outline) flatten(source Source, implied metav1.TypeMeta) ([]Document, er
 	case isList:
 		implied = metav1.TypeMeta{APIVersion: o.APIVersion, Kind: strings.TrimSuffix(o.Kind, "List")}
 		return inParallel(len(o.items), func(i int) ([]Document, error) {
-			item := source
-			item.Item = i + 1
-			return open(o.items[i]).flatten(item, implied)
+			return o.items[i].flatten(Source{File: source.File, Document: source.Document, Line: o.items[i].line, Item: i + 1}, implied)
 		})
 	case o.GroupVersionKind().Version == "" || o.Kind == "":
 		return nil, fmt.Errorf("%s: apiVersion or kind is missing or malformed", source)
 	}
 	return []Document{{TypeMeta: o.TypeMeta, JSON: o.json, Source: source}}, nil
+}
+
+func (i item) flatten(source Source, implied metav1.TypeMeta) (_ []Document, err error) {
+	if i.yaml != nil {
+		if i.json, err = itemToJSON(i.yaml); err != nil {
+			return nil, fmt.Errorf("%s, counting lines from there: %w", source, err)
+		}
+	}
+	return open(i.json).flatten(source, implied)
 }
 
 func inParallel(parts int, read func(int) ([]Document, error)) ([]Document, error) {

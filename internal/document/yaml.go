@@ -6,25 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strconv"
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// wholeListBytes is the size up to which a List is parsed in one piece. The parser
-// needs some fifty times a document's size in memory, and uses one processor.
-const wholeListBytes = 1 << 20
+// wholeBytes is the size up to which YAML is parsed in one piece. The parser needs
+// some fifty times a document's size in memory, and uses one processor.
+const wholeBytes = 1 << 20
 
 func parseYAML(name string, data []byte) ([]Document, error) {
-	var all batch
-	if len(data) > wholeListBytes {
-		var items []listItem
-		items, data = cutItems(data)
-		all.add(inParallel(len(items), func(i int) ([]Document, error) {
-			return items[i].parse(Source{File: name, Document: 1, Line: items[i].line, Item: i + 1})
-		}))
+	var lists map[int][]item
+	if len(data) > wholeBytes {
+		lists, data = cutLists(data)
 	}
+	var all batch
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for number := 1; ; number++ {
 		source := Source{File: name, Document: number}
@@ -37,60 +34,74 @@ func parseYAML(name string, data []byte) ([]Document, error) {
 		}
 		if root := document.Content[0]; root.ShortTag() != "!!null" {
 			source.Line = root.Line
-			all.add(parseNode(source, root))
+			all.add(parseRoot(source, root, lists))
 		}
 	}
 }
 
-// listItem is the text of one item of a List, from its dash on.
-type listItem struct {
-	text []byte
-	line int
-}
-
-// cutItems takes the items out of a List that is laid out as kubectl prints it.
-// They leave blank lines, so that the rest keeps its line numbers.
-func cutItems(data []byte) (items []listItem, rest []byte) {
-	header := []string{"apiVersion: v1", "items:"}
-	number, offset, first := 0, 0, 0
-	for line := range bytes.Lines(data) {
-		text := bytes.TrimRight(line, "\r\n")
-		if number < len(header) {
-			if string(text) != header[number] {
-				return nil, data
-			}
-			first += len(line)
-		} else if bytes.HasPrefix(text, []byte("- ")) {
-			items = append(items, listItem{text: data[offset : offset+len(line)], line: number + 1})
-		} else if len(items) > 0 && (len(text) == 0 || text[0] == ' ' || text[0] == '#') {
-			last := &items[len(items)-1]
-			last.text = last.text[:len(last.text)+len(line)]
-		} else {
-			break
-		}
-		number, offset = number+1, offset+len(line)
-	}
-	return items, slices.Concat(data[:first], bytes.Repeat([]byte("\n"), max(number-len(header), 0)), data[offset:])
-}
-
-func (item listItem) parse(source Source) ([]Document, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(item.text, &document); err != nil {
-		return nil, fmt.Errorf("%s, counting lines from there: %w", source, err)
-	}
-	return parseNode(source, document.Content[0].Content[0])
-}
-
-func parseNode(source Source, root *yaml.Node) ([]Document, error) {
+func parseRoot(source Source, root *yaml.Node, lists map[int][]item) ([]Document, error) {
 	data, err := toJSON(root)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	return open(data).flatten(source, metav1.TypeMeta{})
+	o := open(data)
+	for i := 0; i+1 < len(root.Content); i += 2 {
+		switch key, value := root.Content[i], root.Content[i+1]; {
+		case key.Value != "items":
+		case lists[key.Line] != nil:
+			o.items = lists[key.Line]
+		case len(value.Content) == len(o.items):
+			for n, node := range value.Content {
+				o.items[n].line = node.Line
+			}
+		}
+	}
+	return o.flatten(source, metav1.TypeMeta{})
+}
+
+// cutLists takes the items out of Lists in block style, and returns them by the line
+// of their key. They leave blank lines, so that the rest keeps its line numbers.
+func cutLists(data []byte) (lists map[int][]item, rest []byte) {
+	lists = map[int][]item{}
+	var number, offset, keyLine, dashColumn int
+	for line := range bytes.Lines(data) {
+		number, offset = number+1, offset+len(line)
+		text := bytes.TrimSpace(line)
+		column, items := len(line)-len(bytes.TrimLeft(line, " ")), lists[keyLine]
+		isBlank := len(text) == 0 || text[0] == '#'
+		isDash := string(text) == "-" || bytes.HasPrefix(text, []byte("- "))
+		switch {
+		case keyLine > 0 && isDash && (items == nil || column == dashColumn):
+			lists[keyLine], dashColumn = append(items, item{yaml: data[offset-len(line) : offset], line: number}), column
+			rest = append(rest, '\n')
+		case items != nil && (isBlank || column > dashColumn):
+			last := &items[len(items)-1]
+			last.yaml, rest = last.yaml[:len(last.yaml)+len(line)], append(rest, '\n')
+		default:
+			if rest = append(rest, line...); column == 0 && string(text) == "items:" {
+				keyLine = number
+			} else if !isBlank {
+				keyLine = 0
+			}
+		}
+	}
+	return lists, rest
+}
+
+// itemToJSON reads the text of one item, from its dash on.
+func itemToJSON(text []byte) ([]byte, error) {
+	var entries []yaml.Node
+	if err := yaml.Unmarshal(text, &entries); err != nil {
+		return nil, err
+	}
+	if len(entries) != 1 {
+		return nil, errors.New("its lines end in different ways")
+	}
+	return toJSON(&entries[0])
 }
 
 func toJSON(root *yaml.Node) ([]byte, error) {
-	keepAsText(root)
+	retag(root)
 	var value any
 	if err := root.Decode(&value); err != nil {
 		return nil, err
@@ -98,13 +109,29 @@ func toJSON(root *yaml.Node) ([]byte, error) {
 	return json.Marshal(value)
 }
 
-// keepAsText retags what YAML has types for and JSON does not: dates, and keys such as 8080.
-func keepAsText(node *yaml.Node) {
+// retag reads scalars as kubectl does. JSON has no dates and no keys such as 8080,
+// and a bare yes or off is a boolean.
+func retag(node *yaml.Node) {
 	for i, child := range node.Content {
-		isKey := node.Kind == yaml.MappingNode && i%2 == 0
-		if child.Kind == yaml.ScalarNode && (child.Tag == "!!timestamp" || isKey && child.Tag != "!!merge") {
+		switch isKey := node.Kind == yaml.MappingNode && i%2 == 0; {
+		case child.Kind != yaml.ScalarNode:
+			retag(child)
+		case child.Tag == "!!timestamp" || isKey && child.Tag != "!!merge":
 			child.Tag = "!!str"
+		case child.Style == 0:
+			if value, isBoolean := oldBoolean(child.Value); isBoolean {
+				child.Tag, child.Value = "!!bool", strconv.FormatBool(value)
+			}
 		}
-		keepAsText(child)
 	}
+}
+
+func oldBoolean(word string) (value, isBoolean bool) {
+	switch word {
+	case "yes", "Yes", "YES", "on", "On", "ON":
+		return true, true
+	case "no", "No", "NO", "off", "Off", "OFF":
+		return false, true
+	}
+	return false, false
 }

@@ -48,6 +48,14 @@ type replicas struct {
 	claims []corev1.PersistentVolumeClaim
 }
 
+// podName keeps clear of the pods that exist, where a controller would pick a random name.
+func podName(owner replica.Object, index int32) string {
+	if _, ordered := owner.(*appsv1.StatefulSet); ordered {
+		return fmt.Sprintf("%s-%d", owner.GetName(), index)
+	}
+	return fmt.Sprintf("%s-new-%d", owner.GetName(), index+1)
+}
+
 // replicasOf also adds the owner that default spreading looks for.
 func (b *builder) replicasOf(object replica.Object) replicas {
 	ownedBy := func(version schema.GroupVersion, kind string) *metav1.OwnerReference {
@@ -102,7 +110,7 @@ func (b *builder) addReplicas(workload *Workload, object replica.Object) error {
 	for i := range r.count {
 		template := r.template.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-		pod.Namespace, pod.Name = object.GetNamespace(), fmt.Sprintf("%s-%d", object.GetName(), i)
+		pod.Namespace, pod.Name = object.GetNamespace(), podName(object, i)
 		pod.Labels, pod.OwnerReferences = labels.Merge(pod.Labels, r.labels), []metav1.OwnerReference{*r.owner}
 		for _, claim := range r.claims {
 			b.mountOwnClaim(pod, claim)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -59,12 +60,20 @@ func NewAdmission(objects []replica.Object) *Admission {
 // Admit edits the object in place.
 func (a *Admission) Admit(object replica.Object) error {
 	a.defaults.Default(object)
-	pod, isPod := object.(*corev1.Pod)
-	if !isPod {
-		return nil
+	switch o := object.(type) {
+	case *corev1.Node:
+		register(o)
+	case *corev1.Pod:
+		a.applyLimitRanges(o)
+		return errors.Join(a.applyPriority(&o.Spec), a.applyRuntime(&o.Spec))
 	}
-	a.applyLimitRanges(pod)
-	return errors.Join(a.applyPriority(&pod.Spec), a.applyRuntime(&pod.Spec))
+	return nil
+}
+
+// register fills in what a kubelet would, so that a node needs only a name and a capacity.
+func register(node *corev1.Node) {
+	node.Labels = labels.Merge(labels.Set{corev1.LabelHostname: node.Name, corev1.LabelOSStable: "linux"}, node.Labels)
+	node.Status.Allocatable = withDefaults(node.Status.Allocatable, corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")})
 }
 
 func (a *Admission) applyLimitRanges(pod *corev1.Pod) {

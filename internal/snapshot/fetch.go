@@ -22,6 +22,7 @@ import (
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -76,6 +77,24 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 	return s, s.complete()
 }
 
+// Peek reads one kind, and of pods only those without a node.
+func (c *Client) Peek(ctx context.Context, name model.Kind) (objects []replica.Object, err error) {
+	f := fetch{Client: c}
+	if name == model.KindPod {
+		f.fields = "spec.nodeName="
+	}
+	for _, kind := range replica.Kinds() {
+		if kind.Kind == string(name) {
+			list := f.list(ctx, kind)
+			for _, item := range list.items {
+				objects = append(objects, item.object)
+			}
+			err = list.err
+		}
+	}
+	return objects, err
+}
+
 // leader names the pod that holds Berth's usual lease, if that can be read.
 func (c *Client) leader(ctx context.Context) string {
 	var lease coordinationv1.Lease
@@ -88,7 +107,9 @@ func (c *Client) leader(ctx context.Context) string {
 
 type fetch struct {
 	*Client
-	leader   string
+	leader string
+	// fields is a field selector.
+	fields   string
 	progress func(int)
 	objects  atomic.Int64
 }
@@ -121,7 +142,8 @@ func (f *fetch) listAs(ctx context.Context, kind *replica.Kind, version schema.G
 	}
 	for next := ""; ; {
 		var page []decoded
-		request := f.rest.Get().AbsPath(root, version.String(), kind.Resource).Param("limit", strconv.Itoa(pageSize)).Param("continue", next)
+		request := f.rest.Get().AbsPath(root, version.String(), kind.Resource).
+			Param("limit", strconv.Itoa(pageSize)).Param("continue", next).Param("fieldSelector", f.fields)
 		if page, next, list.err = readPage(ctx, request); list.err != nil {
 			return list
 		}

@@ -8,11 +8,9 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/document"
 	"github.com/berth/berth/internal/replica"
@@ -34,7 +32,12 @@ func Read(path string, stdin io.Reader) (*Snapshot, error) {
 	results := make([]decoded, len(documents))
 	document.ForEach(len(documents), func(i int) { results[i] = decodeAny(documents[i]) })
 
-	f := fileReader{Snapshot: &Snapshot{}, sources: make(map[replica.Key]document.Source, len(documents)), configMaps: map[replica.Key]*corev1.ConfigMap{}, skipped: sets.New[string]()}
+	f := fileReader{
+		Snapshot:   &Snapshot{},
+		sources:    make(map[replica.Key]document.Source, len(documents)),
+		configMaps: map[replica.Key]*corev1.ConfigMap{},
+		ignored:    map[string]document.Source{},
+	}
 	var errs []error
 	for i, result := range results {
 		if err := f.take(documents[i], result); err != nil && len(errs) < maxReported {
@@ -48,10 +51,11 @@ func Read(path string, stdin io.Reader) (*Snapshot, error) {
 		return nil, fmt.Errorf("%s: has no nodes, pods or other objects that scheduling reads", path)
 	}
 	f.finish()
-	if err := f.complete(); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	err = f.complete()
+	if refused, is := errors.AsType[*refusal](err); is {
+		return nil, fmt.Errorf("%s: %w", f.sources[refused.object], err)
 	}
-	return f.Snapshot, nil
+	return f.Snapshot, err
 }
 
 // decodeAny gives no object for a kind that has no bearing on scheduling.
@@ -80,9 +84,8 @@ type fileReader struct {
 	sources    map[replica.Key]document.Source
 	configMaps map[replica.Key]*corev1.ConfigMap
 	candidates []*corev1.Pod
-	skipped    sets.Set[string]
-	// unknown has the first place of each field that this version does not know.
-	unknown map[string]document.Source
+	// ignored has the first place of each kind and field that is not read.
+	ignored map[string]document.Source
 }
 
 func (f *fileReader) take(d document.Document, result decoded) error {
@@ -91,7 +94,7 @@ func (f *fileReader) take(d document.Document, result decoded) error {
 	}
 	switch object := result.object.(type) {
 	case nil:
-		f.skipped.Insert(d.Kind)
+		f.ignore(fmt.Sprintf("objects of kind %s in %q are ignored: scheduling does not read them", d.Kind, d.APIVersion), d.Source)
 		return nil
 	case *corev1.ConfigMap:
 		f.configMaps[replica.KeyOf(object)] = object
@@ -109,25 +112,27 @@ func (f *fileReader) take(d document.Document, result decoded) error {
 		return fmt.Errorf("%s is also in %s", key, first)
 	}
 	f.sources[key] = d.Source
+	// A later Kubernetes has more fields, so these are no errors.
 	for _, field := range result.unknown {
-		if f.unknown == nil {
-			f.unknown = map[string]document.Source{}
-		}
-		if text := d.Kind + " has " + field.Error(); len(f.unknown) < maxReported && f.unknown[text].File == "" {
-			f.unknown[text] = d.Source
-		}
+		f.ignore(fmt.Sprintf("%s has the %v, which is ignored", d.Kind, field), d.Source)
 	}
 	f.add(result)
 	return nil
 }
 
-func (f *fileReader) finish() {
-	// A later Kubernetes has more fields, so these are no errors.
-	for _, text := range slices.Sorted(maps.Keys(f.unknown)) {
-		f.warnf("%s: %s, which is ignored", f.unknown[text], text)
+func (f *fileReader) ignore(what string, source document.Source) {
+	if _, known := f.ignored[what]; !known && len(f.ignored) < maxReported {
+		f.ignored[what] = source
 	}
-	if len(f.skipped) > 0 {
-		f.warnf("the snapshot's objects of kind %s are ignored: scheduling does not read them", strings.Join(sets.List(f.skipped), ", "))
+}
+
+func (f *fileReader) finish() {
+	for _, what := range slices.Sorted(maps.Keys(f.ignored)) {
+		f.warnf("%s: %s", f.ignored[what], what)
+	}
+	// A file with a header has lost its pods' commands, and says itself what they were.
+	if !f.Taken.IsZero() {
+		return
 	}
 	f.findSchedulers(f.candidates, "", func(namespace, name string) (*corev1.ConfigMap, error) {
 		if configMap := f.configMaps[replica.Key{Kind: "ConfigMap", Namespace: namespace, Name: name}]; configMap != nil {

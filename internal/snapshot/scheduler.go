@@ -62,7 +62,7 @@ func (s *Snapshot) findSchedulers(pods []*corev1.Pod, leader string, get configM
 		pods[0], pods[i] = pods[i], pods[0]
 	}
 
-	tried := map[**Scheduler]bool{&s.Berth: s.Berth != nil, &s.Koordinator: s.Koordinator != nil}
+	tried := map[**Scheduler]bool{}
 	for _, pod := range pods {
 		found, container := &s.Berth, max(slices.IndexFunc(pod.Spec.Containers, isBerth), 0)
 		if i := slices.IndexFunc(pod.Spec.Containers, isKoordinator); i >= 0 && !labelledBerth(pod) {

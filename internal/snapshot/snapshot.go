@@ -42,6 +42,14 @@ func (s *Snapshot) warnf(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
+// refusal is why a server would not have stored an object.
+type refusal struct {
+	object replica.Key
+	err    error
+}
+
+func (r *refusal) Error() string { return fmt.Sprintf("%s: %v", r.object, r.err) }
+
 // complete trims and sorts the objects, and does for those that have never been on a
 // server what a server would have done.
 func (s *Snapshot) complete() error {
@@ -63,7 +71,7 @@ func (s *Snapshot) complete() error {
 	for i, object := range s.Objects {
 		if object.GetUID() == "" && !replica.KindOf(object).Has(replica.Sampled) {
 			if err := admission.Admit(object); err != nil {
-				return fmt.Errorf("%s: %w", replica.KeyOf(object), err)
+				return &refusal{replica.KeyOf(object), err}
 			}
 			object.SetUID(types.UID(fmt.Sprintf("snapshot-%d", i)))
 		}

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -96,9 +95,13 @@ func (s *Snapshot) write(w io.Writer, before, between, after string, encode func
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
+	// The writer keeps its first error for Flush.
 	buffered := bufio.NewWriter(w)
-	if _, err := fmt.Fprintf(buffered, "%s%s%s", before, bytes.Join(items, []byte(between)), after); err != nil {
-		return err
+	for _, item := range items {
+		_, _ = buffered.WriteString(before)
+		_, _ = buffered.Write(item)
+		before = between
 	}
+	_, _ = buffered.WriteString(after)
 	return buffered.Flush()
 }

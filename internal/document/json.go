@@ -1,0 +1,49 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	jsoniter "github.com/json-iterator/go"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// parseJSON reads a stream of JSON objects, if that is what data is.
+func parseJSON(name string, data []byte) (documents []Document, isJSON bool, err error) {
+	var objects []outline
+	stream := jsoniter.ParseBytes(jsoniter.ConfigDefault, data)
+	for stream.WhatIsNext() == jsoniter.ObjectValue {
+		object := stream.SkipAndReturnBytes()
+		if stream.Error != nil {
+			return nil, false, nil
+		}
+		objects = append(objects, open(object))
+	}
+	if !errors.Is(stream.Error, io.EOF) || !bytes.HasSuffix(bytes.TrimSpace(data), []byte("}")) {
+		return nil, false, nil
+	}
+	var all batch
+	for i, o := range objects {
+		all.add(o.flatten(Source{File: name, Document: i + 1}, metav1.TypeMeta{}))
+	}
+	documents, err = all.result()
+	return documents, true, err
+}
+
+// meantAsJSON reports whether data begins as JSON does, and is no stream of YAML documents.
+func meantAsJSON(data []byte) bool {
+	text := bytes.TrimSpace(data)
+	return (bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))) && !bytes.Contains(text, []byte("\n---"))
+}
+
+// whyNotJSON locates the mistake in what parseJSON did not take.
+func whyNotJSON(name string, data []byte) error {
+	var syntax *json.SyntaxError
+	if !errors.As(json.Unmarshal(data, &struct{}{}), &syntax) {
+		return fmt.Errorf("%s: %w", name, errNoObject)
+	}
+	return fmt.Errorf("%s: line %d: %w", name, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
+}

@@ -1,0 +1,70 @@
+package document
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func parse(text string) ([]Document, error) {
+	return Reader{MaxBytes: 4 * wholeBytes}.Parse("f", strings.NewReader(text))
+}
+
+const list = `apiVersion: v1
+items:
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    annotations:
+      script: |
+        items:
+        - not an item
+
+        # nor a comment
+    name: a
+# a comment
+- {apiVersion: v1, kind: Node, metadata: {name: b}}
+kind: List
+`
+
+func TestLongListIsReadInPiecesWithTheSameResult(t *testing.T) {
+	whole, err := parse(list)
+	inPieces, piecesErr := parse(list + "#" + strings.Repeat(" ", wholeBytes))
+	if err != nil || piecesErr != nil || len(whole) != 2 || !reflect.DeepEqual(whole, inPieces) {
+		t.Errorf("whole: %s, %v\nin pieces: %s, %v", whole, err, inPieces, piecesErr)
+	}
+}
+
+func TestMistakesAreLocated(t *testing.T) {
+	for text, want := range map[string]string{
+		"---\n---\nkind: Pod":      "f: document 2 (line 3): apiVersion or kind is missing",
+		"- a":                      "not a Kubernetes object",
+		"kind: List\nitems:\n- {}": "f: document 1 (line 3), item 1",
+		"kind: List\nitem: []":     `unknown field "item"`,
+		"\x1f\x8b\x08\x00":         "unpack it",
+		"{\n\n" + strings.Repeat(" ", wholeBytes) + "]": "f: line 3",
+	} {
+		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.30q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{list, `{"apiVersion":"v1","kind":"PodList","items":[{"metadata":{"name":"\ud83d\ude00"}}]}`, "{}{}", "\ufeffa: yes\r\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		lists, rest := cutLists([]byte(text))
+		if strings.Count(string(rest), "\n") < strings.Count(text, "\n") {
+			t.Errorf("cutting out %v has moved the other lines", lists)
+		}
+		documents, _ := parse(text)
+		for _, d := range documents {
+			if d.Kind == "" || !json.Valid(d.JSON) {
+				t.Errorf("%s is a %q made of %s", d.Source, d.Kind, d.JSON)
+			}
+		}
+	})
+}

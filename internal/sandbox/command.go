@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/examples"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/sandbox/child"
 	"github.com/berth/berth/internal/sandbox/kubelet"
 	"github.com/berth/berth/internal/sandbox/manifest"
@@ -34,7 +34,7 @@ pods and why the rest wait. No containers run, and nothing is left behind.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.Once, "once", false, "exit when the cluster has settled")
-	flags.StringVar(&opts.SchedulerConfig, "config", "", "scheduler configuration `file`")
+	flags.StringVar(&opts.ConfigFile, "config", "", "scheduler configuration `file`")
 	flags.DurationVar(&opts.JobRunTime, "job-run-time", kubelet.DefaultJobRunTime, "how long a Job's pod runs before it succeeds")
 	return cmd
 }
@@ -43,7 +43,7 @@ func execute(ctx context.Context, opts Options, paths []string) (err error) {
 	if opts.JobRunTime <= 0 {
 		return errors.New("--job-run-time must be positive")
 	}
-	if opts.Settings, err = settingsOf(opts.SchedulerConfig); err != nil {
+	if opts.Config, err = loadConfig(opts.ConfigFile); err != nil {
 		return fmt.Errorf("--config: %w", err)
 	}
 	if opts.Stages, err = loadStages(ctx, paths); err == nil {
@@ -59,15 +59,11 @@ func execute(ctx context.Context, opts Options, paths []string) (err error) {
 	}
 }
 
-func settingsOf(configFile string) (model.Settings, error) {
-	if configFile == "" {
-		return model.DefaultSettings(), nil
+func loadConfig(file string) (*config.Config, error) {
+	if file == "" {
+		return config.Default(strings.Split(schedulerNames, ","))
 	}
-	cfg, err := config.Load(configFile)
-	if err != nil {
-		return model.Settings{}, err
-	}
-	return cfg.Settings, nil
+	return config.Load(file)
 }
 
 func loadStages(ctx context.Context, paths []string) ([]manifest.Stage, error) {

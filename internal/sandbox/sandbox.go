@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/utils/clock"
 
-	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/sandbox/child"
 	"github.com/berth/berth/internal/sandbox/controllers"
 	"github.com/berth/berth/internal/sandbox/controlplane"
@@ -31,10 +31,10 @@ type Options struct {
 	Stages []manifest.Stage
 	// Scheduler is a command that takes Berth's flags. Run adds those, and the log file.
 	Scheduler child.Command
-	// SchedulerConfig is the path of a scheduler configuration, or empty.
-	SchedulerConfig string
-	// Settings is what the scheduler will make of that.
-	Settings model.Settings
+	// ConfigFile is the path of a scheduler configuration, or empty.
+	ConfigFile string
+	// Config is what the scheduler will make of that.
+	Config *config.Config
 	// JobRunTime is how long a Job's pod runs. Zero means the kubelets' default.
 	JobRunTime time.Duration
 	// Once ends Run when the cluster has settled.
@@ -54,7 +54,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, cp.Stop()) }()
 
-	if err := install(ctx, cp.Config(), opts.Settings.Quotas.Namespace); err != nil {
+	if err := install(ctx, cp.Config(), opts.Config.Settings.Quotas.Namespace); err != nil {
 		return err
 	}
 	stopKubelets, err := kubelet.Start(ctx, cp.Config(), kubelet.Options{JobRunTime: opts.JobRunTime})
@@ -93,14 +93,20 @@ func schedule(ctx context.Context, cp *controlplane.ControlPlane, opts Options, 
 	defer scheduler.Kill() // The cluster ends with it, so it has nothing to finish.
 
 	var footer string
+	var page servedPage
 	if !opts.Once {
-		footer = fmt.Sprintf("To use kubectl:\n  export KUBECONFIG=%s\nLogs are in %s. Press Ctrl-C to stop and remove it all.\n",
-			shellQuote(cp.Kubeconfig()), cp.Dir())
+		serving, stop := context.WithCancel(ctx)
+		defer stop()
+		if page, err = serveDashboard(serving, cp.Config(), opts); err != nil {
+			return err
+		}
+		footer = fmt.Sprintf("The dashboard is at %s\nTo use kubectl:\n  export KUBECONFIG=%s\nLogs are in %s. Press Ctrl-C to stop and remove it all.\n",
+			page.url, shellQuote(cp.Kubeconfig()), cp.Dir())
 		out.printf("%s\n", footer)
 	}
 	n, later := narrator{out: out, clock: clock.RealClock{}}, opts.Stages[1:]
-	if opts.Settings.Quotas.Reclaim {
-		n.reclaimDelay = opts.Settings.Preemption.ReclaimAfter
+	if opts.Config.Settings.Quotas.Reclaim {
+		n.reclaimDelay = opts.Config.Settings.Preemption.ReclaimAfter
 	}
 	ticker := time.NewTicker(lookInterval)
 	defer ticker.Stop()
@@ -110,6 +116,8 @@ func schedule(ctx context.Context, cp *controlplane.ControlPlane, opts Options, 
 			return ctx.Err()
 		case <-scheduler.Done():
 			return scheduler.Err()
+		case err := <-page.failed:
+			return fmt.Errorf("serving the dashboard: %w", err)
 		case <-ticker.C:
 		}
 		switch state, printed := n.observe(watcher.changes.Load(), watcher.snapshot); {
@@ -141,8 +149,8 @@ func apply(ctx context.Context, cp *controlplane.ControlPlane, stage manifest.St
 
 func schedulerCommand(cp *controlplane.ControlPlane, opts Options) child.Command {
 	profiles := "--scheduler-names=" + schedulerNames
-	if opts.SchedulerConfig != "" {
-		profiles = "--config=" + opts.SchedulerConfig
+	if opts.ConfigFile != "" {
+		profiles = "--config=" + opts.ConfigFile
 	}
 	command := opts.Scheduler
 	command.Args = slices.Concat(command.Args, []string{

@@ -23,11 +23,12 @@ type apiServer interface {
 	Run(ctx context.Context) error
 }
 
-func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) error {
-	listener, port, err := listen(ctx)
+func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string, port int) error {
+	listener, port, err := listen(ctx, port)
 	if err != nil {
 		return err
 	}
+	cp.rerunAPIServer = func(ctx context.Context) error { return cp.startAPIServer(ctx, etcdURL, port) }
 	cp.onStop(func() error {
 		_ = listener.Close() // Already closed if the server ran.
 		return nil
@@ -54,11 +55,12 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, etcdURL string) erro
 		defer exited()
 		runErr = server.Run(ctx)
 	}()
-	cp.onStop(func() error {
+	cp.stopAPIServer = func() error {
 		stop()
 		<-running.Done()
 		return runErr
-	})
+	}
+	cp.onStop(cp.stopAPIServer)
 	return cp.awaitReady(ctx, func() error {
 		if running.Err() != nil {
 			return errors.New("it stopped during start-up")

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -41,6 +42,9 @@ type ControlPlane struct {
 	logFile     string
 	credentials credentials
 	config      *rest.Config
+	// stopAPIServer may be called twice. rerunAPIServer starts it again on its port.
+	stopAPIServer  func() error
+	rerunAPIServer func(context.Context) error
 
 	// cleanups are run by Stop, last first.
 	cleanups []func() error
@@ -90,6 +94,15 @@ func (cp *ControlPlane) Kubeconfig() string { return cp.path("kubeconfig") }
 // Dir returns the control plane's private folder. Stop removes it, along with
 // anything that the caller has put there.
 func (cp *ControlPlane) Dir() string { return cp.dir }
+
+// RestartAPIServer breaks all connections, and returns once a new server is ready
+// at the same address. An embedded server is shut down, and an external one killed.
+func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	if err := cp.stopAPIServer(); err != nil {
+		return err
+	}
+	return cp.rerunAPIServer(ctx)
+}
 
 // Stop stops the servers and removes their folder. It may be called again.
 func (cp *ControlPlane) Stop() error {
@@ -142,9 +155,9 @@ func (cp *ControlPlane) apiServerFlags(etcdURL string, port int) []string {
 	}
 }
 
-// listen takes a free loopback port.
-func listen(ctx context.Context) (net.Listener, int, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, "0"))
+// listen takes a loopback port, or any free one for zero.
+func listen(ctx context.Context, port int) (net.Listener, int, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, strconv.Itoa(port)))
 	if err != nil {
 		return nil, 0, err
 	}

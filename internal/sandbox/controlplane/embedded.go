@@ -36,7 +36,7 @@ func Start(ctx context.Context, opts Options) (*ControlPlane, error) {
 		if err != nil {
 			return fmt.Errorf("start etcd: %w", err)
 		}
-		if err := cp.startAPIServer(ctx, etcdURL); err != nil {
+		if err := cp.startAPIServer(ctx, etcdURL, 0); err != nil {
 			return fmt.Errorf("start kube-apiserver: %w", err)
 		}
 		return nil

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	clientfeatures "k8s.io/client-go/features"
@@ -61,19 +59,26 @@ func (cp *ControlPlane) spawnAPIServer(ctx context.Context, path string, etcd *c
 		return err
 	}
 	for {
-		listener, port, err := listen(ctx)
+		listener, port, err := listen(ctx, 0)
 		if err != nil {
 			return err
 		}
 		if err := errors.Join(listener.Close(), cp.publish(port)); err != nil {
 			return err
 		}
-		server, err := cp.spawn(path, append(cp.apiServerFlags(etcdClientURL, port), extraFlags...))
-		if err != nil {
-			return err
+		var server *child.Process
+		cp.stopAPIServer = func() error {
+			server.Kill()
+			return nil
 		}
-		err = cp.awaitReady(ctx, func() error { return errors.Join(etcd.Err(), server.Err()) })
-		lostPort := server.Err() != nil && ctx.Err() == nil && !portIsFree(ctx, port)
+		cp.rerunAPIServer = func(ctx context.Context) (err error) {
+			if server, err = cp.spawn(path, append(cp.apiServerFlags(etcdClientURL, port), extraFlags...)); err != nil {
+				return err
+			}
+			return cp.awaitReady(ctx, func() error { return errors.Join(etcd.Err(), server.Err()) })
+		}
+		err = cp.rerunAPIServer(ctx)
+		lostPort := server != nil && server.Err() != nil && ctx.Err() == nil && !portIsFree(ctx, port)
 		if !lostPort {
 			return err
 		}
@@ -94,7 +99,7 @@ func insecurePortOff(ctx context.Context, path string) ([]string, error) {
 }
 
 func portIsFree(ctx context.Context, port int) bool {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(loopback, strconv.Itoa(port)))
+	listener, _, err := listen(ctx, port)
 	return err == nil && listener.Close() == nil
 }
 

@@ -21,6 +21,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
+
+	"github.com/berth/berth/internal/document"
 )
 
 const (
@@ -68,7 +70,7 @@ func (a applier) apply(ctx context.Context, object Object) error {
 	kind := object.GroupVersionKind()
 	mapping, err := a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if meta.IsNoMatchError(err) {
-		return unknownKind(kind)
+		return document.UnknownKind(kind)
 	} else if err != nil {
 		return err
 	}

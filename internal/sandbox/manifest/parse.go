@@ -58,5 +58,3 @@ func checkFields(d document.Document) error {
 func isCustom(kind schema.GroupVersionKind) bool {
 	return document.IsCustom(kind) && kind.Group != apiextensionsv1.GroupName
 }
-
-func unknownKind(kind schema.GroupVersionKind) error { return document.UnknownKind(kind) }

@@ -26,12 +26,22 @@ func examples() map[string]example {
 			`too-big\n.*Insufficient nvidia.com/gpu`,
 		}},
 
+		"cpus": {want: []string{
+			`node-1 +matcher-0, matcher-1\n`,
+			`late\n.*no single NUMA zone that fits`,
+		}},
+
 		"gangs": {want: []string{
 			`5 nodes, 8 pods: 2 running, 0 finished, 6 waiting\n`,
 			`  too-big-\w+(, too-big-\w+){5}\n +only [1-5] of 6 .*nvidia.com/gpu`,
 			`nightly-1 +Available`,
 			`nightly-2 +Available`,
 			`train +Running +2 +2\n`,
+		}},
+
+		"gpus": {want: []string{
+			`gpu-1 +notebook-0, notebook-1, notebook-2, train\n`,
+			`late\n.*Insufficient gpu devices.*the next has 10%`,
 		}},
 
 		"holds": {want: []string{

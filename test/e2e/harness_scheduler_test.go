@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -191,24 +189,12 @@ func (s *scheduler) requireQuiet(matches harness.Matcher) {
 	}
 }
 
-// delayWatches leaves a resource's watches silent until resume. Lists are answered.
+// delayWatches returns once the scheduler's watch of the resource is held.
 func (s *scheduler) delayWatches(resource string) (resume func()) {
 	s.cluster.t.Helper()
 	watches := harness.WatchesOf("/" + resource)
-	resumed := make(chan struct{})
-	var held atomic.Bool
-	lift := s.proxy.Intercept(watches, func(w http.ResponseWriter, r *http.Request) {
-		held.Store(true)
-		select {
-		case <-resumed:
-			s.proxy.Forward.ServeHTTP(w, r)
-		case <-r.Context().Done():
-		}
-	})
-	s.proxy.Cut(watches)
-	s.cluster.eventually("a watch of "+resource+" is held", held.Load)
-	return func() {
-		lift()
-		close(resumed)
-	}
+	before := s.proxy.Count(watches)
+	resume = s.proxy.DelayWatches(resource)
+	s.cluster.eventually("a watch of "+resource+" is held", func() bool { return s.proxy.Count(watches) > before })
+	return resume
 }

@@ -104,7 +104,7 @@ func TestEveryVersion(t *testing.T) {
 		c.finishEviction("batch")
 		c.awaitBound("owed")
 		c.requireSpared("service")
-		if evictions := berth.proxy.Seen(harness.WritesTo("/eviction")); len(evictions) != 1 || evictions[0].status != http.StatusCreated {
+		if evictions := berth.proxy.Seen(harness.WritesTo("/eviction")); len(evictions) != 1 || evictions[0].Status != http.StatusCreated {
 			c.t.Errorf("the evictions were %+v, want one that was accepted", evictions)
 		}
 	})

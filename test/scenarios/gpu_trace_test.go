@@ -12,11 +12,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/api/keys"
-	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	. "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/model"
 )
@@ -84,7 +81,7 @@ func (trace *gpuTrace) replay(b *testing.B, strategy model.StrategyType, seed ui
 	}})
 	for i, row := range trace.nodes {
 		name := fmt.Sprintf("node-%05d", i)
-		c.Apply(Node(name, row.amounts()+",pods=1000").Label(gpuModelLabel, row.model), traceDevice(name, row.milliGPU/milliPerCard))
+		c.Apply(Node(name, row.amounts()+",pods=1000").Label(gpuModelLabel, row.model), GPUs(name, int(row.milliGPU/milliPerCard), "16Gi"))
 	}
 	arrivals := trace.arrivals(seed)
 	for i, row := range arrivals {
@@ -148,16 +145,6 @@ func tracePod(index int, row gpuTraceRow) PodBuilder {
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{accepted}}},
 		}}}
 	})
-}
-
-func traceDevice(node string, cards int64) *schedulingv1alpha1.Device {
-	device := &schedulingv1alpha1.Device{ObjectMeta: metav1.ObjectMeta{Name: node}}
-	capacity := model.CardAmounts{Share: model.WholeCard, Core: model.WholeCard, Memory: 16 << 30}.List(model.GPU)
-	for minor := range int32(cards) {
-		device.Spec.Devices = append(device.Spec.Devices,
-			schedulingv1alpha1.DeviceInfo{Type: schedulingv1alpha1.GPU, Minor: ptr.To(minor), Health: true, Resources: capacity})
-	}
-	return device
 }
 
 // readGPUTrace keeps only the nodes that have GPUs.

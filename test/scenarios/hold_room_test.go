@@ -151,6 +151,37 @@ func TestHoldKeepsRoomInTheQuotaToo(t *testing.T) {
 	c.ExpectPlaced("large", "outsider")
 }
 
+func TestHolderStartsOnceAPodOnAnotherNodeFreesItsQuota(t *testing.T) {
+	busy := Pod("busy", "cpu=2").InQuota("q").On("far")
+	c := holding(t, Node("near", "cpu=4").Label("pool", "near"), Node("far", "cpu=4"), Quota("q", "cpu=0", "cpu=4"),
+		busy, Pod("large", "cpu=4").InQuota("q").Selecting("pool=near"))
+	expectHolders(t, c, "large")
+	c.Delete(busy)
+	c.ExpectPlaced("large")
+}
+
+func TestHoldKeepsTheQuotaThatATerminatingPodWillFree(t *testing.T) {
+	inQuota := func(name, requests string) PodBuilder { return Pod(name, requests).InQuota("q").Priority(5) }
+	c := holding(t, Node("near", "cpu=4").Label("pool", "near"), Node("far", "cpu=100").Label("pool", "far"), Quota("q", "cpu=0", "cpu=6"),
+		Pod("low", "cpu=1").On("far"), inQuota("first", "cpu=2").On("far"), inQuota("second", "cpu=4").On("far"),
+		inQuota("large", "cpu=4").Selecting("pool=near"))
+	Edit(c, "first", terminatingSlowly)
+	c.Apply(inQuota("small", "cpu=2").Selecting("pool=far"))
+	c.Settle()
+	c.Delete(Pod("first", ""))
+	c.ExpectPlaced("low", "second")
+}
+
+func TestHoldInAQuotaDoesNotKeepAHigherPriorityWaiting(t *testing.T) {
+	c := holding(t, append(copiesOf(2, Pod("busy", "cpu=2").InQuota("q").On("far")),
+		Node("near", "cpu=4").Label("pool", "near"), Node("far", "cpu=100").Label("pool", "far"), Quota("q", "cpu=0", "cpu=4"),
+		Pod("large", "cpu=4").InQuota("q").Selecting("pool=near"))...)
+	c.Apply(Pod("urgent", "cpu=2").InQuota("q").Selecting("pool=far").Priority(9).With(neverPreempting))
+	c.ExpectPlaced("busy-0", "busy-1")
+	c.Delete(Pod("busy-0", ""))
+	c.ExpectPlaced("busy-1", "urgent")
+}
+
 func TestHoldIsNotForAJobThatCouldNeverRun(t *testing.T) {
 	c := holding(t, Node("n", "cpu=4"), Quota("q", "cpu=0", "cpu=3"), Pod("busy", "cpu=2").On("n"),
 		Pod("huge", "cpu=5"), Pod("overQuota", "cpu=4").InQuota("q"), Pod("lost", "cpu=4").Selecting("pool=none"), Pod("alone", "cpu=4").InGang("g", 2))
@@ -196,6 +227,29 @@ func TestHoldEnds(t *testing.T) {
 		expectRunning(t, c, "busy")
 		c.Advance(time.Minute)
 		expectRunning(t, c, "busy small")
+	})
+}
+
+func TestHoldTakesOnlyThePodsInItsWayForProgress(t *testing.T) {
+	t.Run("not those that come and go beside it", func(t *testing.T) {
+		c := holding(t, Node("n", "cpu=4,memory=4Gi"), Pod("endless", "cpu=2").On("n"), Pod("large", "cpu=4"))
+		c.Apply(Pod("small", "cpu=1"))
+		for range 6 {
+			c.Apply(Pod("cron", "memory=1Gi"))
+			c.ExpectPlaced("endless", "cron")
+			c.Delete(Pod("cron", ""))
+			c.Advance(10 * time.Minute)
+		}
+		c.ExpectPlaced("endless", "small")
+	})
+	t.Run("also those that free its quota elsewhere", func(t *testing.T) {
+		c := holding(t, append(copiesOf(2, Pod("busy", "cpu=2").InQuota("q").On("far")),
+			Node("near", "cpu=4").Label("pool", "near"), Node("far", "cpu=4"), Quota("q", "cpu=0", "cpu=4"),
+			Pod("large", "cpu=4").InQuota("q").Selecting("pool=near"))...)
+		c.Advance(30 * time.Minute)
+		c.Delete(Pod("busy-0", ""))
+		c.Advance(32 * time.Minute)
+		expectHolders(t, c, "large")
 	})
 }
 

@@ -189,6 +189,12 @@ func TestFailedBindGivesItsRoomBackAndIsRetried(t *testing.T) {
 	c.ExpectPlaced("first")
 }
 
+func TestNearestFitIsANodeThatCouldHoldThePod(t *testing.T) {
+	c := New(t, Options{}, Node("a-plain", "cpu=64"), Node("b-gpu", "cpu=4,example.com/gpu=1"),
+		Pod("busy", "cpu=4,example.com/gpu=1").On("b-gpu"), Pod("pod", "cpu=1,example.com/gpu=1"))
+	c.ExpectWaiting("pod", model.Unschedulable, "The nearest fit, node b-gpu,")
+}
+
 func TestBindInFlightKeepsItsRoom(t *testing.T) {
 	c := New(t, Options{}, Node("n", "cpu=4"), Pod("first", "cpu=3"), Pod("second", "cpu=3"))
 	c.HoldBinds = true

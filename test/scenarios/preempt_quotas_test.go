@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"testing"
+	"time"
 
 	"github.com/berth/berth/api/keys"
 	. "github.com/berth/berth/internal/engine/enginetest"
@@ -50,6 +51,27 @@ func TestPreemptionForRoomInAQuota(t *testing.T) {
 		cases[name] = tc
 	}
 	t.Run("without", func(t *testing.T) { runEvictionCases(t, cases) })
+}
+
+func TestPreemptionAwaitsVictimsThatFreeOnlyQuota(t *testing.T) {
+	for name, wait := range map[string]func(*Cluster){
+		"briefly":          func(c *Cluster) { c.Advance(5 * time.Second) },
+		"for long":         func(c *Cluster) { c.Advance(GracePeriod + 10*time.Second) },
+		"across a restart": func(c *Cluster) { c.Restart() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := New(t, Options{}, Node("near", "cpu=2").Label("pool", "near"), Node("far", "cpu=100"), Quota("q", "cpu=0", "cpu=2"),
+				Pod("low", "cpu=2").InQuota("q").On("far"), Pod("urgent", "cpu=2").InQuota("q").Priority(9).Selecting("pool=near"))
+			c.VictimsLinger = true
+			expectNominated(t, c, "urgent", "near")
+			c.Apply(Pod("outsider", "cpu=2").Selecting("pool=near"))
+			wait(c)
+			c.ExpectPlaced("low")
+			finishEvictions(c)
+			c.ExpectPlaced("urgent")
+			expectEvicted(t, c, "low")
+		})
+	}
 }
 
 func TestPreemptionAcrossQuotas(t *testing.T) {

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,6 +22,8 @@ type dice struct {
 	*rapid.T
 	// features adds gangs, Reservations, quotas and load to plain pods.
 	features bool
+	// hardware adds cards and pinned CPUs.
+	hardware bool
 	made     int
 }
 
@@ -42,7 +45,8 @@ func (d *dice) topologyKey() string {
 
 func (d *dice) config() string {
 	const head = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\nprofiles:\n- schedulerName: berth\n" +
-		"  plugins: {multiPoint: {enabled: [{name: Coscheduling}, {name: Reservation, weight: 5000}, {name: ElasticQuota}, {name: LoadAwareScheduling}]}}\n"
+		"  plugins: {multiPoint: {enabled: [{name: Coscheduling}, {name: Reservation, weight: 5000}, {name: ElasticQuota}, {name: LoadAwareScheduling},\n" +
+		"    {name: DeviceShare}, {name: NodeNUMAResource}]}}\n"
 	const gpus = "resources: [{name: cpu, weight: 1}, {name: memory, weight: 2}, {name: example.com/gpu, weight: 3}]"
 	return pick(d, "", "", head,
 		head+"  pluginConfig:\n  - {name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated, "+gpus+"}}}\n"+
@@ -68,7 +72,31 @@ func (d *dice) node(name string) NodeBuilder {
 		node.Status.Images = []corev1.ContainerImage{{Names: []string{pick(d, "app:latest", "big:1")}, SizeBytes: 900 << 20}}
 	}
 	node.Spec.Unschedulable = d.oneIn(10)
+	if d.hardware {
+		d.equip(node)
+	}
 	return node
+}
+
+// hardwareOf is the same for every node: two zones of two cores and a GPU each.
+func hardwareOf(node string) (DeviceBuilder, TopologyBuilder) {
+	return GPUs(node, 2, "16Gi").At("0a 1b"), Topology(node, "cpu=4,memory=32Gi", "cpu=4,memory=32Gi")
+}
+
+func (d *dice) equip(node NodeBuilder) {
+	cards, _ := hardwareOf(node.Name)
+	if node.Offering(cards); d.oneIn(2) {
+		node.Label(keys.LabelNUMATopologyPolicy, pick(d, "SingleNUMANode", "Restricted", "BestEffort"))
+	}
+}
+
+// addHardware may give a pod parts of cards, or CPUs of its own.
+func (d *dice) addHardware(pod PodBuilder) {
+	requests := pod.Spec.Containers[0].Resources.Requests
+	maps.Copy(requests, Amounts(pick(d, "", "koordinator.sh/gpu=30", "koordinator.sh/gpu=60", "koordinator.sh/gpu=100", "koordinator.sh/gpu=200")))
+	if requests.Cpu().MilliValue()%1000 == 0 && d.oneIn(2) {
+		pod.Pinned().Annotate(keys.AnnotationResourceSpec, pick(d, "{}", `{"requiredCPUBindPolicy":"SpreadByPCPUs"}`))
+	}
 }
 
 func (d *dice) requests() string {
@@ -78,6 +106,9 @@ func (d *dice) requests() string {
 // template is a pod without the keys of Berth's own features.
 func (d *dice) template(name string) PodBuilder {
 	pod := Pod(name, d.requests()).Label("app", d.app()).Priority(pick[int32](d, 0, 0, 5))
+	if d.hardware {
+		d.addHardware(pod)
+	}
 	spec := &pod.Spec
 	spec.Containers[0].Image = pick(d, "app", "big:1")
 	if d.oneIn(3) {

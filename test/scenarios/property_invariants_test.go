@@ -1,76 +1,25 @@
 package scenarios
 
 import (
-	"encoding/json"
+	"errors"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	. "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/test/audit"
 )
 
 // These checks read the API objects alone, never the ledger.
 
-func holdsRoom(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName != "" && pod.Status.Phase != corev1.PodSucceeded
-}
-
-func requestsOf(pod *corev1.Pod) model.Resources {
-	requests := model.ResourcesOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
-	requests[corev1.ResourcePods] = 1
-	return requests
-}
-
-func addTo[Key comparable](sums map[Key]model.Resources, key Key, amounts model.Resources) {
-	if sums[key] == nil {
-		sums[key] = model.Resources{}
-	}
-	sums[key].Add(amounts)
-}
-
 func checkNothingOverfull(t T, c *Cluster) {
-	taken, drawn := map[string]model.Resources{}, map[types.UID]model.Resources{}
-	// A pod that ignores Reservations may sit in their room by design.
-	trespassed := map[string]bool{}
-	for _, pod := range All[*corev1.Pod](c) {
-		if !holdsRoom(pod) {
-			continue
-		}
-		addTo(taken, pod.Spec.NodeName, requestsOf(pod))
-		trespassed[pod.Spec.NodeName] = trespassed[pod.Spec.NodeName] || pod.Labels[keys.LabelReservationIgnored] == "true"
-		var allocated keys.ReservationAllocated
-		if json.Unmarshal([]byte(pod.Annotations[keys.AnnotationReservationAllocated]), &allocated) == nil {
-			addTo(drawn, allocated.UID, requestsOf(pod))
-		}
-	}
-
-	for _, r := range All[*schedulingv1alpha1.Reservation](c) {
-		if r.Status.Phase != schedulingv1alpha1.ReservationAvailable {
-			continue
-		}
-		for name, reserved := range model.ResourcesOf(r.Status.Allocatable) {
-			unused := reserved - drawn[r.UID][name]
-			if unused < 0 && r.Spec.AllocatePolicy == schedulingv1alpha1.AllocatePolicyRestricted {
-				t.Fatalf("Reservation %s holds %v, and its owners use %s", r.Name, r.Status.Allocatable, drawn[r.UID])
-			}
-			if unused > 0 && !trespassed[r.Status.NodeName] {
-				addTo(taken, r.Status.NodeName, model.Resources{name: unused})
-			}
-		}
-	}
-
-	for _, node := range All[*corev1.Node](c) {
-		allocatable := model.ResourcesOf(node.Status.Allocatable)
-		for name, amount := range taken[node.Name] {
-			if amount > allocatable[name] {
-				t.Fatalf("node %s has %s, and %s is taken", node.Name, allocatable, taken[node.Name])
-			}
-		}
+	objects := audit.Of(All[Object](c))
+	if err := errors.Join(objects.Overfull(), objects.HandedOutTwice()); err != nil {
+		t.Fatalf("%v", err)
 	}
 }
 

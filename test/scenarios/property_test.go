@@ -36,11 +36,21 @@ func TestRandomClustersWithEveryFeature(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { runRandomCluster(&dice{T: t, features: true}) })
 }
 
+func TestRandomClustersWithCardsAndPinnedCPUs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) { runRandomCluster(&dice{T: t, features: true, hardware: true}) })
+}
+
 // runRandomCluster puts two engines through the same random changes, one with
 // the tuned path and one without, and checks them whenever they come to rest.
 func runRandomCluster(d *dice) {
 	config := d.config()
 	objects := []Object{replicaSet("a"), replicaSet("b"), d.node("n1"), d.node("n2"), d.node("n3"), d.node("n4")}
+	if d.hardware {
+		for _, node := range []string{"n1", "n2", "n3", "n4", "n5", "n6"} {
+			cards, topology := hardwareOf(node)
+			objects = append(objects, cards, topology)
+		}
+	}
 	tuned := New(d, Options{Config: config}, objects...)
 	plain := New(d, Options{Config: config, PlainOnly: true}, objects...)
 
@@ -59,6 +69,9 @@ func runRandomCluster(d *dice) {
 		}
 		if diff := cmp.Diff(plain.Waits(), tuned.Waits()); diff != "" {
 			d.Fatalf("the tuned path gave other reasons (-plain +tuned):\n%s", diff)
+		}
+		if diff := cmp.Diff(grantsIn(d, plain), grantsIn(d, tuned)); diff != "" {
+			d.Fatalf("the tuned path gave other cards or CPUs (-plain +tuned):\n%s", diff)
 		}
 		checkPlans()
 		checkNothingOverfull(d, tuned)
@@ -80,7 +93,7 @@ func (d *dice) change(c *Cluster) func(*Cluster) {
 		if before := Get[*corev1.Node](c, node.Name); before != nil {
 			node.Status.Allocatable = before.Status.Allocatable
 		} else if hasPods(c, node.Name) {
-			node.Status.Allocatable = Amounts("cpu=16,memory=64Gi,example.com/gpu=2,pods=110")
+			node.Status.Allocatable = Amounts("cpu=16,memory=64Gi,example.com/gpu=2,pods=110,koordinator.sh/gpu=200")
 		}
 		return apply(node)
 	case kind == 14:

@@ -34,7 +34,6 @@ func TestQuotaReasonSaysWhetherNodesWouldHelp(t *testing.T) {
 		quotaSetMax(c, "q", "cpu=5")
 		quotaExpectWaiters(t, c, 3, model.Unschedulable, "cpu")
 		quotaSetMax(c, "q", "cpu=2")
-		c.Advance(2 * time.Minute)
 		quotaExpectWaiters(t, c, 3, model.WaitingForQuota, "quotaName: q")
 	})
 }

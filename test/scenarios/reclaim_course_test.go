@@ -64,6 +64,19 @@ func TestReclaimGoesOnOnceTheBudgetAllows(t *testing.T) {
 	c.ExpectPlaced("b")
 }
 
+// A budget's status does not change when a pod goes that was not ready.
+func TestReclaimTrustsABudgetThatAnEarlierVictimLeftUnchanged(t *testing.T) {
+	web := func(name string) PodBuilder { return Pod(name, "cpu=2").InQuota("a").On("n").Label("app", "web") }
+	c := New(t, Options{}, Node("n", "cpu=4"), teamQuota("a", "0"), teamQuota("b", "4"), Budget("web", "app=web", 1),
+		web("unready"), web("ready").Priority(1), Pod("first", "cpu=2").InQuota("b"))
+	c.Advance(10 * time.Second)
+	c.Apply(Pod("second", "cpu=2").InQuota("b"))
+	c.Advance(time.Minute)
+	c.ExpectPlaced("first", "ready")
+	c.Advance(2 * time.Minute)
+	c.ExpectPlaced("first", "second")
+}
+
 func TestReclaimedRoomIsKeptFromBorrowersOfAnyPriority(t *testing.T) {
 	for name, tc := range map[string]struct {
 		rival   PodBuilder

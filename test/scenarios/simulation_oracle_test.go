@@ -1,20 +1,35 @@
 package scenarios
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/device"
 	"github.com/berth/berth/internal/engine"
 	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/numa"
 	"github.com/berth/berth/internal/preempt"
 )
+
+// claimant is a job for which pods have been evicted.
+type claimant struct {
+	*corev1.PodTemplateSpec
+	// nodes are where it is to run, and others where all else was at the time.
+	nodes  []string
+	others map[types.UID]string
+}
 
 // judgeNextEviction runs before the first victim of a plan is touched.
 func (s *simulation) judgeNextEviction() {
@@ -23,8 +38,13 @@ func (s *simulation) judgeNextEviction() {
 	}
 	eviction := s.Evictions[s.judged]
 	s.judged++
-	s.awaited[eviction.For] = s.specOf(s.jobs[eviction.For])
+	s.noteStarts()
+	if _, again := s.awaited[eviction.For]; again {
+		s.Fatalf("%s evicts a second time", eviction.For)
+	}
+	s.awaited[eviction.For] = s.claimantOf(s.jobs[eviction.For])
 
+	s.checkBudget(eviction)
 	for _, victim := range eviction.Victims {
 		s.checkMayBeEvicted(victim, eviction)
 	}
@@ -35,6 +55,41 @@ func (s *simulation) judgeNextEviction() {
 	}
 }
 
+func (s *simulation) claims() (claims []*ledger.Claim) {
+	for node := range s.Engine.Ledger().Nodes() {
+		claims = slices.AppendSeq(claims, node.Claims())
+	}
+	return claims
+}
+
+func (s *simulation) claimantOf(members []string) claimant {
+	job := claimant{PodTemplateSpec: s.specOf(members), others: map[types.UID]string{}}
+	for _, claim := range s.claims() {
+		if slices.Contains(members, claim.Pod.Name) {
+			job.nodes = append(job.nodes, claim.Node.Name)
+		} else {
+			job.others[claim.Pod.UID] = claim.Node.Name
+		}
+	}
+	return job
+}
+
+// noteStarts also accepts that a job's room, on a node or in its quota, has since
+// gone to a higher priority.
+func (s *simulation) noteStarts() {
+	plans := s.Plans[s.noted:]
+	s.noted = len(s.Plans)
+	maps.DeleteFunc(s.awaited, func(name string, job claimant) bool {
+		started := slices.ContainsFunc(plans, func(plan *engine.Plan) bool { return slices.Contains(s.jobs[name], plan.Bindings[0].Pod.Name) })
+		return started || slices.ContainsFunc(s.claims(), func(claim *ledger.Claim) bool {
+			rival := slices.Contains(job.nodes, claim.Node.Name) || quotaOf(claim.Pod.Object) != "" && quotaOf(claim.Pod.Object) == quotaOf(job)
+			return rival && claim.Pod.Priority > *job.Spec.Priority && job.others[claim.Pod.UID] != claim.Node.Name
+		})
+	})
+}
+
+func quotaOf(object metav1.Object) string { return object.GetLabels()[keys.LabelQuotaName] }
+
 func namesOfVictims(eviction *engine.Eviction) (names []string) {
 	for _, victim := range eviction.Victims {
 		names = append(names, victim.Pod.Name)
@@ -43,17 +98,52 @@ func namesOfVictims(eviction *engine.Eviction) (names []string) {
 }
 
 func (s *simulation) checkMayBeEvicted(victim preempt.Victim, eviction *engine.Eviction) {
-	pod, claimant := victim.Pod.Object, s.awaited[eviction.For]
-	sameQuota := pod.Labels[keys.LabelQuotaName] == claimant.Labels[keys.LabelQuotaName]
+	pod, job := victim.Pod.Object, s.awaited[eviction.For]
+	sameQuota := quotaOf(pod) == quotaOf(job)
 	switch {
-	case victim.Pod.Kind != model.KindPod || pod.Labels[keys.LabelDisablePreemptible] == "true":
+	case victim.Pod.Kind != model.KindPod || pod.Labels[keys.LabelDisablePreemptible] == "true" || pod.Labels[keys.LabelQuotaPreemptible] == "false":
 		s.Fatalf("%s is protected", pod.Name)
 	case s.Clock.Since(victim.Pod.Started()) < s.minRunTime:
 		s.Fatalf("%s has not had its least run time", pod.Name)
-	case victim.Cause == preempt.ByPriority && (*pod.Spec.Priority >= *claimant.Spec.Priority || !sameQuota):
+	case victim.Cause == preempt.ByPriority && (*pod.Spec.Priority >= *job.Spec.Priority || !sameQuota):
 		s.Fatalf("%s does not outrank %s in its own quota", eviction.For, pod.Name)
-	case victim.Cause == preempt.ByReclaim && (sameQuota || pod.Labels[keys.LabelQuotaName] == ""):
+	case victim.Cause == preempt.ByReclaim && (sameQuota || quotaOf(pod) == ""):
 		s.Fatalf("%s has lent nothing to %s", eviction.For, pod.Name)
+	case victim.Cause == preempt.ByReclaim && s.guaranteed(quotaOf(pod)):
+		s.Fatalf("%s is within its quota's min", pod.Name)
+	}
+}
+
+// guaranteed reports whether a quota uses no more than its min, and the cluster can honour all mins.
+func (s *simulation) guaranteed(name string) bool {
+	cpuOf := func(amounts corev1.ResourceList) int64 { return amounts.Cpu().MilliValue() }
+	used := map[string]int64{}
+	for _, claim := range s.claims() {
+		if !claim.Pod.Terminating {
+			used[quotaOf(claim.Pod.Object)] += claim.Held[corev1.ResourceCPU]
+		}
+	}
+	unpromised := -used[""]
+	for _, node := range All[*corev1.Node](s.Cluster) {
+		unpromised += cpuOf(node.Status.Allocatable)
+	}
+	for _, quota := range All[*sigsv1alpha1.ElasticQuota](s.Cluster) {
+		if quota.Labels[keys.LabelQuotaParent] == "" {
+			unpromised -= cpuOf(quota.Spec.Min)
+		}
+	}
+	return unpromised >= 0 && used[name] <= cpuOf(Get[*sigsv1alpha1.ElasticQuota](s.Cluster, name).Spec.Min)
+}
+
+func (s *simulation) checkBudget(eviction *engine.Eviction) {
+	var disrupted int32
+	for _, victim := range eviction.Victims {
+		if victim.Cause == preempt.ByReclaim && victim.Pod.Object.Labels["app"] == "a" {
+			disrupted++
+		}
+	}
+	if s.allowed != nil && disrupted > *s.allowed {
+		s.Fatalf("%s reclaims %d pods from a budget of %d", eviction.For, disrupted, *s.allowed)
 	}
 }
 
@@ -90,12 +180,25 @@ func (s *simulation) spareable(eviction *engine.Eviction) (sets [][]string) {
 	return sets
 }
 
+// asBound returns a pod that holds just what the claim does.
+func asBound(claim *ledger.Claim) Object {
+	pod := PodBuilder{Pod: claim.Pod.Object.DeepCopy()}.On(claim.Node.Name)
+	if claim.Pod.NodeName == "" {
+		key, cards := device.Annotation(claim.Pod.Devices.Granted)
+		pod.Annotations = labels.Merge(labels.Merge(pod.Annotations, labels.Set{key: cards}), numa.Annotations(claim.Pod, claim.Pod.CPUs.Granted))
+		maps.DeleteFunc(pod.Annotations, func(_, value string) bool { return value == "" })
+	}
+	return pod
+}
+
 // startsDespite asks an engine that may not evict, once all other victims have gone.
 func (s *simulation) startsDespite(spared []string, eviction *engine.Eviction) bool {
 	oracle := New(s, Options{PlainOnly: true, Tune: func(settings *model.Settings) { settings.Preemption.MaxEvictionsPerMinute = ptr.To(0) }})
 	members := s.jobs[eviction.For]
 	for _, node := range All[*corev1.Node](s.Cluster) {
-		oracle.Apply(node)
+		if oracle.Apply(node); s.hardware {
+			oracle.Apply(hardwareOf(node.Name))
+		}
 	}
 	for _, quota := range All[*sigsv1alpha1.ElasticQuota](s.Cluster) {
 		oracle.Apply(quota)
@@ -104,7 +207,7 @@ func (s *simulation) startsDespite(spared []string, eviction *engine.Eviction) b
 		if claim := s.Engine.Ledger().Claim(r.UID); r.Status.NodeName != "" || slices.Contains(members, r.Name) {
 			oracle.Apply(r)
 		} else if claim != nil {
-			oracle.Apply(PodBuilder{Pod: claim.Pod.Object.DeepCopy()}.On(claim.Node.Name))
+			oracle.Apply(asBound(claim))
 		}
 	}
 	for _, stored := range All[*corev1.Pod](s.Cluster) {
@@ -116,8 +219,7 @@ func (s *simulation) startsDespite(spared []string, eviction *engine.Eviction) b
 			oracle.Apply(pod)
 		case claim != nil:
 			// Room that is kept for another job is as good as taken.
-			pod.Spec.NodeName = claim.Node.Name
-			oracle.Apply(pod)
+			oracle.Apply(asBound(claim))
 		}
 	}
 	oracle.Drain()

@@ -14,7 +14,6 @@ import (
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
-	"github.com/berth/berth/internal/engine"
 	. "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/model"
 )
@@ -24,19 +23,28 @@ type simulation struct {
 	*dice
 	*Cluster
 	minRunTime time.Duration
-	leaves     []string
+	// allowed is how many pods of app a may be disrupted at once, if a budget says.
+	allowed *int32
+	leaves  []string
 	// jobs gives, by the name that evictions use for a job, the names of its members.
 	jobs map[string][]string
-	// judged counts the evictions that have been checked, and awaited holds those
-	// whose job has not started yet.
-	judged  int
-	awaited map[string]*corev1.PodTemplateSpec
+	// judged and noted count the evictions and the plans that have been looked at.
+	judged, noted int
+	// awaited holds the jobs that have evicted, and not started yet.
+	awaited map[string]claimant
 }
 
+// Every job that evicts then starts, could have spared no victim and touches no
+// protected pod; and while demand stays the same, evictions stop.
 func TestEvictionsAreNeverForNothing(t *testing.T) {
+	t.Run("by requests", func(t *testing.T) { simulate(t, false) })
+	t.Run("with cards and pinned CPUs", func(t *testing.T) { simulate(t, true) })
+}
+
+func simulate(t *testing.T, hardware bool) {
 	evictions := 0
 	rapid.Check(t, func(t *rapid.T) {
-		s := newSimulation(&dice{T: t})
+		s := newSimulation(&dice{T: t, hardware: hardware})
 		defer s.describeIfFailed()
 		for range rapid.IntRange(4, 10).Draw(t, "rounds") {
 			for range rapid.IntRange(1, 3).Draw(t, "jobs") {
@@ -45,7 +53,11 @@ func TestEvictionsAreNeverForNothing(t *testing.T) {
 			if s.oneIn(3) {
 				s.endOnePod()
 			}
-			s.runToRest(15 * time.Second)
+			if s.oneIn(3) {
+				s.interrupt()
+			} else {
+				s.runToRest(15 * time.Second)
+			}
 		}
 		// Holds form and lapse in this time.
 		s.VictimsLinger = false
@@ -58,7 +70,7 @@ func TestEvictionsAreNeverForNothing(t *testing.T) {
 }
 
 func newSimulation(d *dice) *simulation {
-	s := &simulation{dice: d, minRunTime: pick(d, 0, 0, 45*time.Second), jobs: map[string][]string{}, awaited: map[string]*corev1.PodTemplateSpec{}}
+	s := &simulation{dice: d, minRunTime: pick(d, 0, 0, 45*time.Second), jobs: map[string][]string{}, awaited: map[string]claimant{}}
 	s.Cluster = New(d, Options{Tune: func(settings *model.Settings) { settings.Preemption.MinRunTime = s.minRunTime }})
 	s.VictimsLinger, s.OnEvicted = d.oneIn(2), s.recreate
 	s.RefusesEviction = func(*corev1.Pod) bool {
@@ -66,10 +78,16 @@ func newSimulation(d *dice) *simulation {
 		return false
 	}
 	for i := range rapid.IntRange(1, 3).Draw(d.T, "nodes") {
-		s.Apply(Node(fmt.Sprint("n", i), pick(d, "cpu=4,memory=8Gi", "cpu=6,memory=6Gi")))
+		node := Node(fmt.Sprint("n", i), pick(d, "cpu=4,memory=8Gi", "cpu=6,memory=6Gi"))
+		if d.hardware {
+			d.equip(node)
+			s.Apply(hardwareOf(node.Name))
+		}
+		s.Apply(node)
 	}
 	if d.oneIn(3) {
-		s.Apply(Budget("careful", "app=a", pick[int32](d, 0, 1)))
+		s.allowed = new(pick[int32](d, 0, 1))
+		s.Apply(Budget("careful", "app=a", *s.allowed))
 	}
 	s.plantQuotas()
 	return s
@@ -98,15 +116,19 @@ func (s *simulation) plantQuotas() {
 func (s *simulation) submit() {
 	s.made++
 	name, quota, app := fmt.Sprint("job", s.made), pick(s.dice, s.leaves...), s.app()
-	priority, protected := pick[int32](s.dice, 0, 0, 5, 10), s.oneIn(8)
+	priority, protection := pick[int32](s.dice, 0, 0, 5, 10), ""
+	if s.oneIn(8) {
+		protection = pick(s.dice, keys.LabelDisablePreemptible+"=true", keys.LabelQuotaPreemptible+"=false")
+	}
 	member := func(name string) PodBuilder {
 		pod := Pod(name, pick(s.dice, "cpu=1,memory=1Gi", "cpu=1,memory=3Gi", "cpu=2,memory=1Gi", "cpu=3,memory=2Gi")).Priority(priority).Label("app", app)
 		if quota != "" {
 			pod.InQuota(quota)
 		}
-		if protected {
-			pod.Label(keys.LabelDisablePreemptible, "true")
+		if s.hardware {
+			s.addHardware(pod)
 		}
+		maps.Copy(pod.Labels, Pairs(protection))
 		return pod
 	}
 
@@ -156,6 +178,18 @@ func (s *simulation) endOnePod() {
 	}
 }
 
+// interrupt lets evictions begin, so that the next jobs, and perhaps a new
+// engine, find them half done.
+func (s *simulation) interrupt() {
+	s.Advance(12 * time.Second)
+	s.noteStarts()
+	// Nothing records the room that is kept for a Reservation.
+	reserving := slices.ContainsFunc(slices.Collect(maps.Keys(s.awaited)), func(job string) bool { return strings.HasPrefix(job, "Reservation") })
+	if s.oneIn(2) && !reserving {
+		s.Restart()
+	}
+}
+
 // runToRest ends when several steps in a row have passed without an eviction.
 func (s *simulation) runToRest(step time.Duration) {
 	const quietSteps, limit = 5, 40
@@ -163,7 +197,7 @@ func (s *simulation) runToRest(step time.Duration) {
 		if steps == limit {
 			s.Fatalf("evictions do not stop")
 		}
-		before, plans := len(s.Evicted), len(s.Plans)
+		before := len(s.Evicted)
 		for _, pod := range All[*corev1.Pod](s.Cluster) {
 			if pod.DeletionTimestamp != nil {
 				s.Delete(pod)
@@ -173,7 +207,7 @@ func (s *simulation) runToRest(step time.Duration) {
 		if quiet++; len(s.Evicted) > before {
 			quiet = 0
 		}
-		s.noteStarts(s.Plans[plans:])
+		s.noteStarts()
 		checkNothingOverfull(s, s.Cluster)
 	}
 	if len(s.awaited) > 0 {
@@ -187,7 +221,7 @@ func (s *simulation) describeIfFailed() {
 		return
 	}
 	for _, node := range All[*corev1.Node](s.Cluster) {
-		s.Logf("node %s: %s", node.Name, model.ResourcesOf(node.Status.Allocatable))
+		s.Logf("node %s: %s %v", node.Name, model.ResourcesOf(node.Status.Allocatable), node.Labels)
 	}
 	for _, quota := range All[*sigsv1alpha1.ElasticQuota](s.Cluster) {
 		s.Logf("quota %s: min %s, max %s", quota.Name, model.ResourcesOf(quota.Spec.Min), model.ResourcesOf(quota.Spec.Max))
@@ -196,22 +230,11 @@ func (s *simulation) describeIfFailed() {
 		s.Logf("Reservation %s on %q: %v %v", r.Name, r.Status.NodeName, r.Spec.Template.Labels, requestsOf(&corev1.Pod{Spec: r.Spec.Template.Spec}))
 	}
 	for _, pod := range All[*corev1.Pod](s.Cluster) {
-		s.Logf("pod %s on %q: priority %d, %s, %v, minimum %q, leaving %t. %s", pod.Name, pod.Spec.NodeName, *pod.Spec.Priority, requestsOf(pod),
-			pod.Labels, pod.Annotations[keys.AnnotationGangMinAvailable], pod.DeletionTimestamp != nil, s.Waits()[pod.Name].Message)
+		s.Logf("pod %s on %q: priority %d, %s, %v, minimum %q, leaving %t, [%s]. %s", pod.Name, pod.Spec.NodeName, *pod.Spec.Priority, requestsOf(pod),
+			pod.Labels, pod.Annotations[keys.AnnotationGangMinAvailable], pod.DeletionTimestamp != nil, GrantOf(s, pod.Annotations), s.Waits()[pod.Name].Message)
 	}
-	for _, eviction := range s.Evictions[:min(len(s.Evictions), 20)] {
+	for _, eviction := range s.Evictions[max(len(s.Evictions)-20, 0):] {
 		s.Logf("for %s: %v by %s", eviction.For, namesOfVictims(eviction), eviction.Victims[0].Cause)
-	}
-}
-
-// noteStarts also accepts that the room went to a job of higher priority.
-func (s *simulation) noteStarts(plans []*engine.Plan) {
-	for _, plan := range plans {
-		for _, b := range plan.Bindings {
-			maps.DeleteFunc(s.awaited, func(job string, waiting *corev1.PodTemplateSpec) bool {
-				return slices.Contains(s.jobs[job], b.Pod.Name) || b.Pod.Priority > *waiting.Spec.Priority
-			})
-		}
 	}
 }
 

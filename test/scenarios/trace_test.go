@@ -80,6 +80,12 @@ func TestOnTheTraceNoNodeIsOverfullAndNoWaitingPodFits(t *testing.T) {
 	}
 }
 
+func requestsOf(pod *corev1.Pod) model.Resources {
+	requests := model.ParsePod(pod).Requests
+	requests[corev1.ResourcePods] = 1
+	return requests
+}
+
 func covers(room, requests model.Resources) bool {
 	for name, amount := range requests {
 		if room[name] < amount {

@@ -1,0 +1,69 @@
+package audit_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/test/audit"
+)
+
+// Each case does to a sound cluster what a bug might.
+func TestEachCheckCanFail(t *testing.T) {
+	bind := func(pod *corev1.Pod) { pod.Spec.NodeName, pod.Status.Conditions = "node", nil }
+	copyFrom := func(c *Cluster, from, key string) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) { pod.Annotations[key] = Get[*corev1.Pod](c, from).Annotations[key] }
+	}
+	for want, spoil := range map[string]func(*Cluster){
+		"":                      func(*Cluster) {},
+		"node node is overfull": func(c *Cluster) { Edit(c, "large", bind) },
+		"quota org is over its max": func(c *Cluster) {
+			Edit(c, "over", bind)
+		},
+		"take more cpu than it holds": func(c *Cluster) {
+			Edit(c, "pinned", copyFrom(c, "owner", keys.AnnotationReservationAllocated))
+		},
+		"gpu 0 of node node is handed out twice": func(c *Cluster) {
+			Edit(c, "pinned", copyFrom(c, "card", keys.AnnotationDeviceAllocated))
+		},
+		"CPU 0 of node node is handed out twice": func(c *Cluster) {
+			Edit(c, "card", copyFrom(c, "pinned", keys.AnnotationResourceStatus))
+		},
+		"large waits without a reason": func(c *Cluster) {
+			Edit(c, "large", func(pod *corev1.Pod) { pod.Status.Conditions = nil })
+		},
+		"is still nominated": func(c *Cluster) {
+			Edit(c, "large", func(pod *corev1.Pod) { pod.Status.NominatedNodeName = "node" })
+		},
+		"counts 2 bound members": func(c *Cluster) {
+			Edit(c, "gang", func(group *sigsv1alpha1.PodGroup) { group.Status.Scheduled++ })
+		},
+		"lists the owners":  func(c *Cluster) { c.Delete(Pod("owner", "")) },
+		"which is gone":     func(c *Cluster) { c.Delete(Node("node", "")) },
+		"says that it uses": func(c *Cluster) { c.Delete(Pod("card", "")) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			cards := GPUs("node", 1, "16Gi")
+			c := New(t, Options{}, Node("node", "cpu=8").Offering(cards), cards, Topology("node", "cpu=8"),
+				Quota("org", "cpu=0", "cpu=2").Parent(), Quota("team", "cpu=0", "cpu=8").Under("org"), PodGroup("gang", 1),
+				Reservation(Pod("booked", "cpu=2"), "owns=booked").Reusable(schedulingv1alpha1.AllocatePolicyRestricted))
+			c.Settle()
+			c.Apply(Pod("owner", "cpu=1").Label("owns", "booked"), Pod("pinned", "cpu=2").Pinned().InPodGroup("gang"),
+				Pod("card", "cpu=1,koordinator.sh/gpu=60").InQuota("team"), Pod("over", "cpu=2").InQuota("team"), Pod("large", "cpu=4"))
+			c.ExpectPlaced("booked", "owner", "pinned", "card")
+
+			spoil(c)
+			objects := audit.Of(All[Object](c))
+			err := errors.Join(objects.Overfull(), objects.HandedOutTwice(), objects.OverMax(), objects.FalseStatus())
+			if want == "" && err != nil || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		})
+	}
+}

@@ -39,6 +39,11 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $value }} pods wait after an error."
+  - alert: BerthPanics
+    expr: increase(scheduler_decision_panics_total{job="berth"}[15m]) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: A bug keeps a job from being decided.
   - alert: BerthBrokenGangs
     expr: scheduler_broken_gang_group_number{job="berth"} > 0
     for: 15m

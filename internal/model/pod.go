@@ -92,8 +92,10 @@ func (p *Pod) Pending() bool {
 }
 
 func (p *Pod) parseRequests() {
+	status := &p.Object.Status
 	options := resourcehelper.PodResourcesOptions{
-		UseStatusResources: true,
+		// It triples the work, and changes nothing until a kubelet has reported.
+		UseStatusResources: len(status.ContainerStatuses)+len(status.InitContainerStatuses) > 0 || status.Resources != nil,
 		InPlacePodLevelResourcesVerticalScalingEnabled: true,
 	}
 	requests := resourcehelper.PodRequests(p.Object, options)

@@ -62,6 +62,7 @@ func (c NodeGone) applyTo(e *Engine) {
 }
 
 func (c QuotaSeen) applyTo(e *Engine) {
+	e.writer.Forget(c.Quota.UID)
 	if e.ledger.Quotas.SetQuota(c.Quota) {
 		e.stale.demand = true
 		// More nodes may no longer help the jobs that wait for them, and autoscalers must know.

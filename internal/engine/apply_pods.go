@@ -20,6 +20,9 @@ func (c PodSeen) applyTo(e *Engine) {
 	}
 	before := m.pod
 	m.pod = pod
+	if before != nil && (before.Pending() || pod.Reservation != nil) && versionOf(before) != versionOf(pod) {
+		e.writer.Forget(pod.UID)
+	}
 	if pod.Reservation != nil {
 		e.reservations.Insert(pod.UID)
 		e.planUpkeep(pod)
@@ -126,9 +129,6 @@ func (e *Engine) stopWaiting(m *member) {
 	e.chores.Stop(chore{retryJob, string(m.pod.UID)})
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
 	e.chores.Stop(chore{tellReason, string(m.pod.UID)})
-	if m.told.Code != "" {
-		e.writer.Forget(m.pod.UID)
-	}
 	delete(e.pending, m.pod.UID)
 	m.waiting = nil
 }

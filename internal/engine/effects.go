@@ -37,7 +37,8 @@ type Writer interface {
 	RemoveAnnotation(pod *model.Pod, key string)
 	// CleanUp runs a plugin's own writes on behalf of a pod.
 	CleanUp(pod *model.Pod, run func(context.Context))
-	// Forget drops the status that is waiting for an object.
+	// Forget drops the status that is waiting for an object. It must follow each new
+	// version of the object, as the status is tried again until then.
 	Forget(uid types.UID)
 
 	Record(about model.Ref, event Event)

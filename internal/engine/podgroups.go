@@ -20,6 +20,7 @@ func newPodGroups() podGroups {
 
 func (c PodGroupSeen) applyTo(e *Engine) {
 	e.gangs.SetPodGroup(c.PodGroup)
+	e.writer.Forget(c.PodGroup.UID)
 	e.podGroups.existing.Insert(c.PodGroup.ID)
 	e.warnings.note(c.PodGroup.Ref, ownFaults, c.PodGroup.Faults)
 	e.planPodGroup(c.PodGroup.ID)

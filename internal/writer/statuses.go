@@ -14,7 +14,7 @@ import (
 )
 
 // statuses keeps the latest write for each object, and retries it until it
-// succeeds or no longer applies.
+// succeeds, or is replaced or forgotten.
 type statuses struct {
 	queue workqueue.TypedRateLimitingInterface[statusKey]
 
@@ -90,8 +90,9 @@ func (s *statuses) send(ctx context.Context, key statusKey) (done bool) {
 		return true
 	}
 
-	if err := write.send(ctx); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		if s.queue.NumRequeues(key) == 0 && ctx.Err() == nil {
+	// A conflict need not mean that a newer version is on its way: a webhook can answer so too.
+	if err := write.send(ctx); err != nil && !apierrors.IsNotFound(err) {
+		if s.queue.NumRequeues(key) == 0 && ctx.Err() == nil && !apierrors.IsConflict(err) {
 			klog.FromContext(ctx).Error(err, "Could not update an object; retrying", "kind", write.object.Kind, "object", write.object)
 		}
 		return false

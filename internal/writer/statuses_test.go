@@ -54,12 +54,12 @@ func TestOnlyTheLatestWaitingStatusIsSent(t *testing.T) {
 	})
 }
 
-func TestStatusIsRetriedUntilItIsWrittenOrOutOfDate(t *testing.T) {
-	for _, last := range []int{http.StatusOK, http.StatusConflict, http.StatusNotFound} {
+func TestStatusIsRetriedUntilItIsWrittenOrItsObjectIsGone(t *testing.T) {
+	for _, last := range []int{http.StatusOK, http.StatusNotFound} {
 		synctest.Test(t, func(t *testing.T) {
-			f := start(t, scripted(script{{}, {status: http.StatusInternalServerError}, {status: last}}, nil))
+			f := start(t, scripted(script{{}, {status: http.StatusInternalServerError}, {status: http.StatusConflict}, {status: last}}, nil))
 			f.tell("full")
-			f.wantTold(t, "full", "full", "full")
+			f.wantTold(t, "full", "full", "full", "full")
 		})
 	}
 }

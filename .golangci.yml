@@ -32,6 +32,10 @@ linters:
 
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A test reads better when it names its object, and its inputs are untidy on purpose.
+      - {path: _test\.go, linters: [unparam], text: always receives}
+      - {path: _test\.go, linters: [gocritic], text: mapKey}
 
   settings:
     forbidigo:

@@ -103,7 +103,7 @@ func describeNode(view engine.NodeView) *nodeDetail {
 		}
 	}
 	for i, claim := range view.Claims {
-		t := tenant{Kind: claim.Pod.Kind, Name: claim.Pod.Ref.String(), Held: maps.Clone(claim.Held), Nominated: claim.Kept}
+		t := tenant{Kind: claim.Pod.Kind, Name: claim.Pod.String(), Held: maps.Clone(claim.Held), Nominated: claim.Kept}
 		take := func(name corev1.ResourceName, amount int64) {
 			u := d.Use[name]
 			u.take(amount, t.reserves())

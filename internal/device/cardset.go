@@ -19,7 +19,10 @@ func (s cardSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 // all yields the indexes, lowest first.
 func (s cardSet) all() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for rest := s; rest != 0 && yield(rest.first()); rest &= rest - 1 {
+		for rest := s; rest != 0; rest &= rest - 1 {
+			if !yield(rest.first()) {
+				return
+			}
 		}
 	}
 }

@@ -85,7 +85,7 @@ func (n *node) tabulate(figure func(card *model.Card, free model.CardAmounts) (a
 func (n *node) holdings() map[schedulingv1alpha1.DeviceType]map[string]ByMinor {
 	holdings := map[schedulingv1alpha1.DeviceType]map[string]ByMinor{}
 	note := func(pod *model.Pod, kind model.DeviceKind, minor int32, amounts model.CardAmounts) {
-		name, holder := kind.Type(), pod.Ref.String()
+		name, holder := kind.Type(), pod.String()
 		if holdings[name] == nil {
 			holdings[name] = map[string]ByMinor{}
 		}

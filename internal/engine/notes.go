@@ -70,7 +70,7 @@ func (e *Engine) keptFromJob(o outcome) note {
 	if len(kept) == 0 {
 		return nil
 	}
-	claim := slices.MinFunc(kept, func(a, b *ledger.Claim) int { return cmp.Compare(a.Pod.Ref.String(), b.Pod.Ref.String()) })
+	claim := slices.MinFunc(kept, func(a, b *ledger.Claim) int { return cmp.Compare(a.Pod.String(), b.Pod.String()) })
 	return keptNote{node: claim.Node.Name, other: claim.Pod.Ref}
 }
 

@@ -10,7 +10,7 @@ const (
 	LeastAllocated StrategyType = "LeastAllocated"
 	// MostAllocated prefers the fullest.
 	MostAllocated StrategyType = "MostAllocated"
-	// LeastStranded, which is for GPUs only, prefers the one that leaves the least
+	// LeastStranded is for GPUs only. It prefers the one that leaves the least
 	// capacity that no pod could use.
 	LeastStranded StrategyType = "LeastStranded"
 )

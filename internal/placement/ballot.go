@@ -59,7 +59,7 @@ func (b *ballot) addScaled(raw []int64, weight int64) {
 	}
 	for i, score := range raw {
 		if score != 0 {
-			b.totals[i] += weight * (fwk.MaxNodeScore * score / highest)
+			b.totals[i] += weight * (fwk.MaxScore * score / highest)
 		}
 	}
 }

@@ -72,7 +72,7 @@ func includes(set schedulerconfig.PluginSet, name string) bool {
 func (pr *profile) scoresFitCells() bool {
 	weights := pr.weights[names.NodeResourcesFit] + pr.weights[names.NodeResourcesBalancedAllocation] +
 		pr.features.LoadWeight + pr.features.CPUs.Weight + pr.features.FitPlus.Weight + pr.features.Scarce.Weight
-	return weights <= math.MaxInt32/fwk.MaxNodeScore
+	return weights <= math.MaxInt32/fwk.MaxScore
 }
 
 // podCovered is false for a pod that depends on objects outside the ledger, and

@@ -95,7 +95,7 @@ func (d *decision) scoreByExtenders(ctx context.Context, infos []fwk.NodeInfo) {
 			scores[priority.Host] += priority.Score
 		}
 		for i, info := range infos {
-			d.ballot.totals[i] += scores[info.Node().Name] * weight * (fwk.MaxNodeScore / extenderv1.MaxExtenderPriority)
+			d.ballot.totals[i] += scores[info.Node().Name] * weight * (fwk.MaxScore / extenderv1.MaxExtenderPriority)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (d *decision) fitPlusScore(slot int) int64 {
 		}
 	}
 	if weights == 0 {
-		return fwk.MaxNodeScore
+		return fwk.MaxScore
 	}
 	return sum / weights
 }
@@ -50,7 +50,7 @@ func (d *decision) scarceScore(slot int) int64 {
 		}
 	}
 	if scarce == 0 {
-		return fwk.MaxNodeScore
+		return fwk.MaxScore
 	}
-	return (unused - scarce) * fwk.MaxNodeScore / unused
+	return (unused - scarce) * fwk.MaxScore / unused
 }

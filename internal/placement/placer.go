@@ -197,7 +197,7 @@ func (p *Placer) Suitable(ctx context.Context, subject *Subject) []*ledger.Node 
 	for _, slot := range p.mirror.inOrder() {
 		node := p.mirror.nodes[slot].entry
 		if (class == nil || class.on(ctx, p.mirror, slot).objection == 0) && subject.hint.allows(node.Name) &&
-			!(subject.cards.NeedsCards() && p.ledger.Devices.Judge(int(slot), &subject.cards, device.Scope{}).InventoryGone()) {
+			(!subject.cards.NeedsCards() || !p.ledger.Devices.Judge(int(slot), &subject.cards, device.Scope{}).InventoryGone()) {
 			nodes = append(nodes, node)
 		}
 	}

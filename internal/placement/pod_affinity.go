@@ -181,6 +181,6 @@ func (d *decision) scoreAffinity(preferences sumsByKey) {
 	}
 	weight := d.profile.weights[names.InterPodAffinity]
 	for i, score := range raw {
-		d.ballot.totals[i] += weight * int64(float64(fwk.MaxNodeScore)*(float64(score-lowest)/float64(span)))
+		d.ballot.totals[i] += weight * int64(float64(fwk.MaxScore)*(float64(score-lowest)/float64(span)))
 	}
 }

@@ -70,7 +70,7 @@ func curveThrough(points []schedulerconfig.UtilizationShapePoint) func(int64) in
 	shape := make(helper.FunctionShape, len(points))
 	for i, point := range points {
 		shape[i].Utilization = int64(point.Utilization)
-		shape[i].Score = int64(point.Score) * (fwk.MaxNodeScore / schedulerconfig.MaxCustomPriorityScore)
+		shape[i].Score = int64(point.Score) * (fwk.MaxScore / schedulerconfig.MaxCustomPriorityScore)
 	}
 	return helper.BuildBrokenLinearFunction(shape)
 }
@@ -91,7 +91,7 @@ func (r *resourceScorer) packingScore(slot int) int64 {
 		if !r.prefersFull && r.curve == nil {
 			counted = capacity - counted
 		}
-		score := counted * fwk.MaxNodeScore / capacity
+		score := counted * fwk.MaxScore / capacity
 		if r.curve != nil {
 			if score = r.curve(score); score <= 0 {
 				continue
@@ -120,7 +120,7 @@ func (r *resourceScorer) balanceScore(slot int) int64 {
 			after = append(after, fraction(requested+t.amount, capacity))
 		}
 	}
-	const half = fwk.MaxNodeScore / 2
+	const half = fwk.MaxScore / 2
 	return half + (half+evenness(after)-evenness(before))/2
 }
 
@@ -134,7 +134,7 @@ func evenness(fractions []float64) int64 {
 	} else if len(fractions) > 2 {
 		deviation = standardDeviation(fractions)
 	}
-	return int64((1 - deviation) * float64(fwk.MaxNodeScore))
+	return int64((1 - deviation) * float64(fwk.MaxScore))
 }
 
 func standardDeviation(values []float64) float64 {

@@ -86,9 +86,9 @@ func (d *decision) addLeastCrowded(crowding []float64, slots []int32, weight int
 		if next == len(slots) || slot != slots[next] {
 			continue
 		}
-		score := fwk.MaxNodeScore
+		score := fwk.MaxScore
 		if raw[next] != lowest {
-			score = fwk.MaxNodeScore * (highest + lowest - raw[next]) / highest
+			score = fwk.MaxScore * (highest + lowest - raw[next]) / highest
 		}
 		d.ballot.totals[i] += weight * score
 		next++

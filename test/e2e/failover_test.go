@@ -45,7 +45,7 @@ func TestFailover(t *testing.T) {
 		c.awaitBound("web-3")
 	})
 
-	s.run(t, "a standby whose watches lag does not give the same room away again", func(t *testing.T, c *cluster) {
+	s.run(t, "a standby whose watches lag does not give the same room away again", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "3")
 		c.create(newPod("third", "1").selecting("open", "yes"))
 		leader := c.startReplica()

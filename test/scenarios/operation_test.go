@@ -247,7 +247,7 @@ func TestRewritesApplyOnlyWithTheirGates(t *testing.T) {
 		},
 	} {
 		onTunedAndPlainPaths(t, name, Options{}, func(t *testing.T, options Options) {
-			objects := append(tc.pods, Node("n", "cpu=2,a.io/new=1"))
+			objects := append([]Object{Node("n", "cpu=2,a.io/new=1")}, tc.pods...)
 			New(t, options, objects...).ExpectPlaced(tc.without...)
 			options.Tune = func(s *model.Settings) { s.Rewrites = tc.rewrites }
 			New(t, options, objects...).ExpectPlaced(tc.with...)

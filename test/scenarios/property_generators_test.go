@@ -145,7 +145,7 @@ func (d *dice) pod() PodBuilder {
 		pod.Spec.Overhead = Amounts("cpu=250m")
 	case d.oneIn(12) && len(pod.Spec.InitContainers) == 0:
 		pod.Spec.Resources = &corev1.ResourceRequirements{Requests: Amounts("cpu=6")}
-	case d.oneIn(12):
+	case d.oneIn(10):
 		pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "gate"}}
 	}
 	if d.features {

@@ -20,7 +20,7 @@ import (
 func TestAPlantedBugIsFound(t *testing.T) {
 	t.Parallel()
 	s := newSoak(t)
-	check(t, s.awaitRest(restLimit))
+	check(t, s.awaitRest())
 	expect := func(err error, want string) {
 		t.Helper()
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -30,7 +30,7 @@ func TestAPlantedBugIsFound(t *testing.T) {
 
 	// A pod is told that it does not fit, and is then forgotten.
 	s.create(Pod("forgotten", "cpu=1").Selecting("open=yes"))
-	check(t, s.awaitRest(restLimit))
+	check(t, s.awaitRest())
 	s.pair.Intercept(harness.BindsOf("forgotten"), func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) })
 	s.create(Node("open", "cpu=1").Label("open", "yes"))
 	expect(s.nothingFits(s.read()), "forgotten waits, and fits")
@@ -43,7 +43,7 @@ func TestAPlantedBugIsFound(t *testing.T) {
 		s.pair.Forward.ServeHTTP(w, r)
 	})
 	s.create(Pod("first", "cpu=5"), Pod("second", "cpu=5"))
-	expect(s.awaitRest(restLimit), "node node-1 is overfull")
+	expect(s.awaitRest(), "node node-1 is overfull")
 }
 
 func TestAnEvictionForNothingIsFound(t *testing.T) {

@@ -28,9 +28,9 @@ const (
 
 // watchOver tends the cluster until pending has nothing to say, and returns what it
 // last said if the time runs out. What must never happen is checked at every look.
-func (s *soak) watchOver(limit time.Duration, pending func(state *audit.Cluster, busy bool) error) error {
+func (s *soak) watchOver(pending func(state *audit.Cluster, busy bool) error) error {
 	var last error
-	err := wait.PollUntilContextTimeout(s.t.Context(), pollInterval, limit, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(s.t.Context(), pollInterval, restLimit, true, func(context.Context) (bool, error) {
 		state := s.read()
 		if err := errors.Join(state.Overfull(), state.HandedOutTwice(), state.OverMax(), s.pair.revive()); err != nil {
 			return false, err
@@ -50,7 +50,7 @@ func (s *soak) passTime() error {
 	const requests = 4
 	lease := func(r harness.Request) bool { return strings.Contains(r.Path, "/leases") }
 	enough := s.pair.Count(lease) + requests
-	return s.watchOver(restLimit, func(*audit.Cluster, bool) error {
+	return s.watchOver(func(*audit.Cluster, bool) error {
 		if s.pair.Count(lease) < enough {
 			return errors.New("no replica asks for the lease")
 		}
@@ -59,11 +59,11 @@ func (s *soak) passTime() error {
 }
 
 // awaitRest waits until all is as it should be, and stays so with no further write.
-func (s *soak) awaitRest(limit time.Duration) error {
+func (s *soak) awaitRest() error {
 	var canary PodBuilder
 	var writes int
 	isNews := func(r harness.Request) bool { return isWork(r) && !strings.Contains(r.Path, "/canary") }
-	err := s.watchOver(limit, func(state *audit.Cluster, busy bool) error {
+	err := s.watchOver(func(state *audit.Cluster, busy bool) error {
 		if busy {
 			return errors.New("pods keep coming and going")
 		}

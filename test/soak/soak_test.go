@@ -89,7 +89,7 @@ func (s *soak) round() error {
 	for _, lift := range lifts {
 		lift()
 	}
-	return s.awaitRest(restLimit)
+	return s.awaitRest()
 }
 
 func pick[Value any](s *soak, values ...Value) Value { return values[s.IntN(len(values))] }

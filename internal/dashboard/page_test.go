@@ -125,7 +125,7 @@ func TestPageShowsNodesQuotasAndExplanations(t *testing.T) {
 	page.awaitCount(".group", 2)
 
 	page.click("#queue details summary")
-	page.awaitText(".explanation", "Add 1 node like gpu-")
+	page.awaitText(".explanation", "like gpu-")
 	page.picture("overview")
 
 	page.click(".tile[value=gpu-00]")

@@ -77,10 +77,8 @@ func (w *Writer) settle(ctx context.Context, t target, err error) error {
 			return fmt.Errorf("binding rejected: %w", err)
 		}
 
-		select {
-		case <-ctx.Done():
+		if !w.pause(ctx, delay) {
 			return context.Cause(ctx)
-		case <-w.clock.After(delay):
 		}
 		if err = t.bind(ctx); err == nil {
 			return nil

@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +20,9 @@ import (
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/preempt"
 )
+
+// The pauses between tries double, and add up to under a minute.
+const firstEvictionRetry, lastEvictionRetry = 100 * time.Millisecond, 30 * time.Second
 
 // Evict implements [engine.Writer].
 func (w *Writer) Evict(eviction *engine.Eviction) { w.evictions.Add(eviction) }
@@ -33,7 +38,7 @@ func (w *Writer) serveEvictions(ctx context.Context) {
 	}
 }
 
-// carryOut stops at the first refusal. So that this costs as few pods as can be,
+// carryOut stops at the first lasting refusal. So that this costs as few pods as can be,
 // it tries every eviction dry first, and comes last to those that cannot be refused.
 func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine.EvictionEnded {
 	var reclaimed, preempted []*model.Pod
@@ -49,9 +54,14 @@ func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine
 	if len(eviction.Victims) > 1 {
 		run.each(ctx, reclaimed, func(pod *model.Pod) error { return w.requestEviction(ctx, pod, []string{metav1.DryRunAll}) })
 	}
-	if !w.calledOff(eviction.Withdrawn()) {
+	for delay := firstEvictionRetry; !w.calledOff(eviction.Withdrawn()); delay *= 2 {
 		run.each(ctx, reclaimed, func(pod *model.Pod) error { return run.reclaim(ctx, pod) })
 		run.each(ctx, preempted, func(pod *model.Pod) error { return run.preempt(ctx, pod) })
+		// To give up over a passing error now would waste the victims that have gone.
+		if run.refused == "" || run.forGood || len(run.left) == 0 || delay > lastEvictionRetry || !w.pause(ctx, delay) {
+			break
+		}
+		run.refused = ""
 	}
 
 	ended := engine.EvictionEnded{Eviction: eviction, Refused: run.refused}
@@ -63,6 +73,21 @@ func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine
 	return ended
 }
 
+// pause reports false if ctx ends first.
+func (w *Writer) pause(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-w.clock.After(delay):
+		return true
+	}
+}
+
+func refusedForGood(err error) bool {
+	return apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) || errors.Is(err, errMayNotEvict) ||
+		refusedOutright(err) && !apierrors.IsTooManyRequests(err)
+}
+
 type evictionRun struct {
 	*engine.Eviction
 	writer *Writer
@@ -70,15 +95,17 @@ type evictionRun struct {
 	mu      sync.Mutex
 	left    map[types.UID]bool
 	refused types.UID
+	// forGood says that another try would be refused too.
+	forGood bool
 }
 
 // each does nothing more once a victim has been refused.
 func (r *evictionRun) each(ctx context.Context, victims []*model.Pod, do func(*model.Pod) error) {
 	inParallel(len(victims), func(i int) {
 		r.mu.Lock()
-		stopped := r.refused != ""
+		skip := r.refused != "" || r.left[victims[i].UID]
 		r.mu.Unlock()
-		if stopped {
+		if skip {
 			return
 		}
 		err := do(victims[i])
@@ -93,9 +120,9 @@ func (r *evictionRun) each(ctx context.Context, victims []*model.Pod, do func(*m
 		if errors.Is(whereabouts, errGone) || stored.DeletionTimestamp != nil {
 			r.left[victims[i].UID] = true
 		} else {
-			r.refused = victims[i].UID
+			r.refused, r.forGood = victims[i].UID, r.forGood || refusedForGood(err)
 			if !errors.Is(err, errMayNotEvict) {
-				klog.FromContext(ctx).Info("Could not evict a pod; planning again", "pod", victims[i].Ref, "for", r.For, "err", err)
+				klog.FromContext(ctx).Info("Could not evict a pod", "pod", victims[i].Ref, "for", r.For, "err", err)
 			}
 		}
 	})

@@ -109,6 +109,37 @@ func TestEvictionCostsAsFewPodsAsItCan(t *testing.T) {
 	}
 }
 
+func TestHalfDoneEvictionOutlastsAPassingError(t *testing.T) {
+	const budget = `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 429, "details": {"causes": [{"reason": "DisruptionBudget"}]}}`
+	for name, test := range map[string]struct {
+		failure         reply
+		failures, tries int
+		stays           bool
+	}{
+		"an overloaded server": {reply{status: http.StatusTooManyRequests}, 3, 4, false},
+		"a broken connection":  {reply{}, 3, 4, false},
+		"an error for ever":    {reply{status: http.StatusInternalServerError}, 99, 10, true},
+		"a budget":             {reply{http.StatusTooManyRequests, budget}, 99, 1, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				tries := 0
+				f := start(t, func(c call) reply {
+					if stepOf(c) == "delete p" {
+						if tries++; tries <= test.failures {
+							return test.failure
+						}
+					}
+					return evictionServer{}.answer(c)
+				})
+				if ended := f.evict([]string{"r"}, []string{"p"}); tries != test.tries || (len(ended.Stay) > 0) != test.stays {
+					t.Errorf("%q stay after %d tries, want %t after %d", ended.Stay, tries, test.stays, test.tries)
+				}
+			})
+		})
+	}
+}
+
 func TestEvictionIsInTheServedVersionAndNamesItsPod(t *testing.T) {
 	for _, version := range []string{"v1beta1", "v1"} {
 		synctest.Test(t, func(t *testing.T) {

@@ -22,8 +22,8 @@ import (
 
 const (
 	pollInterval = 100 * time.Millisecond
-	// restLimit is well over a watch's longest backoff and a refused victim's rest together.
-	restLimit = 3 * time.Minute
+	// restLimit is over a watch's longest backoff and a refused victim's rest together.
+	restLimit = 2 * time.Minute
 )
 
 // watchOver tends the cluster until pending has nothing to say, and returns what it

@@ -104,10 +104,11 @@ func (f *fit) fits(slot int) bool {
 	return true
 }
 
-// distance is how far the node is from fitting, in multiples of the requests. One that
-// is too small even when empty is further than any that is only full.
+// tooSmall is the distance of a node that could not hold the pod even when empty.
+const tooSmall = 1000
+
+// distance is how far the node is from fitting, in multiples of the requests.
 func (f *fit) distance(slot int) float64 {
-	const tooSmall = 1000
 	distance := 0.0
 	for i := range f.needs {
 		need := &f.needs[i]

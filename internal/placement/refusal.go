@@ -135,7 +135,8 @@ func (d *decision) mentionsReservations() bool {
 }
 
 func (d *decision) finishRefusal(r *Refusal) *Refusal {
-	if miss := &r.nearest; miss.distance > 0 {
+	// A node that is only busy, or short of cards or CPUs, is nearer than one that is too small.
+	if miss := &r.nearest; miss.distance > 0 && (miss.distance < tooSmall || len(r.remarks()) == 0) {
 		d.fit.credit(d.offers.on(miss.slot))
 		miss.name, miss.shortage = d.mirror.nodes[miss.slot].entry.Name, d.fit.shortage(int(miss.slot))
 		d.fit.credit(nil)

@@ -34,7 +34,7 @@ func TestAdvice(t *testing.T) {
 			node := fmt.Sprint("node-", i)
 			c.addNode(node, cpu)
 			for n := range 3 {
-				c.createOnceAdmitted(newPod(fmt.Sprint("old-", i, n), "1300m").priority(1 + (i+n)%3).on(node))
+				c.createOnceAdmitted(newPod(fmt.Sprintf("old-%d-%d", i, n), "1300m").priority(1 + (i+n)%3).on(node))
 			}
 		}
 		scheduler := c.startBerth()

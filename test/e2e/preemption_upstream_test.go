@@ -85,16 +85,16 @@ func TestEvictsTheSamePodsAsKubeScheduler(t *testing.T) {
 	}
 	var theirs, ours [][]string
 
-	s.run(t, "kube-scheduler", func(t *testing.T, c *cluster) {
-		version, err := c.client.Discovery().ServerVersion()
-		check(t, err)
-		theirs = victimsOf(c, contests, c.newScheduler(kubeScheduler).as(stockAccount).flags("--emulated-version="+version.Major+"."+version.Minor))
+	s.run(t, "kube-scheduler", func(_ *testing.T, c *cluster) {
+		c.needs(sinceDRA)
+		theirs = victimsOf(c, contests, c.newScheduler(kubeScheduler).as(stockAccount).flags(fmt.Sprint("--emulated-version=1.", c.minor)))
 	})
 	s.run(t, "Berth", func(_ *testing.T, c *cluster) {
+		c.needs(sinceDRA)
 		ours = victimsOf(c, contests, c.newScheduler(berth).flags("--scheduler-names="+corev1.DefaultSchedulerName))
 	})
 	if theirs == nil || ours == nil {
-		return // One has failed, or -run has left it out.
+		return // One has failed or been skipped, or -run has left it out.
 	}
 	for i, k := range contests {
 		if !slices.Equal(ours[i], theirs[i]) {

@@ -25,6 +25,7 @@ profiles:
 	}
 
 	s.run(t, "a guarantee comes back as far as a budget allows", func(t *testing.T, c *cluster) {
+		c.needs(sinceStableBudgets)
 		scheduler := lent(c)
 		c.addReplicaSet(2, newPod("batch", "1").inQuota("borrower"))
 		c.addReplicaSet(2, newPod("service", "1").inQuota("borrower"))

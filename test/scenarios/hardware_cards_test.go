@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,6 +60,10 @@ func TestCardsComeFromTheTightestScope(t *testing.T) {
 func TestSliversAreNoCard(t *testing.T) {
 	c := New(t, Options{}, append(gpuNode(GPUs("n", 2, "16Gi")), share("a", "60"), share("b", "60"), share("c", "60"))...)
 	c.ExpectWaiting("c", model.Unschedulable, "Insufficient gpu devices", "60% free on 0 of its 2 gpu devices", "the next has 40%")
+	c.Apply(Node("no-gpus", "cpu=64"))
+	if c.Advance(time.Minute); strings.Contains(c.Waits()["c"].Message, "nearest fit") {
+		t.Errorf("a node without GPUs is called near: %s", c.Waits()["c"].Message)
+	}
 	c.Restart()
 	expectGrants(t, c, grants{"a": "gpu0", "b": "gpu1"})
 	c.Delete(share("b", "60"))

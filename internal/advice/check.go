@@ -73,12 +73,20 @@ func (a *Advisor) faultsOf(pod *model.Pod) model.Faults {
 	if !a.answersTo(pod.Profile) {
 		return nil
 	}
+	faults := slices.Clone(pod.Faults)
 	if stored, isPod := a.replica.Object(replica.KeyFor(pod.Ref)).(*corev1.Pod); isPod && pod.NodeName != "" {
 		replacement := *stored
 		replacement.Spec.NodeName = ""
-		return slices.Concat(pod.Faults, a.config.Settings.ParsePod(&replacement).Faults)
+		faults = append(faults, a.config.Settings.ParsePod(&replacement).Faults...)
 	}
-	return pod.Faults
+	// A bad minimum blocks its gang unless another member has a good one.
+	if bad := pod.Gang.BadMin; bad != nil {
+		gang, _ := a.engine.ViewGang(pod.Gang.ID)
+		for i := range faults {
+			faults[i].Blocking = faults[i].Blocking || faults[i] == *bad && gang.Spec == nil
+		}
+	}
+	return faults
 }
 
 type problems map[model.Fault][]Object

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -166,7 +167,7 @@ func (e *Explanation) describeSettled(members map[Object]*model.Pod) {
 func (a *Advisor) membersOf(object Object) (map[Object]*model.Pod, error) {
 	members := map[Object]*model.Pod{}
 	for _, pod := range a.members {
-		if a.belongs(pod, object) {
+		if belongs(pod, object) {
 			members[replica.KeyFor(pod.Ref)] = pod
 		}
 	}
@@ -174,7 +175,7 @@ func (a *Advisor) membersOf(object Object) (map[Object]*model.Pod, error) {
 		return members, nil
 	}
 	for _, pod := range a.members {
-		if a.belongs(pod, Object{Kind: object.Kind, Namespace: pod.Object.Namespace, Name: object.Name}) {
+		if belongs(pod, Object{Kind: object.Kind, Namespace: pod.Object.Namespace, Name: object.Name}) {
 			return nil, fmt.Errorf("%s does not exist, but there is one in namespace %s", object, pod.Object.Namespace)
 		}
 	}
@@ -184,26 +185,24 @@ func (a *Advisor) membersOf(object Object) (map[Object]*model.Pod, error) {
 	return nil, fmt.Errorf("%s does not exist", object)
 }
 
-func (a *Advisor) belongs(pod *model.Pod, object Object) bool {
+func belongs(pod *model.Pod, object Object) bool {
 	switch object.Kind {
 	case model.KindPod, model.KindReservation:
 		return replica.KeyFor(pod.Ref) == object
 	case model.KindPodGroup:
 		return string(pod.Gang.ID) == object.Namespace+"/"+object.Name
 	}
-	return pod.Namespace == object.Namespace && a.ownedBy(pod.Object, object)
+	return pod.Namespace == object.Namespace && ownedBy(pod.Object, object)
 }
 
-func (a *Advisor) ownedBy(owned metav1.Object, object Object) bool {
-	owner := metav1.GetControllerOfNoCopy(owned)
-	if owner == nil {
+// ownedBy knows a Deployment's pods by their ReplicaSet's name, so that a snapshot need not have it.
+func ownedBy(pod *corev1.Pod, object Object) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	switch {
+	case owner == nil:
 		return false
+	case object.Kind == KindDeployment:
+		return owner.Kind == "ReplicaSet" && owner.Name == object.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	}
-	key := Object{Kind: model.Kind(owner.Kind), Namespace: object.Namespace, Name: owner.Name}
-	if set := a.replica.Object(key); set != nil && owner.Kind == "ReplicaSet" {
-		if above := metav1.GetControllerOfNoCopy(set); above != nil && string(object.Kind) == above.Kind && object.Name == above.Name {
-			return true
-		}
-	}
-	return key == object
+	return owner.Kind == string(object.Kind) && owner.Name == object.Name
 }

@@ -37,6 +37,8 @@ type QueuedJob struct {
 	State State `json:"state"`
 	// Obstacle is the first that a waiting job meets.
 	Obstacle *Obstacle `json:"obstacle,omitempty"`
+	// Evictions counts the pods that must go for a job that fits.
+	Evictions int `json:"evictions,omitempty"`
 }
 
 // Queue is what waits for the scheduler.
@@ -61,6 +63,8 @@ func (a *Advisor) Queue(ctx context.Context) (*Queue, error) {
 		queued := QueuedJob{Job: a.describeJob(job, len(queue.Jobs)+1), State: Fits}
 		if still, waits := a.refused[job.Members[0].UID]; waits && !a.due.placedAny(job.Members) {
 			queued.State, queued.Obstacle = Waiting, new(a.obstacleOf(still))
+		} else {
+			queued.Evictions = len(a.due.outcomeOf(job).Evictions)
 		}
 		queue.Jobs = append(queue.Jobs, queued)
 	}

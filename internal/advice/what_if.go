@@ -110,7 +110,7 @@ func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) {
 	for _, w := range p.Workloads {
 		replaced := 0
 		for _, pod := range a.members {
-			if !pod.Finished && a.belongs(pod, w.Object) {
+			if !pod.Finished && belongs(pod, w.Object) {
 				a.replica.Delete(replica.KeyFor(pod.Ref))
 				replaced++
 			}

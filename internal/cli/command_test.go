@@ -75,6 +75,10 @@ func TestCommands(t *testing.T) {
 		{line: "what-if -f -", stdin: "{apiVersion: v1, kind: Pdo, metadata: {name: x}}", status: 1, want: []string{`unknown kind "Pdo"`}},
 		{line: "what-if -f -", stdin: pod("1", "priorityClassName: none"), status: 1, want: []string{`PriorityClass "none" does not exist`}},
 		{line: "what-if -f -", stdin: strings.Replace(deployment, "3", "2000000", 1), status: 1, want: []string{"from 0 to 150000"}},
+		{line: "what-if -f -", stdin: pod("1GB", ""), status: 1, want: []string{`spec.containers[0].resources.requests.cpu`, `"1GB" is not a quantity`}},
+		{line: "what-if -f -", stdin: strings.Replace(deployment, `"1"`, "two", 1), status: 1, want: []string{`spec.template.spec.containers[0].resources.requests.cpu`}},
+		{line: "what-if -f -", stdin: strings.Replace(deployment, "app: api", "app: apo", 1), status: 1, want: []string{"spec.selector does not match"}},
+		{line: "what-if -f - -n ml2", stdin: "{apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}\n---\n" + pod("1", ""), status: 1, want: []string{`namespace "ml2" does not exist`}},
 		{line: "what-if -f missing.yaml", status: 1, want: []string{"missing.yaml: no such file"}},
 	} {
 		t.Run(tc.line, func(t *testing.T) {
@@ -85,6 +89,32 @@ func TestCommands(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnswersOnOtherClusters(t *testing.T) {
+	const containers = `containers: [{name: main, resources: {requests: {cpu: 4}}}]`
+	for _, tc := range []struct {
+		line, more string
+		status     int
+		want       []string
+	}{
+		{line: "explain deploy/api", want: []string{"Deployment default/api is waiting."}, more: `{apiVersion: v1, kind: Pod, spec: {` + containers + `},
+			metadata: {name: x, labels: {pod-template-hash: abc}, ownerReferences: [{kind: ReplicaSet, name: api-abc, controller: true}]}}`},
+		{line: "queue", want: []string{"it can start by evicting 1 pod"}, more: pod("4", "priority: 9")},
+		{line: "explain new", want: []string{"it can start by evicting 1 pod", "They must leave first."}, more: pod("4", "priority: 9")},
+		{line: "what-if --remove-node a", status: 3, want: []string{"default/new:\n No node will do (1 of 1: didn't match", "default/web:\n No node will do (1 of 1: Insufficient cpu"},
+			more: pod("1", "nodeName: a, nodeSelector: {kubernetes.io/hostname: a}")},
+		{line: "check", status: 3, want: []string{"Blocking: Pod default/x"}, more: `{apiVersion: v1, kind: Pod, spec: {` + containers + `},
+			metadata: {name: x, annotations: {gang.scheduling.koordinator.sh/name: g, gang.scheduling.koordinator.sh/min-available: two}}}`},
+		{line: "quotas --config testdata/no-features.yaml", want: []string{"the plugin ElasticQuota is not enabled in profile default-scheduler, although it is used by 2 pods"}},
+	} {
+		out, status := run(t, readCluster(t)+"---\n"+strings.ReplaceAll(tc.more, "\t", " "), "berth --snapshot - "+tc.line)
+		for _, want := range tc.want {
+			if !strings.Contains(out, want) || status != tc.status {
+				t.Errorf("%s: want status %d and %q, but got %d and:\n%s", tc.line, tc.status, want, status, out)
+			}
+		}
 	}
 }
 

@@ -26,20 +26,31 @@ func printExplanation(p *page, e *advice.Explanation, now time.Time) {
 	case advice.Placed:
 		p.line(0, name, plain(" is not waiting for the scheduler: it is "), styled(green, "on "+nodesOf(*e.Outcome)), plain("."))
 	case advice.Fits:
-		p.line(0, name, plain(" is waiting, but "), styled(green, "the cluster has room for it"), plain("."))
-		printJob(p, e, now)
-		p.line(0)
-		printOutcome(p, 0, *e.Outcome)
-		if e.Reported != "" {
-			p.linef(0, "The scheduler last said: %s", e.Reported)
-		}
-		p.linef(0, "If it does not start in a moment, check that the scheduler is running, and has this configuration.")
+		printFits(p, e, now)
 	case advice.Waiting:
 		p.line(0, name, plain(" is "), styled(yellow, "waiting"), plain("."))
 		printJob(p, e, now)
 		printObstacles(p, e)
 		printSuggestions(p, e, now)
 	}
+}
+
+func printFits(p *page, e *advice.Explanation, now time.Time) {
+	verdict, outlook := styled(green, "the cluster has room for it"), "If it does not start in a moment"
+	if evictions := e.Outcome.Evictions; len(evictions) > 0 {
+		verdict, outlook = styled(yellow, "it can start by evicting "+advice.Count(len(evictions), "pod")), "They must leave first. If it then does not start"
+		if slices.ContainsFunc(evictions, func(victim advice.Eviction) bool { return victim.Cause == preempt.ByReclaim }) {
+			outlook = "Borrowed room is taken back once the job has waited for delayEvictTime. If it then does not start"
+		}
+	}
+	p.line(0, styled(bold, e.Object.String()), plain(" is waiting, but "), verdict, plain("."))
+	printJob(p, e, now)
+	p.line(0)
+	printOutcome(p, 0, *e.Outcome)
+	if e.Reported != "" {
+		p.linef(0, "The scheduler last said: %s", e.Reported)
+	}
+	p.linef(0, "%s, check that the scheduler is running, and has this configuration.", outlook)
 }
 
 func printJob(p *page, e *advice.Explanation, now time.Time) {

@@ -57,6 +57,8 @@ func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool)
 		reason := styled(green, "the cluster has room for it")
 		if job.Obstacle != nil {
 			reason = plain(job.Obstacle.Summary)
+		} else if job.Evictions > 0 {
+			reason = styled(yellow, "it can start by evicting "+advice.Count(job.Evictions, "pod"))
 		}
 		rows[i] = []span{
 			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(strings.ToLower(string(job.Object.Kind)) + "/" + job.Object.Name),

@@ -74,6 +74,7 @@ func (o *options) open(ctx context.Context, why purpose, p *progress) (*session,
 	if s.Advisor, err = advice.New(ctx, cluster, cfg); err != nil {
 		return nil, fmt.Errorf("starting the engine: %w", err)
 	}
+	s.basis.Warnings = append(s.basis.Warnings, s.SwitchedOff()...)
 	trials := 0
 	s.OnTrial = func() {
 		trials++

@@ -115,15 +115,14 @@ func printForecast(p *page, f *advice.Forecast, _ time.Time) {
 	}
 }
 
-// printWorkload gives the reason of the first member that waits, and counts those that do.
+// printWorkload counts the members that wait.
 func printWorkload(p *page, w advice.Workload) (waiting int) {
 	var nodes []string
-	var obstacle *advice.Obstacle
 	for _, member := range w.Members {
 		if member.Obstacle == nil {
 			nodes = append(nodes, placeOf(member.Node, member.Reservation))
-		} else if waiting++; obstacle == nil {
-			obstacle = member.Obstacle
+		} else {
+			waiting++
 		}
 	}
 	name := styled(bold, w.Object.String())
@@ -142,9 +141,31 @@ func printWorkload(p *page, w advice.Workload) (waiting int) {
 	default:
 		p.line(0, name, plain(": "), styled(yellow, fmt.Sprintf("%d of %d would wait", waiting, len(w.Members))), plain("; the rest would go to "+tally(nodes)))
 	}
-	if obstacle != nil {
-		p.linef(itemIndent, "%s", sentence(obstacle.Summary))
-		printFigures(p, itemIndent, *obstacle)
-	}
+	printReasons(p, w.Members)
 	return waiting
+}
+
+// printReasons gives each reason once, with its members.
+func printReasons(p *page, members []advice.Fate) {
+	const few = 10
+	var reasons []*advice.Obstacle
+	names := map[string][]string{}
+	for _, member := range members {
+		if o := member.Obstacle; o != nil {
+			if names[o.Summary] == nil {
+				reasons = append(reasons, o)
+			}
+			names[o.Summary] = append(names[o.Summary], nameOf(member.Object))
+		}
+	}
+	for _, o := range reasons[:min(len(reasons), few)] {
+		if len(members) > 1 {
+			p.line(itemIndent, styled(faint, some(names[o.Summary])+":"))
+		}
+		p.linef(itemIndent, "%s", sentence(o.Summary))
+		printFigures(p, detailIndent, *o)
+	}
+	if len(reasons) > few {
+		p.linef(itemIndent, "and %d more reasons, which -o json lists", len(reasons)-few)
+	}
 }

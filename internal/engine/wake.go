@@ -22,6 +22,8 @@ const (
 const (
 	// staleAfter is how old the figures in a parked job's reason may grow.
 	staleAfter = time.Minute
+	// refreshPerJob spaces the refreshes that come sooner, because some room was freed.
+	refreshPerJob = 200 * time.Millisecond
 
 	// allowance is how many decisions' worth of retries and searches may go by
 	// before fresh jobs get as many turns.
@@ -104,9 +106,12 @@ func (e *Engine) wakeJobs() {
 	if changes.Topics&victimTopic != 0 {
 		e.waking.lastLook = 0
 	}
+	outdated := e.clock.Now().Add(retellAfter + time.Duration(e.queue.ParkedCount())*refreshPerJob)
 	for j := range e.queue.Parked(queue.Interest(changes.Topics)) {
 		if e.mayHelp(&changes, j) {
 			e.enqueue(j)
+		} else if changes.Topics&j.obstacles.topics&placement.Room != 0 {
+			e.queue.StaleBy(j, outdated)
 		}
 	}
 	e.waking.progressed = nil

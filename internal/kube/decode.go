@@ -2,11 +2,13 @@ package kube
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
@@ -31,6 +33,18 @@ func DecodeParts[Object any, Pointer interface {
 	return object, faults
 }
 
+// NameField puts the fields at fault in place of an error of decode that names none.
+func NameField(err error, document []byte, decode func([]byte) error) error {
+	if err == nil {
+		return nil
+	}
+	var faults model.Faults
+	if prune(document, "", decode, &faults); len(faults) == 0 || faults[0].Field == "" {
+		return err
+	}
+	return errors.New(faults.String())
+}
+
 // prune returns value without the parts on which try fails, or nil if it fails
 // on value as a whole. try decodes its argument in value's place.
 func prune(value json.RawMessage, path string, try func([]byte) error, faults *model.Faults) json.RawMessage {
@@ -45,6 +59,9 @@ func prune(value json.RawMessage, path string, try func([]byte) error, faults *m
 	var items jsonList
 	if json.Unmarshal(value, &items) == nil && try([]byte("[]")) == nil {
 		return pruneItems(items, path, try, faults)
+	}
+	if errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrSuffix) {
+		err = fmt.Errorf("%.64s is not a quantity such as 2, 500m or 4Gi", value)
 	}
 	*faults = append(*faults, model.Fault{
 		Field: strings.TrimPrefix(path, "."), Problem: "cannot be read: " + err.Error(), Blocking: strings.HasPrefix(path, ".spec"),

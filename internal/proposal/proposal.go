@@ -12,9 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	strictjson "sigs.k8s.io/json"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/snapshot"
@@ -175,6 +177,10 @@ func (b *builder) identify(object replica.Object, d document.Document, namespace
 
 func (b *builder) add(object replica.Object) error {
 	workload := Workload{Object: replica.KeyOf(object)}
+	// A file need not list any namespace, but a server always has this one.
+	if namespace := workload.Object.Namespace; namespace != "" && b.hasNamespace(metav1.NamespaceSystem) && !b.hasNamespace(namespace) {
+		return fmt.Errorf("namespace %q does not exist", namespace)
+	}
 	switch o := object.(type) {
 	case *schedulingv1alpha1.Reservation:
 		o.Status = schedulingv1alpha1.ReservationStatus{}
@@ -200,10 +206,16 @@ func (b *builder) add(object replica.Object) error {
 	return nil
 }
 
+func (b *builder) hasNamespace(name string) bool {
+	return b.known[replica.Key{Kind: "Namespace", Name: name}] != nil
+}
+
 func decodeAs[T any, P interface {
 	*T
 	replica.Object
 }](data []byte) (replica.Object, error) {
 	object := new(T)
-	return P(object), model.DecodeJSON(data, object, document.UnmarshalStrict)
+	return P(object), kube.NameField(model.DecodeJSON(data, object, document.UnmarshalStrict), data, func(part []byte) error {
+		return model.DecodeJSON(part, new(T), strictjson.UnmarshalCaseSensitivePreserveInts)
+	})
 }

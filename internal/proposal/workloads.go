@@ -42,6 +42,7 @@ func workloadDecoder(kind schema.GroupVersionKind) func([]byte) (replica.Object,
 type replicas struct {
 	count    int32
 	template corev1.PodTemplateSpec
+	selector *metav1.LabelSelector
 	owner    *metav1.OwnerReference
 	// labels are added to the template's.
 	labels labels.Set
@@ -74,11 +75,14 @@ func (b *builder) replicasOf(object replica.Object) replicas {
 		return r
 	case *appsv1.ReplicaSet:
 		b.Objects = append(b.Objects, o)
-		return replicas{count: ptr.Deref(o.Spec.Replicas, 1), template: o.Spec.Template, owner: ownedBy(appsv1.SchemeGroupVersion, "ReplicaSet")}
+		return replicas{
+			count: ptr.Deref(o.Spec.Replicas, 1), template: o.Spec.Template, selector: o.Spec.Selector,
+			owner: ownedBy(appsv1.SchemeGroupVersion, "ReplicaSet"),
+		}
 	case *appsv1.StatefulSet:
 		b.Objects = append(b.Objects, o)
 		return replicas{
-			count: ptr.Deref(o.Spec.Replicas, 1), template: o.Spec.Template,
+			count: ptr.Deref(o.Spec.Replicas, 1), template: o.Spec.Template, selector: o.Spec.Selector,
 			owner: ownedBy(appsv1.SchemeGroupVersion, "StatefulSet"), claims: o.Spec.VolumeClaimTemplates,
 		}
 	case *corev1.ReplicationController:
@@ -104,6 +108,9 @@ func (b *builder) replicasOf(object replica.Object) replicas {
 
 func (b *builder) addReplicas(workload *Workload, object replica.Object) error {
 	r := b.replicasOf(object)
+	if selector, err := metav1.LabelSelectorAsSelector(r.selector); r.selector != nil && (err != nil || !selector.Matches(labels.Merge(r.template.Labels, r.labels))) {
+		return fmt.Errorf("%s: spec.selector does not match the template's labels", workload.Object)
+	}
 	if r.count < 0 || len(b.made)+int(r.count) > MaxPods {
 		return fmt.Errorf("%s asks for %d pods: all manifests together may have from 0 to %d", workload.Object, r.count, MaxPods)
 	}

@@ -124,6 +124,12 @@ func (q *Queue[Job]) Parked(change Interest) iter.Seq[Job] {
 	}
 }
 
+// StaleBy brings a parked job's refresh forward.
+func (q *Queue[Job]) StaleBy(job Job, at time.Time) { q.refresh.Set(job, at) }
+
+// ParkedCount is the number of parked jobs.
+func (q *Queue[Job]) ParkedCount() int { return len(q.interests) }
+
 // PopStale removes and returns a job that has been parked for long enough.
 func (q *Queue[Job]) PopStale(now time.Time) (Job, bool) {
 	job, found := q.refresh.PopDue(now)

@@ -144,6 +144,9 @@ func TestBooksAreAFunctionOfTheObjects(t *testing.T) {
 			w.checkRoom(t, books)
 			checkMatching(t, books, drawPod(t))
 			rebuilt := w.rebuild()
+			for _, rule := range books.index.rules {
+				rule.askedIn, rule.matched = 0, false
+			}
 			if !reflect.DeepEqual(books.bookings, rebuilt.bookings) || !maps.Equal(books.policies, rebuilt.policies) ||
 				!reflect.DeepEqual(books.index.bySubject, rebuilt.index.bySubject) || branches(&books.index.byOwner) != branches(&rebuilt.index.byOwner) {
 				t.Fatal("the books differ from rebuilt ones")
@@ -157,7 +160,7 @@ func TestBooksAreAFunctionOfTheObjects(t *testing.T) {
 			books.RemoveOwner(key[0], key[1])
 		}
 		if left := len(books.bookings) + len(books.owners) + len(books.policies) + len(books.index.all) +
-			len(books.index.bySubject) + branches(&books.index.byOwner); left > 0 {
+			len(books.index.bySubject) + len(books.index.rules) + branches(&books.index.byOwner); left > 0 {
 			t.Fatalf("%d entries outlive their objects", left)
 		}
 	})

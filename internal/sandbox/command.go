@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/sandbox/child"
 	"github.com/berth/berth/internal/sandbox/kubelet"
 	"github.com/berth/berth/internal/sandbox/manifest"
+	"github.com/berth/berth/internal/version"
 )
 
 // NewCommand returns the berth-sandbox command, which runs the given scheduler.
@@ -25,6 +26,7 @@ func NewCommand(scheduler child.Command) *cobra.Command {
 		Long: `Starts a private Kubernetes control plane with stand-in kubelets, applies the
 manifests (a bundled example if there are none), and shows where Berth put the
 pods and why the rest wait. No containers run, and nothing is left behind.`,
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -33,6 +35,8 @@ pods and why the rest wait. No containers run, and nothing is left behind.`,
 		},
 	}
 	flags := cmd.Flags()
+	// Kubernetes has put a flag of this name among the process's own, which cobra would take.
+	flags.Bool("version", false, "print the version")
 	flags.BoolVar(&opts.Once, "once", false, "exit when the cluster has settled")
 	flags.StringVar(&opts.ConfigFile, "config", "", "scheduler configuration `file`")
 	flags.DurationVar(&opts.JobRunTime, "job-run-time", kubelet.DefaultJobRunTime, "how long a Job's pod runs before it succeeds")

@@ -8,6 +8,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
@@ -32,7 +33,10 @@ func Decode(d document.Document, kind *replica.Kind) (object replica.Object, unk
 		return err
 	})
 	if err != nil {
-		return object, nil, err
+		return object, nil, kube.NameField(err, d.JSON, func(part []byte) error {
+			_, err := kind.Decode(part, strictjson.UnmarshalCaseSensitivePreserveInts)
+			return err
+		})
 	}
 	if object.GetName() == "" && object.GetGenerateName() == "" {
 		return object, unknown, errors.Join(append(unknown, fmt.Errorf("%s has no metadata.name", d.Kind))...)

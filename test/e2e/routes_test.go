@@ -49,6 +49,7 @@ func TestRoutes(t *testing.T) {
 		c.create(newPod("web", "1"))
 		get := c.newScheduler(berth).startOpen()
 		c.awaitBound("web")
+		get("/healthz") // A check has no metric until it has been run.
 		for path, want := range map[string]string{
 			"/healthz": "200 ok", "/readyz": "200 ok", "/metrics": "scheduler_engine_up 1", "/metrics/slis": "kubernetes_healthcheck",
 			"/configz": "404 ", "/metrics/resources": "404 ", "/debug/pprof/": "404 ", "/apis/v1/nodes/a": "--serve-debug-on-open-port",

@@ -120,8 +120,11 @@ func TestEveryVersion(t *testing.T) {
 		}
 
 		upgrade()
-		berth.proxy.Cut(harness.WatchesOf("")) // As when the server restarts.
-		c.eventually("Berth watches the new version", func() bool { return berth.proxy.Count(stable) > 0 })
+		c.eventually("Berth watches the new version", func() bool {
+			// A server that restarts is away for longer than Berth remembers discovery.
+			berth.proxy.Cut(harness.WatchesOf("/policy/v1beta1/poddisruptionbudgets"))
+			return berth.proxy.Count(stable) > 0
+		})
 		c.requireGuardRespected()
 	})
 }

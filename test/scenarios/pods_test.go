@@ -195,6 +195,14 @@ func TestNearestFitIsANodeThatCouldHoldThePod(t *testing.T) {
 	c.ExpectWaiting("pod", model.Unschedulable, "The nearest fit, node b-gpu,")
 }
 
+func TestFiguresFollowFreedRoom(t *testing.T) {
+	c := New(t, Options{}, Node("n", "cpu=16"), Pod("busy", "cpu=12").On("n"), Pod("huge", "cpu=20"))
+	c.ExpectWaiting("huge", model.Unschedulable, "short of cpu:16")
+	c.Delete(Pod("busy", ""))
+	c.Advance(3 * time.Second)
+	c.ExpectWaiting("huge", model.Unschedulable, "short of cpu:4")
+}
+
 func TestBindInFlightKeepsItsRoom(t *testing.T) {
 	c := New(t, Options{}, Node("n", "cpu=4"), Pod("first", "cpu=3"), Pod("second", "cpu=3"))
 	c.HoldBinds = true

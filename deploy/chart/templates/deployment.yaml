@@ -50,6 +50,7 @@ spec:
         {{- end }}
       containers:
       - name: scheduler
+        {{- if kindIs "float64" .Values.image.tag }}{{ fail "put image.tag in quotes: YAML has read it as a number" }}{{ end }}
         image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         command: [/berth-scheduler]

@@ -3,7 +3,7 @@ import { count, nameOf, quantities, sentence, some } from "./format.js";
 
 export function describeExplanation(e) {
   if (e.state !== "Waiting") {
-    return el("p", "The cluster has room for it. ", e.outcome && describeOutcome(e.outcome));
+    return el("p", e.outcome?.evictions ? "Room can be made for it. " : "The cluster has room for it. ", e.outcome && describeOutcome(e.outcome));
   }
   const suggestions = e.suggestions ?? [];
   return [

@@ -59,7 +59,7 @@ function summarise(job) {
     el("span.faint", String(job.position)),
     el("span", el("b", nameOf(job.object)), el("small.faint", facts.filter(Boolean).join(" · "))),
     el(`span.tag.${word}`, word),
-    el("span.reason", sentence(job.obstacle?.summary ?? "the cluster has room for it")),
+    el("span.reason", sentence(job.obstacle?.summary ?? (job.evictions ? `it can start by evicting ${count(job.evictions, "pod")}` : "the cluster has room for it"))),
     el("span.faint", age(job.created, overview.time)),
   ];
 }

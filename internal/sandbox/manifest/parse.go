@@ -9,6 +9,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/kube"
 )
 
 func parseAll(documents []document.Document, unread error) ([]Object, error) {
@@ -52,7 +53,9 @@ func checkFields(d document.Document) error {
 	if err != nil {
 		return err
 	}
-	return document.UnmarshalStrict(d.JSON, typed)
+	return kube.NameField(document.UnmarshalStrict(d.JSON, typed.DeepCopyObject()), d.JSON, func(part []byte) error {
+		return strictjson.UnmarshalCaseSensitivePreserveInts(part, typed.DeepCopyObject())
+	})
 }
 
 func isCustom(kind schema.GroupVersionKind) bool {

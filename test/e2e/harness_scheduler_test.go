@@ -106,7 +106,7 @@ func (s *scheduler) start() *scheduler {
 	s.Process = harness.Launch{Program: s.program, Args: s.args, Proxy: s.proxy, Token: s.cluster.token(t, s.account), Dir: s.dir}.Start(t)
 	t.Cleanup(func() {
 		s.Kill()
-		if log := s.log(); t.Failed() || strings.Contains(log, "panic") {
+		if log := s.log(); t.Failed() || strings.Contains(log, "panic") || strings.Contains(log, "DATA RACE") {
 			t.Errorf("the log of %s:\n%s", s.program, log)
 		}
 	})

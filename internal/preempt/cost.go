@@ -113,9 +113,17 @@ func (t *tab) await(pick *candidate) {
 }
 
 func (t *tab) includes(other *tenant) bool {
-	return other.gang != "" && slices.ContainsFunc(t.units, func(u unit) bool {
-		return slices.ContainsFunc(u.victims, func(victim candidate) bool { return victim.Pod.UID == other.Pod.UID })
-	})
+	if other.gang == "" {
+		return false
+	}
+	for _, u := range t.units {
+		for i := range u.victims {
+			if u.victims[i].Pod == other.Pod {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // unitOf adds the rest of the group, if the pick would leave its gang short.
@@ -141,7 +149,7 @@ func (k *seeker) unitOf(t *tab, pick []candidate) (unit, bool) {
 
 	whole := unit{victims: slices.Clone(pick), group: crew.group}
 	for _, mate := range crew.mates {
-		if mate.Pod.UID == pick[0].Pod.UID || t.includes(mate) {
+		if mate.Pod == pick[0].Pod || t.includes(mate) {
 			continue
 		}
 		k.work++
@@ -213,7 +221,14 @@ type crew struct {
 	// surplus is how many members it can lose and still run. It is negative if it is broken.
 	surplus int
 	// mates are the pods of the whole group.
-	mates []*tenant
+	mates   []*tenant
+	rulings []ruling
+}
+
+// ruling says whether a whole group may be evicted for what a node lacks.
+type ruling struct {
+	lacking []corev1.ResourceName
+	allowed bool
 }
 
 func (s *search) crewOf(id model.GangID) *crew {

@@ -98,9 +98,30 @@ func (k *seeker) allows(picks []candidate, next candidate, lacking []corev1.Reso
 	if next.free || k.Waits || next.cause == ByPriority && next.gang == "" && !k.KeepsBudgets {
 		return true
 	}
+	if k.isSafeAsGroup(next, lacking) {
+		return false
+	}
 	k.work += 4 * len(picks)
 	_, allowed := k.quote(append(slices.Clip(picks), next), lacking)
 	return allowed
+}
+
+// isSafeAsGroup reports whether c can go only with its whole group, which the rules
+// protect. The answer is the same on each of the group's nodes, so it is kept.
+func (k *seeker) isSafeAsGroup(c candidate, lacking []corev1.ResourceName) bool {
+	if c.gang == "" || !k.settings.Preemption.Gangs {
+		return false
+	}
+	crew := k.crewOf(c.gang)
+	if crew.surplus > 0 {
+		return false
+	}
+	i := slices.IndexFunc(crew.rulings, func(r ruling) bool { return slices.Equal(r.lacking, lacking) })
+	if i < 0 {
+		_, allowed := k.quote([]candidate{c}, lacking)
+		i, crew.rulings = len(crew.rulings), append(crew.rulings, ruling{slices.Clone(lacking), allowed})
+	}
+	return !crew.rulings[i].allowed
 }
 
 // prove is estimate with every rule applied. It leaves the ledger as it was.

@@ -40,7 +40,7 @@ type search struct {
 	units []unit
 	// allowed is what each budget had left at the start.
 	allowed map[*budget]int
-	// spent and crews follow the units that have been taken.
+	// spent and crews follow the units that have been taken. Crews are one seeker's.
 	spent map[*budget]int
 	crews map[model.GangID]*crew
 

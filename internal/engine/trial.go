@@ -174,6 +174,12 @@ func (e *Engine) GangFaults() map[model.Ref]model.Faults {
 // LookAgain wakes now the jobs that would search again once the cluster has settled.
 func (e *Engine) LookAgain() { e.waking.changes.Topics |= victimTopic }
 
+// GangForgotten undoes a trial's mark on a gang, which would otherwise remember having
+// been whole for as long as any member is left.
+type GangForgotten struct{ ID model.GangID }
+
+func (c GangForgotten) applyTo(e *Engine) { e.gangs.ForgetHistory(c.ID) }
+
 // ForgetEffort drops the counts by which the engine paces its searches and
 // evictions, so that one trial does not slow the next.
 func (e *Engine) ForgetEffort() { e.evicting.recent, e.waking.debt, e.waking.lastLook = nil, 0, 0 }

@@ -48,12 +48,8 @@ func newCohort(id GroupID, gangs []*gang) *cohort {
 	c := &cohort{id: id, gangs: gangs}
 	for _, g := range gangs {
 		g.cohort = c
-		for release, members := range g.releases {
-			for range members {
-				c.foundBound(release)
-			}
-		}
 	}
+	c.startOver()
 	return c
 }
 

@@ -14,6 +14,18 @@ type progress struct {
 	owed map[int]int
 }
 
+// startOver keeps only what the bound members themselves tell.
+func (c *cohort) startOver() {
+	c.progress = progress{}
+	for _, g := range c.gangs {
+		for release, members := range g.releases {
+			for range members {
+				c.foundBound(release)
+			}
+		}
+	}
+}
+
 // foundBound notes a member that was already bound when it was first seen.
 func (c *cohort) foundBound(release model.GangRelease) {
 	if size := c.sizeOf(release); size > 1 {

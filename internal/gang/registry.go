@@ -86,6 +86,14 @@ func (r *Registry) RemovePodGroup(pg *model.PodGroup) {
 	}
 }
 
+// ForgetHistory leaves a gang's group as a restart would find it.
+func (r *Registry) ForgetHistory(id model.GangID) {
+	if g, known := r.gangs[id]; known {
+		g.cohort.startOver()
+		r.refresh(g.cohort)
+	}
+}
+
 // TakeChanged returns, sorted, the gangs whose Group, Status or Faults may
 // differ since the last call. That includes gangs that no longer exist.
 func (r *Registry) TakeChanged() []model.GangID {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 )
@@ -63,19 +64,13 @@ func (r *Replica) rollBack() {
 			restored = append(restored, before)
 		}
 	}
-	// A gang remembers having been whole for as long as any member is left.
-	if len(gangs) > 0 {
-		for _, e := range r.entries {
-			if pod := e.member(); pod != nil && gangs[pod.Gang.ID] {
-				r.announceGone(e)
-				restored = append(restored, e)
-			}
-		}
-	}
 	slices.SortFunc(restored, byArrival)
 	for _, e := range restored {
 		r.entries[KeyOf(e.object)] = e
 		r.announce(e)
+	}
+	for id := range gangs {
+		r.Send(engine.GangForgotten{ID: id})
 	}
 	r.CatchUp()
 }

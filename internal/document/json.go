@@ -13,6 +13,11 @@ import (
 
 // parseJSON reads a stream of JSON objects, if that is what data is.
 func parseJSON(name string, data []byte) (documents []Document, isJSON bool, err error) {
+	// A snapshot is one List, and too large to go through twice.
+	if o := open(data); o.alone {
+		documents, err = o.flatten(Source{File: name, Document: 1}, metav1.TypeMeta{})
+		return documents, true, err
+	}
 	var objects []outline
 	stream := jsoniter.ParseBytes(jsoniter.ConfigDefault, data)
 	for stream.WhatIsNext() == jsoniter.ObjectValue {

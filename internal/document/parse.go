@@ -70,6 +70,8 @@ type outline struct {
 	hasItems bool
 	// other is the first field that a List does not have.
 	other string
+	// alone says that it is a List, that it is well formed, and that nothing follows it.
+	alone bool
 }
 
 // item is one object of a List, as JSON or else as YAML.
@@ -81,7 +83,8 @@ type item struct {
 
 func open(data []byte) outline {
 	o := outline{json: data}
-	jsoniter.ParseBytes(jsoniter.ConfigDefault, data).ReadObjectCB(func(value *jsoniter.Iterator, field string) bool {
+	text := jsoniter.ParseBytes(jsoniter.ConfigDefault, data)
+	readToEnd := text.ReadObjectCB(func(value *jsoniter.Iterator, field string) bool {
 		switch next := value.WhatIsNext(); {
 		case field == "apiVersion" && next == jsoniter.StringValue:
 			o.APIVersion = value.ReadString()
@@ -99,6 +102,7 @@ func open(data []byte) outline {
 		}
 		return o.APIVersion == "" || o.Kind == "" || strings.HasSuffix(o.Kind, "List")
 	})
+	o.alone = o.hasItems && readToEnd && text.Error == nil && text.WhatIsNext() == jsoniter.InvalidValue && errors.Is(text.Error, io.EOF)
 	return o
 }
 

@@ -59,7 +59,7 @@ func (p *Pod) parseLoadBestEffort() bool {
 			Problem: fmt.Sprintf("%q is not LSE, LSR, LS, BE or SYSTEM; the pod's Kubernetes QoS class applies", value),
 		})
 	}
-	return !loadAnyRequirements(p.Object, func(r *corev1.ResourceRequirements) bool {
+	return !anyRequirements(p.Object, func(r *corev1.ResourceRequirements) bool {
 		return loadHasCompute(r.Requests) || loadHasCompute(r.Limits)
 	})
 }

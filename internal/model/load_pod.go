@@ -56,25 +56,10 @@ func (p *Pod) parseLoad() {
 }
 
 func loadLimits(pod *corev1.Pod) LoadAmounts {
-	if !loadAnyRequirements(pod, func(r *corev1.ResourceRequirements) bool { return len(r.Limits) > 0 }) {
+	if !anyRequirements(pod, func(r *corev1.ResourceRequirements) bool { return len(r.Limits) > 0 }) {
 		return nil
 	}
-	return LoadAmountsOf(resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{
-		UseStatusResources: true,
-		InPlacePodLevelResourcesVerticalScalingEnabled: true,
-	}))
-}
-
-// loadAnyRequirements tests the pod's own requirements and its containers'.
-func loadAnyRequirements(pod *corev1.Pod, test func(*corev1.ResourceRequirements) bool) bool {
-	for _, containers := range [...][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
-		for i := range containers {
-			if test(&containers[i].Resources) {
-				return true
-			}
-		}
-	}
-	return pod.Spec.Resources != nil && test(pod.Spec.Resources)
+	return LoadAmountsOf(resourcehelper.PodLimits(pod, sumOptions(pod)))
 }
 
 // loadConditionTime is when a condition became true, or zero.

@@ -92,13 +92,7 @@ func (p *Pod) Pending() bool {
 }
 
 func (p *Pod) parseRequests() {
-	status := &p.Object.Status
-	options := resourcehelper.PodResourcesOptions{
-		// It triples the work, and changes nothing until a kubelet has reported.
-		UseStatusResources: len(status.ContainerStatuses)+len(status.InitContainerStatuses) > 0 || status.Resources != nil,
-		InPlacePodLevelResourcesVerticalScalingEnabled: true,
-	}
-	requests := resourcehelper.PodRequests(p.Object, options)
+	requests := resourcehelper.PodRequests(p.Object, sumOptions(p.Object))
 	p.Requests = ResourcesOf(requests)
 	maps.DeleteFunc(p.Requests, func(name corev1.ResourceName, amount int64) bool {
 		return amount == 0 || name == corev1.ResourcePods
@@ -113,18 +107,50 @@ func (p *Pod) parseRequests() {
 			})
 		}
 	}
-
-	options.NonMissingContainerRequests = MinimumWeight()
-	if resourcehelper.IsPodLevelRequestsSet(p.Object) {
-		for name := range requests {
-			delete(options.NonMissingContainerRequests, name)
-		}
-	}
-	weighed := resourcehelper.PodRequests(p.Object, options)
+	weighed := withMinimumWeights(p.Object, requests)
 	p.Weight = Weight{
 		CPU:    bounded(AmountOf(corev1.ResourceCPU, weighed[corev1.ResourceCPU])),
 		Memory: bounded(AmountOf(corev1.ResourceMemory, weighed[corev1.ResourceMemory])),
 	}
+}
+
+// sumOptions says how upstream is to add up a pod's requests or limits.
+func sumOptions(pod *corev1.Pod) resourcehelper.PodResourcesOptions {
+	status := &pod.Status
+	return resourcehelper.PodResourcesOptions{
+		// It triples the work, and changes nothing until a kubelet has reported.
+		UseStatusResources: len(status.ContainerStatuses)+len(status.InitContainerStatuses) > 0 || status.Resources != nil,
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	}
+}
+
+// withMinimumWeights adds the requests up again, unless no container can lack cpu or memory.
+func withMinimumWeights(pod *corev1.Pod, requests corev1.ResourceList) corev1.ResourceList {
+	options := sumOptions(pod)
+	if !options.UseStatusResources && !anyRequirements(pod, func(r *corev1.ResourceRequirements) bool {
+		return r.Requests.Cpu().IsZero() || r.Requests.Memory().IsZero()
+	}) {
+		return requests
+	}
+	options.NonMissingContainerRequests = MinimumWeight()
+	if resourcehelper.IsPodLevelRequestsSet(pod) {
+		for name := range requests {
+			delete(options.NonMissingContainerRequests, name)
+		}
+	}
+	return resourcehelper.PodRequests(pod, options)
+}
+
+// anyRequirements tests the pod's own requirements and its containers'.
+func anyRequirements(pod *corev1.Pod, test func(*corev1.ResourceRequirements) bool) bool {
+	for _, containers := range [...][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
+		for i := range containers {
+			if test(&containers[i].Resources) {
+				return true
+			}
+		}
+	}
+	return pod.Spec.Resources != nil && test(pod.Spec.Resources)
 }
 
 // MinimumWeight is what a container counts for in a [Weight] at the least.

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -72,7 +71,12 @@ func (r Resources) List() corev1.ResourceList {
 
 // Names returns the resource names in order.
 func (r Resources) Names() []corev1.ResourceName {
-	return slices.Sorted(maps.Keys(r))
+	names := slices.Grow([]corev1.ResourceName(nil), len(r))
+	for name := range r {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Add adds other to r. Amounts that reach zero are dropped, so that equal sums

@@ -34,7 +34,6 @@ func (o *offer) gives(name corev1.ResourceName) int64 {
 // offers is what the pod's Reservations come to, node by node. One decision after
 // another uses the same memory.
 type offers struct {
-	// list is in node name order.
 	list []offer
 	// bySlot has one more than the index in list, or zero.
 	bySlot []int32
@@ -52,28 +51,21 @@ func (d *decision) collectOffers() {
 		return
 	}
 	all.bySlot = lengthened(all.bySlot, len(d.mirror.nodes))
-	o := new(offer)
 	for _, booking := range d.Bookings {
 		if d.Only != nil && d.Only.Slot != booking.Slot {
 			continue
 		}
-		*o = offerOf(booking)
+		o := offerOf(booking)
 		switch best := all.on(o.slot); {
 		case pod.Reservations.Ignored:
 			all.pool(o)
 		case !booking.Holds(pod) || len(d.objectionsTo(o)) > 0:
 			all.declined = append(all.declined, booking)
 		case best == nil:
-			all.add(*o)
+			all.add(o)
 		case reservation.Prefer(booking, best.booking, pod) < 0:
-			*best = *o
+			*best = o
 		}
-	}
-	d.mirror.inOrder()
-	ranks := d.mirror.ranks
-	slices.SortFunc(all.list, func(a, b offer) int { return int(ranks[a.slot] - ranks[b.slot]) })
-	for i := range all.list {
-		all.bySlot[all.list[i].slot] = int32(i + 1)
 	}
 }
 
@@ -92,7 +84,7 @@ func (all *offers) add(o offer) {
 
 // objectionsTo checks that the pod fits in what is left of the Reservation plus the
 // node's unreserved room.
-func (d *decision) objectionsTo(o *offer) (objections []string) {
+func (d *decision) objectionsTo(o offer) (objections []string) {
 	for i := range d.fit.needs {
 		need := &d.fit.needs[i]
 		if short := need.shortfall(int(o.slot)); short > 0 && short > o.gives(need.name) && !d.ledger.Reservations.Ignores(need.name) {
@@ -102,13 +94,13 @@ func (d *decision) objectionsTo(o *offer) (objections []string) {
 	if objections != nil || !d.hardware.judgesCards && !d.hardware.judgesCPUs {
 		return objections
 	}
-	if _, refused := d.judgeHardware(int(o.slot), o); refused != 0 {
+	if _, refused := d.judgeHardware(int(o.slot), new(o)); refused != 0 {
 		return []string{d.hardwareObjection(refused)}
 	}
 	return nil
 }
 
-func (all *offers) pool(o *offer) {
+func (all *offers) pool(o offer) {
 	if all.on(o.slot) == nil {
 		all.add(offer{slot: o.slot, room: model.Resources{}})
 	}
@@ -123,7 +115,7 @@ func (d *decision) whyDeclined() (bySlot map[int32][]string, counts map[string]i
 	for _, booking := range d.offers.declined {
 		o, objections := offerOf(booking), booking.Admits(d.Subject.Pod)
 		if objections == nil {
-			objections = d.objectionsTo(&o)
+			objections = d.objectionsTo(o)
 		}
 		for _, objection := range objections {
 			if counts[objection]++; !slices.Contains(bySlot[o.slot], objection) {
@@ -141,10 +133,15 @@ func (all *offers) on(slot int32) *offer {
 	return &all.list[all.bySlot[slot]-1]
 }
 
-func (all *offers) slots() []int32 {
-	slots := make([]int32, len(all.list))
-	for i := range all.list {
-		slots[i] = all.list[i].slot
+// offeringSlots lists the nodes that have an offer, in name order.
+func (d *decision) offeringSlots() []int32 {
+	order, slots := d.mirror.inOrder(), make([]int32, len(d.offers.list))
+	for i := range slots {
+		slots[i] = d.mirror.ranks[d.offers.list[i].slot]
+	}
+	slices.Sort(slots)
+	for i, rank := range slots {
+		slots[i] = order[rank]
 	}
 	return slots
 }

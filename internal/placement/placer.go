@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -46,6 +48,7 @@ type Placer struct {
 	extenders []fwk.Extender
 	devices   *devices
 	informers informers.SharedInformerFactory
+	siblings  func(*corev1.Pod) labels.Selector
 
 	classes *lru[classKey, *class]
 	shapes  *lru[shapeKey, *shape]
@@ -62,6 +65,7 @@ func New(ctx context.Context, books *ledger.Ledger, config Config) (*Placer, err
 		ledger:    books,
 		mirror:    newMirror(books),
 		informers: config.Informers,
+		siblings:  siblingsIn(config.Informers),
 		classes:   newLRU[classKey, *class](maxClasses),
 		shapes:    newLRU[shapeKey, *shape](maxShapes),
 		images:    newLRU[string, *imageRow](maxImageRows),
@@ -236,7 +240,7 @@ func (d *decision) inScope() []int32 {
 	case d.Only != nil:
 		return []int32{int32(d.Only.Slot)}
 	case d.ReservedOnly:
-		return d.offers.slots()
+		return d.offeringSlots()
 	}
 	return d.mirror.inOrder()
 }

@@ -3,11 +3,13 @@ package placement
 import (
 	"context"
 	"math"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/informers"
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
@@ -47,10 +49,7 @@ func (d *decision) spreadConstraints() (hard []spreadConstraint, soft softSpread
 		if specs = d.profile.defaultSpread(); len(specs) == 0 {
 			return nil, soft, nil
 		}
-		core, apps := d.informers.Core().V1(), d.informers.Apps().V1()
-		siblings = helper.DefaultSelector(pod, core.Services().Lister(), core.ReplicationControllers().Lister(),
-			apps.ReplicaSets().Lister(), apps.StatefulSets().Lister())
-		if siblings.Empty() {
+		if siblings = d.siblings(pod); siblings.Empty() {
 			return nil, soft, nil
 		}
 	}
@@ -158,5 +157,16 @@ func (d *decision) spreadFilter(ctx context.Context, class *class, c spreadConst
 			return podtopologyspread.ErrReasonConstraintsNotMatch
 		}
 		return ""
+	}
+}
+
+// siblingsIn returns the selector by which a pod is spread by default. Asking for a
+// lister adds a watch, so that waits until a profile has needed one.
+func siblingsIn(factory informers.SharedInformerFactory) func(*corev1.Pod) labels.Selector {
+	core, apps := factory.Core().V1(), factory.Apps().V1()
+	services, controllers := sync.OnceValue(core.Services().Lister), sync.OnceValue(core.ReplicationControllers().Lister)
+	replicaSets, statefulSets := sync.OnceValue(apps.ReplicaSets().Lister), sync.OnceValue(apps.StatefulSets().Lister)
+	return func(pod *corev1.Pod) labels.Selector {
+		return helper.DefaultSelector(pod, services(), controllers(), replicaSets(), statefulSets())
 	}
 }

@@ -36,6 +36,21 @@ func TestLongListIsReadInPiecesWithTheSameResult(t *testing.T) {
 	}
 }
 
+func TestNothingAfterAJSONListIsLost(t *testing.T) {
+	const pod = `{"apiVersion":"v1","kind":"Pod"}`
+	const list = `{"apiVersion":"v1","items":[` + pod + `],"kind":"List"}`
+	for after, want := range map[string]int{"": 1, "\r\n": 1, pod: 2, "\n" + list: 2, "\n---\n" + pod: 2} {
+		if documents, err := parse(list + after); err != nil || len(documents) != want {
+			t.Errorf("before %q: got %d documents and %v, want %d", after, len(documents), err, want)
+		}
+	}
+	for _, spoiled := range []string{list + "]", list[:len(list)-1], strings.Replace(list, "]", "", 1)} {
+		if _, err := parse(spoiled); err == nil {
+			t.Errorf("%s was taken", spoiled)
+		}
+	}
+}
+
 func TestMistakesAreLocated(t *testing.T) {
 	for text, want := range map[string]string{
 		"---\n---\nkind: Pod":      "f: document 2 (line 3): apiVersion or kind is missing",

@@ -92,6 +92,19 @@ func TestSatisfactionOutlivesTheFirstMembers(t *testing.T) {
 	c.expect(t, a, "ns/a needs 2 of 2, broken")
 }
 
+func TestForgettingHistoryIsLikeARestart(t *testing.T) {
+	c := newCluster()
+	first := c.create(a, 3, withMin(3))
+	c.bind(first, "ns/a", 3)
+	c.bind(c.create(a, 1, withMin(3)), "ns/a", 1)
+	c.create(a, 2, withMin(3))
+	c.ForgetHistory(a)
+	c.expect(t, a, "ns/a needs 0 of 2")
+	c.drop(first)
+	c.ForgetHistory(a)
+	c.expect(t, a, "ns/a needs 2 of 2, broken")
+}
+
 func TestStartedGroupDoesNotWaitForAGangThatLeft(t *testing.T) {
 	c := newCluster()
 	stays, leaves := c.create(a, 1, withMin(1), both), c.create(b, 2, withMin(2), both)

@@ -1,8 +1,10 @@
 package scenarios
 
 import (
+	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/api/keys"
 	. "github.com/berth/berth/internal/engine/enginetest"
@@ -156,6 +158,23 @@ func TestReclaimSpares(t *testing.T) {
 		cases[name+"/others go instead"] = tc
 	}
 	runEvictionCases(t, cases, recreateVictims)
+}
+
+// Weighing each gang anew on each of its nodes would use up the search's work.
+func TestReclaimLooksPastLargeGangsThatBorrowNothing(t *testing.T) {
+	const members = 4000
+	c := New(t, Options{})
+	c.Apply(Quota("train", "cpu=4000", "cpu=4000"), teamQuota("a", "0"), teamQuota("b", "10"))
+	for i := range members {
+		node := fmt.Sprint("n", i/10)
+		if i%10 == 0 {
+			c.Apply(Node(node, "cpu=10"))
+		}
+		c.Apply(Pod(fmt.Sprint("train-", i), "cpu=1").InQuota("train").InGang("train", members).On(node))
+	}
+	c.Apply(Node("lent", "cpu=10"), teamPod("a", "cpu=10").On("lent"), teamPod("b", "cpu=10"))
+	c.Advance(time.Minute)
+	expectEvicted(t, c, "a")
 }
 
 func TestReclaimDoesNotBreakABudgetThroughItsVictimsReplacements(t *testing.T) {

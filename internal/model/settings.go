@@ -123,6 +123,10 @@ type QuotaSettings struct {
 	// ChargeReservations counts the unused part of an Available Reservation as
 	// used in its quota.
 	ChargeReservations bool
+	// IsolateTenants keeps a namespace from taking what is another's by editing its own pods.
+	IsolateTenants bool
+	// SystemNamespaces may use the system quota and ignore Reservations, under IsolateTenants.
+	SystemNamespaces []string
 
 	// MultiTree computes each tree id apart.
 	MultiTree bool
@@ -230,6 +234,8 @@ func DefaultSettings(names ...string) Settings {
 			ScaleMin:           true,
 			Reclaim:            true,
 			ChargeReservations: true,
+			IsolateTenants:     true,
+			SystemNamespaces:   []string{"kube-system", "koordinator-system"},
 		},
 		Load: LoadSettings{
 			Expiry:              3 * time.Minute,

@@ -3,8 +3,6 @@ package advice
 import (
 	"fmt"
 	"slices"
-
-	"github.com/berth/berth/internal/model"
 )
 
 // SwitchedOff names each feature that pods use and their profile leaves out. Answers
@@ -13,19 +11,11 @@ func (a *Advisor) SwitchedOff() []string {
 	type unused struct{ plugin, profile string }
 	users := map[unused]int{}
 	for _, pod := range a.members {
-		profile, ours := a.config.Settings.Profiles[pod.Profile]
-		if !ours || pod.Finished {
+		if pod.Finished {
 			continue
 		}
-		for plugin, ignored := range map[string]bool{
-			"Coscheduling":     !profile.Gangs && pod.Gang.ID != "",
-			"ElasticQuota":     !profile.Quotas && pod.Quota.Name != "",
-			"Reservation":      !profile.Reservations && (pod.Kind == model.KindReservation || pod.Reservations.Required),
-			"NodeNUMAResource": !profile.CPUs.Enabled && pod.CPUs.Pinned,
-		} {
-			if ignored {
-				users[unused{plugin, pod.Profile}]++
-			}
+		for _, key := range a.config.Settings.IgnoredKeys(pod) {
+			users[unused{key.Plugin, pod.Profile}]++
 		}
 	}
 	var warnings []string

@@ -92,7 +92,16 @@ func newProcess(opts *options) (*process, error) {
 }
 
 func (p *process) announce(logger klog.Logger) {
-	logger.Info("Starting Berth", "schedulerNames", slices.Sorted(maps.Keys(p.cfg.Settings.Profiles)), "server", p.restConfig.Host)
+	names := slices.Sorted(maps.Keys(p.cfg.Settings.Profiles))
+	logger.Info("Starting Berth", "schedulerNames", names, "server", p.restConfig.Host)
+	for _, name := range names {
+		if off := p.cfg.Settings.Profiles[name].FeaturesOff(); len(off) > 0 {
+			logger.Info("These features are off, because the profile does not enable their plugins", "profile", name, "plugins", off)
+		}
+	}
+	if off := config.ArgsOff(p.cfg.Settings); len(off) > 0 {
+		logger.Info("These args are off, though Berth's defaults have them on", "args", off)
+	}
 	if len(p.cfg.NoEffect) > 0 {
 		logger.Info("Warning: these settings are accepted, but have no effect", "settings", p.cfg.NoEffect)
 	}

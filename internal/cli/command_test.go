@@ -107,6 +107,9 @@ func TestAnswersOnOtherClusters(t *testing.T) {
 			more: pod("1", "nodeName: a, nodeSelector: {kubernetes.io/hostname: a}")},
 		{line: "check", status: 3, want: []string{"Blocking: Pod default/x"}, more: `{apiVersion: v1, kind: Pod, spec: {` + containers + `},
 			metadata: {name: x, annotations: {gang.scheduling.koordinator.sh/name: g, gang.scheduling.koordinator.sh/min-available: two}}}`},
+		{line: "check --config testdata/no-features.yaml", want: []string{
+			"Warning: Pod ml/train-0", "metadata.labels[quota.scheduling.koordinator.sh/name]: has no effect, because the plugin ElasticQuota is not enabled",
+		}},
 		{line: "quotas --config testdata/no-features.yaml", want: []string{"the plugin ElasticQuota is not enabled in profile default-scheduler, although it is used by 2 pods"}},
 	} {
 		out, status := run(t, readCluster(t)+"---\n"+strings.ReplaceAll(tc.more, "\t", " "), "berth --snapshot - "+tc.line)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -37,12 +38,12 @@ type profileArgs interface {
 }
 
 // newProfileArgs returns, by plugin, args with their defaults, to be decoded into.
-func newProfileArgs() map[string]profileArgs {
+func newProfileArgs(d dialect) map[string]profileArgs {
 	return map[string]profileArgs{
 		hintPlugin:    &hintArgs{MaxHintNodes: int32(defaultProfile().MaxHintNodes)},
 		fitPlusPlugin: &fitPlusArgs{},
 		scarcePlugin:  &scarceArgs{},
-		devicePlugin:  &deviceArgs{},
+		devicePlugin:  &deviceArgs{defaultStrategy: d.deviceStrategy()},
 		numaPlugin:    &numaArgs{},
 	}
 }
@@ -53,36 +54,22 @@ func defaultProfile() model.ProfileSettings {
 
 // newSharedArgs returns an entry's args with their defaults, to be decoded
 // into, or nil if the entry has no such args.
-func newSharedArgs(name string) sharedArgs {
-	defaults := fileDefaults()
+func newSharedArgs(name string, defaults model.Settings) sharedArgs {
 	switch name {
 	case gangPlugin:
-		return newGangArgs(defaults.Gangs)
+		return newGangArgs(defaults)
 	case reservationPlugin:
 		return &reservationArgs{}
 	case quotaPlugin:
 		return newQuotaArgs(defaults)
 	case loadPlugin:
-		return newLoadArgs(defaults.Load)
+		args := newLoadArgs(defaults.Load)
+		args.EnableScheduleWhenNodeMetricsExpired = defaults.Load.ScheduleWhenExpired
+		return args
 	case berthEntry:
-		return &berthArgs{}
+		return newBerthArgs(defaults)
 	}
 	return nil
-}
-
-// fileDefaults is what a file gets for args it omits: Koordinator's behaviour,
-// so that swapping the image changes nothing that was not asked for.
-func fileDefaults() model.Settings {
-	s := model.DefaultSettings()
-	s.Quotas.CheckParents = false
-	s.Quotas.Reclaim = false
-	s.Quotas.ChargeReservations = false
-	s.Load.ScheduleWhenExpired = false
-	s.Load.FromMetricsAPI = false
-	s.Preemption.Gangs = false
-	s.Preemption.ReclaimAfter = 2 * time.Minute
-	s.Preemption.HoldAfter = 0
-	return s
 }
 
 type berthArgs struct {
@@ -93,18 +80,38 @@ type berthArgs struct {
 	HoldRoomAfter         duration `json:"holdRoomAfter"`
 	MinRunTime            duration `json:"minRunTime"`
 	MaxEvictionsPerMinute *int     `json:"maxEvictionsPerMinute"`
+	IsolateTenants        bool     `json:"isolateTenants"`
+	// SystemNamespaces is nil if it is not given. An empty list means none.
+	SystemNamespaces []string `json:"systemNamespaces"`
+}
+
+func newBerthArgs(defaults model.Settings) *berthArgs {
+	return &berthArgs{
+		ChargeReservations: defaults.Quotas.ChargeReservations,
+		LoadFromMetricsAPI: defaults.Load.FromMetricsAPI,
+		HoldRoomAfter:      duration{metav1.Duration{Duration: defaults.Preemption.HoldAfter}},
+		IsolateTenants:     defaults.Quotas.IsolateTenants,
+	}
 }
 
 func (a *berthArgs) validate(path *field.Path) field.ErrorList {
-	return slices.Concat(
+	errs := slices.Concat(
 		checkDuration(path.Child("holdRoomAfter"), a.HoldRoomAfter),
 		checkDuration(path.Child("minRunTime"), a.MinRunTime),
 		checkRange(path.Child("maxEvictionsPerMinute"), int64(ptr.Deref(a.MaxEvictionsPerMinute, 0)), 0, math.MaxInt32),
 	)
+	for i, name := range a.SystemNamespaces {
+		errs = append(errs, checkName(path.Child("systemNamespaces").Index(i), name, apivalidation.ValidateNamespaceName)...)
+	}
+	return errs
 }
 
 func (a *berthArgs) apply(s *model.Settings) {
 	s.Quotas.ChargeReservations = a.ChargeReservations
+	s.Quotas.IsolateTenants = a.IsolateTenants
+	if a.SystemNamespaces != nil {
+		s.Quotas.SystemNamespaces = a.SystemNamespaces
+	}
 	s.Load.FromMetricsAPI = a.LoadFromMetricsAPI
 	s.Preemption.HoldAfter = a.HoldRoomAfter.value()
 	s.Preemption.MinRunTime = a.MinRunTime.value()

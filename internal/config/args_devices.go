@@ -28,6 +28,8 @@ type deviceArgs struct {
 		ConfigMapName      string                `json:"configMapName"`
 		MatchedResources   []corev1.ResourceName `json:"matchedResources"`
 	} `json:"gpuSharedResourceTemplatesConfig"`
+
+	defaultStrategy model.StrategyType
 }
 
 func (a *deviceArgs) validate(path *field.Path) field.ErrorList {
@@ -38,6 +40,7 @@ func (a *deviceArgs) enable(p *model.ProfileSettings, weight int64) {
 	p.Devices = defaultProfile().Devices
 	p.Devices.Weight = weight
 	p.Devices.Strategy = a.ScoringStrategy.strategy(p.Devices.Strategy.Resources)
+	p.Devices.Strategy.Type = cmp.Or(a.ScoringStrategy.Type, a.defaultStrategy)
 	p.Devices.AlignWithNUMA = !a.DisableDeviceNUMATopologyAlignment
 }
 

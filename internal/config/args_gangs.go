@@ -22,8 +22,12 @@ type gangArgs struct {
 	SkipCheckScheduleCycle bool              `json:"skipCheckScheduleCycle"`
 }
 
-func newGangArgs(defaults model.GangSettings) *gangArgs {
-	return &gangArgs{DefaultTimeout: duration{metav1.Duration{Duration: defaults.DefaultTimeout}}, ControllerWorkers: 1}
+func newGangArgs(defaults model.Settings) *gangArgs {
+	return &gangArgs{
+		DefaultTimeout:    duration{metav1.Duration{Duration: defaults.Gangs.DefaultTimeout}},
+		ControllerWorkers: 1,
+		EnablePreemption:  defaults.Preemption.Gangs,
+	}
 }
 
 func (a *gangArgs) validate(path *field.Path) field.ErrorList {

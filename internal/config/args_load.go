@@ -67,7 +67,7 @@ func (a *loadArgs) validate(path *field.Path) field.ErrorList {
 		checkRange(path.Child("estimatedSecondsAfterInitialized"), a.EstimatedSecondsAfterInitialized, math.MinInt64, maxSeconds),
 		a.Aggregated.validate(path.Child("aggregated")),
 	)
-	factors := fileDefaults().Load.ScalingFactors
+	factors := model.DefaultSettings().Load.ScalingFactors
 	maps.Copy(factors, a.EstimatedScalingFactors)
 	for _, name := range slices.Sorted(maps.Keys(a.ResourceWeights)) {
 		if _, ok := factors[name]; !ok {

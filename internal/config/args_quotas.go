@@ -37,6 +37,8 @@ type quotaArgs struct {
 
 func newQuotaArgs(defaults model.Settings) *quotaArgs {
 	return &quotaArgs{
+		EnableCheckParentQuota:        defaults.Quotas.CheckParents,
+		MonitorAllQuotas:              defaults.Quotas.Reclaim,
 		EnableRuntimeQuota:            defaults.Quotas.RuntimeQuota,
 		EnableMinQuotaScale:           defaults.Quotas.ScaleMin,
 		DelayEvictTime:                duration{metav1.Duration{Duration: defaults.Preemption.ReclaimAfter}},

@@ -83,7 +83,7 @@ func Parse(data []byte, overrides ...Override) (*Config, error) {
 	}
 	given := versioned.DeepCopy().Profiles
 
-	reader := newProfileReader()
+	reader := newProfileReader(dialectOf(given))
 	reader.noEffect.Insert(dropped...)
 	features := make([]model.ProfileSettings, len(versioned.Profiles))
 	for i := range versioned.Profiles {

@@ -27,6 +27,11 @@ func withArgs(name, args string) string {
 	return "profiles: [{schedulerName: p, pluginConfig: [{name: " + name + ", args: {" + args + "}}]}]"
 }
 
+// koordinatorWithArgs enables a plugin of Koordinator's that switches no feature on.
+func koordinatorWithArgs(name, args string) string {
+	return strings.Replace(withArgs(name, args), "pluginConfig", "plugins: {preBind: {enabled: [{name: DefaultPreBind}]}}, pluginConfig", 1)
+}
+
 func mustParse(t *testing.T, body string, overrides ...Override) *Config {
 	t.Helper()
 	return mustParseVersion(t, v1, body, overrides...)

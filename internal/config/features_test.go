@@ -14,7 +14,7 @@ import (
 func TestFeatureSwitches(t *testing.T) {
 	const multi = "multiPoint: {enabled: [{name: Reservation, weight: 7}, {name: LoadAwareScheduling}]}"
 	for plugins, want := range map[string]model.ProfileSettings{
-		"": {},
+		"preBind: {enabled: [{name: DefaultPreBind}]}":                          {},
 		"reserve: {enabled: [{name: ElasticQuota}]}":                            {Quotas: true},
 		"filter: {enabled: [{name: LoadAwareScheduling}]}":                      {Load: true},
 		"queueSort: {disabled: [{name: '*'}], enabled: [{name: Coscheduling}]}": {Gangs: true},
@@ -45,16 +45,6 @@ func TestPreemptionSwitch(t *testing.T) {
 	}
 }
 
-func TestFileDefaultsStartNothingNew(t *testing.T) {
-	s := mustParse(t, "").Settings
-	if s.Quotas.CheckParents || s.Quotas.Reclaim || s.Quotas.ChargeReservations || s.Load.ScheduleWhenExpired || s.Load.FromMetricsAPI {
-		t.Errorf("a file that asks for nothing got %+v", s)
-	}
-	if diff := cmp.Diff(model.PreemptionSettings{ReclaimAfter: 2 * time.Minute, SpareDefaultQuota: true}, s.Preemption); diff != "" {
-		t.Errorf("preemption (-want +got):\n%s", diff)
-	}
-}
-
 func TestFeatureArgs(t *testing.T) {
 	unchanged := func(*model.Settings) {}
 	for _, tc := range []struct {
@@ -69,6 +59,10 @@ func TestFeatureArgs(t *testing.T) {
 		{"Berth", "chargeReservations: true, loadFromMetricsAPI: true", func(s *model.Settings) {
 			s.Quotas.ChargeReservations, s.Load.FromMetricsAPI = true, true
 		}},
+		{"Berth", "isolateTenants: true, systemNamespaces: [ops]", func(s *model.Settings) {
+			s.Quotas.IsolateTenants, s.Quotas.SystemNamespaces = true, []string{"ops"}
+		}},
+		{"Berth", "systemNamespaces: []", func(s *model.Settings) { s.Quotas.SystemNamespaces = []string{} }},
 		{"Berth", "holdRoomAfter: 1m, minRunTime: 30s, maxEvictionsPerMinute: 0", func(s *model.Settings) {
 			s.Preemption.HoldAfter, s.Preemption.MinRunTime, s.Preemption.MaxEvictionsPerMinute = time.Minute, 30*time.Second, new(0)
 		}},
@@ -123,10 +117,10 @@ func TestFeatureArgs(t *testing.T) {
 		},
 	} {
 		t.Run(tc.plugin+" "+tc.args, func(t *testing.T) {
-			want := fileDefaults()
+			want := koordinatorFile.defaults()
 			want.Profiles["p"] = model.ProfileSettings{Preempts: true}
 			tc.want(&want)
-			if diff := cmp.Diff(want, mustParse(t, withArgs(tc.plugin, tc.args)).Settings); diff != "" {
+			if diff := cmp.Diff(want, mustParse(t, koordinatorWithArgs(tc.plugin, tc.args)).Settings); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
@@ -136,6 +130,7 @@ func TestFeatureArgs(t *testing.T) {
 func TestBadFeatureArgs(t *testing.T) {
 	for _, tc := range []struct{ plugin, args, field string }{
 		{"Berth", "holdRoomAfter: -1s", "holdRoomAfter"},
+		{"Berth", "systemNamespaces: [ops, A.B]", "systemNamespaces[1]"},
 		{"Berth", "holdRoom: 1s", "holdRoom"},
 		{"Berth", "apiVersion: kubescheduler.config.k8s.io/v1beta1", "apiVersion"},
 		{"Berth", "maxEvictionsPerMinute: -1", "maxEvictionsPerMinute"},

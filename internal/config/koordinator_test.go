@@ -192,7 +192,7 @@ func TestKoordinatorStockFiles(t *testing.T) {
 			if diff := cmp.Diff(map[string]model.ProfileSettings{"koord-scheduler": want}, cfg.Settings.Profiles); diff != "" {
 				t.Errorf("features (-want +got):\n%s", diff)
 			}
-			if diff := cmp.Diff(fileDefaults().Preemption, cfg.Settings.Preemption); diff != "" {
+			if diff := cmp.Diff(koordinatorFile.defaults().Preemption, cfg.Settings.Preemption); diff != "" {
 				t.Errorf("preemption (-want +got):\n%s", diff)
 			}
 			if election := cfg.Upstream.LeaderElection; election.ResourceNamespace+"/"+election.ResourceName != "koordinator-system/koord-scheduler" {

@@ -3,7 +3,9 @@ package config
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -27,11 +29,18 @@ type givenArgs struct {
 	effect model.Settings
 }
 
-// readPluginConfig decodes in-tree args in place, and returns those that are
-// the profile's own. Berth's entries stay in the list until upstream has
+// argsOfProfile is what one profile's pluginConfig says.
+type argsOfProfile struct {
+	own map[string]profileArgs
+	// shared is the defaults, with this profile's shared args alone.
+	shared model.Settings
+}
+
+// readPluginConfig decodes in-tree args in place, and returns the
+// others. Berth's entries stay in the list until upstream has
 // validated it, which keeps the indexes right.
-func (r *profileReader) readPluginConfig(path *field.Path, entries []configv1.PluginConfig, plugins *configv1.Plugins) map[string]profileArgs {
-	own := newProfileArgs()
+func (r *profileReader) readPluginConfig(path *field.Path, entries []configv1.PluginConfig, features *configv1.Plugins) argsOfProfile {
+	own, settings := newProfileArgs(r.dialect), r.dialect.defaults()
 	for i := range entries {
 		entry, name := &entries[i], entries[i].Name
 		raw := rawArgs{path: path.Index(i).Child("args"), plugin: name, data: entry.Args.Raw}
@@ -40,11 +49,14 @@ func (r *profileReader) readPluginConfig(path *field.Path, entries []configv1.Pl
 		}
 		entry.Args.Raw = nil
 
-		switch shared := newSharedArgs(name); {
+		switch shared := newSharedArgs(name, r.dialect.defaults()); {
 		case shared != nil:
-			r.readSharedArgs(raw, shared)
+			if r.readFeatureArgs(raw, shared) {
+				r.share(raw, shared)
+				shared.apply(&settings)
+			}
 		case own[name] != nil:
-			if r.readFeatureArgs(raw, own[name]) && !lists(plugins, name) {
+			if r.readFeatureArgs(raw, own[name]) && !lists(features, name) {
 				r.noteUnusedArgs(name)
 			}
 		case name == compatiblePreemption:
@@ -60,7 +72,7 @@ func (r *profileReader) readPluginConfig(path *field.Path, entries []configv1.Pl
 			r.fail(unknownPlugin(path.Index(i), name))
 		}
 	}
-	return own
+	return argsOfProfile{own: own, shared: settings}
 }
 
 func (r *profileReader) readInTreeArgs(raw rawArgs, entry *configv1.PluginConfig) {
@@ -71,8 +83,22 @@ func (r *profileReader) readInTreeArgs(raw rawArgs, entry *configv1.PluginConfig
 		return
 	}
 	r.decodeArgs(raw, args)
+	if fit, isFit := args.(*configv1.NodeResourcesFitArgs); isFit && fit.ScoringStrategy != nil {
+		useCurrentResourceNames(fit.ScoringStrategy.Resources)
+	}
 	args.GetObjectKind().SetGroupVersionKind(kind)
 	entry.Args.Object = args
+}
+
+// useCurrentResourceNames renames resources as they are renamed in pods and nodes.
+// Under an old name they would never be scored.
+func useCurrentResourceNames(resources []configv1.ResourceSpec) {
+	for i, resource := range resources {
+		current := string(model.CurrentResourceName(corev1.ResourceName(resource.Name)))
+		if !slices.ContainsFunc(resources, func(other configv1.ResourceSpec) bool { return other.Name == current }) {
+			resources[i].Name = current
+		}
+	}
 }
 
 // readFeatureArgs reports whether the args are valid.
@@ -94,11 +120,9 @@ func (r *profileReader) readFeatureArgs(raw rawArgs, args featureArgs) bool {
 	return true
 }
 
-func (r *profileReader) readSharedArgs(raw rawArgs, args sharedArgs) {
-	if !r.readFeatureArgs(raw, args) {
-		return
-	}
-	effect := fileDefaults()
+// share applies valid args to all profiles, or checks them against those that were given first.
+func (r *profileReader) share(raw rawArgs, args sharedArgs) {
+	effect := r.dialect.defaults()
 	args.apply(&effect)
 	if first, ok := r.firstArgs[raw.plugin]; !ok {
 		r.firstArgs[raw.plugin] = givenArgs{path: raw.path, effect: effect}

@@ -19,19 +19,21 @@ const percentageOfNodesToScore = "percentageOfNodesToScore"
 // profileReader checks profiles as the user wrote them, so that list indexes in
 // its errors match the file, and moves what is Berth's out of them.
 type profileReader struct {
+	dialect   dialect
 	inTree    map[string]fwk.Plugin
 	settings  model.Settings
 	firstArgs map[string]givenArgs
-	// enabled holds the plugins that any profile lists.
+	// enabled holds the features that are on in any profile.
 	enabled  sets.Set[string]
 	noEffect sets.Set[string]
 	errs     field.ErrorList
 }
 
-func newProfileReader() *profileReader {
+func newProfileReader(d dialect) *profileReader {
 	return &profileReader{
+		dialect:   d,
 		inTree:    inTreePlugins(),
-		settings:  fileDefaults(),
+		settings:  d.defaults(),
 		firstArgs: map[string]givenArgs{},
 		enabled:   sets.New[string](),
 		noEffect:  sets.New[string](),
@@ -46,8 +48,16 @@ func (r *profileReader) read(path *field.Path, profile *configv1.KubeSchedulerPr
 		r.noEffect.Insert(percentageOfNodesToScore)
 	}
 	plugins := cmp.Or(profile.Plugins, &configv1.Plugins{})
-	args := r.readPluginConfig(path.Child("pluginConfig"), profile.PluginConfig, plugins)
-	features := enabledFeatures(plugins, args)
+	listed := r.dialect.features(plugins)
+	args := r.readPluginConfig(path.Child("pluginConfig"), profile.PluginConfig, listed)
+	features := enabledFeatures(listed, args.own)
+	features.Preempts = preempts(plugins, args.shared.Preemption)
+	features.PreemptsInQuota = !features.Preempts && atPostFilter(plugins, quotaPlugin)
+	for _, point := range extensionPoints(listed) {
+		for _, plugin := range point.set.Enabled {
+			r.enabled.Insert(plugin.Name)
+		}
+	}
 
 	path = path.Child("plugins")
 	sortedByFeature := slices.ContainsFunc(plugins.QueueSort.Enabled, func(p configv1.Plugin) bool { return isFeature(p.Name) })
@@ -65,7 +75,6 @@ func (r *profileReader) read(path *field.Path, profile *configv1.KubeSchedulerPr
 }
 
 func enabledFeatures(plugins *configv1.Plugins, args map[string]profileArgs) model.ProfileSettings {
-	_, compatible := enabledAt(plugins.MultiPoint, plugins.PostFilter, compatiblePreemption)
 	features := model.ProfileSettings{
 		Gangs:             lists(plugins, gangPlugin),
 		Reservations:      lists(plugins, reservationPlugin),
@@ -73,7 +82,6 @@ func enabledFeatures(plugins *configv1.Plugins, args map[string]profileArgs) mod
 		Load:              lists(plugins, loadPlugin),
 		ReservationWeight: scoreWeight(plugins, reservationPlugin),
 		LoadWeight:        scoreWeight(plugins, loadPlugin),
-		Preempts:          compatible || stillOn(plugins.MultiPoint, plugins.PostFilter, names.DefaultPreemption),
 	}
 	for name, own := range args {
 		if lists(plugins, name) {
@@ -81,6 +89,20 @@ func enabledFeatures(plugins *configv1.Plugins, args map[string]profileArgs) mod
 		}
 	}
 	return features
+}
+
+// preempts reports whether any plugin of a profile evicts pods by priority alone. With
+// enablePreemption, Koordinator's do so for plain pods too.
+func preempts(plugins *configv1.Plugins, args model.PreemptionSettings) bool {
+	return stillOn(plugins.MultiPoint, plugins.PostFilter, names.DefaultPreemption) ||
+		atPostFilter(plugins, compatiblePreemption) ||
+		args.Gangs && atPostFilter(plugins, gangPlugin) ||
+		args.Reservations && atPostFilter(plugins, reservationPlugin)
+}
+
+func atPostFilter(plugins *configv1.Plugins, name string) bool {
+	_, enabled := enabledAt(plugins.MultiPoint, plugins.PostFilter, name)
+	return enabled
 }
 
 // scoreWeight follows upstream: score beats multiPoint, and no weight means 1.
@@ -107,7 +129,6 @@ func (r *profileReader) checkPluginSet(path *field.Path, point extensionPoint) {
 			r.fail(field.Invalid(at.Child("weight"), *plugin.Weight, "must not be negative"))
 		}
 		seen.Insert(name)
-		r.enabled.Insert(name)
 		r.noteIfUnimplemented(name)
 	}
 	for i, plugin := range point.set.Disabled {

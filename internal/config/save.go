@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	configv1 "k8s.io/kube-scheduler/config/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 )
 
@@ -31,7 +30,8 @@ func withProfiles(completed *configv1.KubeSchedulerConfiguration, given []config
 	return &file
 }
 
-// defaultProfiles is what a file has to say to get what Berth does without one.
+// defaultProfiles spells out what Berth does without a file. They list their plugins, so that
+// adding one of Koordinator's to them switches nothing off.
 func defaultProfiles(names []string) []configv1.KubeSchedulerProfile {
 	entry := func(name, args string) configv1.PluginConfig {
 		return configv1.PluginConfig{Name: name, Args: runtime.RawExtension{Raw: []byte(args)}}
@@ -40,19 +40,14 @@ func defaultProfiles(names []string) []configv1.KubeSchedulerProfile {
 	for i, name := range names {
 		profiles[i] = configv1.KubeSchedulerProfile{
 			SchedulerName: &name,
-			Plugins: &configv1.Plugins{
-				MultiPoint: configv1.PluginSet{Enabled: []configv1.Plugin{
-					{Name: gangPlugin}, {Name: quotaPlugin}, {Name: reservationPlugin, Weight: ptr.To(int32(defaultProfile().ReservationWeight))},
-					{Name: loadPlugin}, {Name: devicePlugin}, {Name: hintPlugin},
-				}},
-				Filter: configv1.PluginSet{Enabled: []configv1.Plugin{{Name: numaPlugin}}},
-			},
+			Plugins:       defaultFeatures(),
 			PluginConfig: []configv1.PluginConfig{
 				entry(gangPlugin, `{"enablePreemption": true}`),
 				entry(quotaPlugin, `{"enableCheckParentQuota": true, "monitorAllQuotas": true, "delayEvictTime": "10s"}`),
 				entry(loadPlugin, `{"enableScheduleWhenNodeMetricsExpired": true}`),
 				entry(devicePlugin, `{"scoringStrategy": {"type": "LeastStranded"}}`),
-				entry(berthEntry, `{"holdRoomAfter": "5m", "chargeReservations": true, "loadFromMetricsAPI": true}`),
+				entry(berthEntry, `{"holdRoomAfter": "5m", "chargeReservations": true, "loadFromMetricsAPI": true,
+					"isolateTenants": true, "systemNamespaces": ["kube-system", "koordinator-system"]}`),
 			},
 		}
 	}

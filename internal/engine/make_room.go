@@ -95,6 +95,13 @@ func (a *attempt) evictionGoal(o *outcome) preempt.Goal {
 		goal.Preempts = false
 	}
 
+	if a.settings.Profiles[j.members[0].pod.Profile].PreemptsInQuota {
+		goal.OwnQuotaOnly = true
+		if a.ledger.Quotas.HomeOf(j.pods[0]).Default() && a.settings.Preemption.SpareDefaultQuota {
+			goal.Preempts = false
+		}
+	}
+
 	if right := a.rightOf(j); right != quota.NoRight {
 		if due := a.waitedSince().Add(a.settings.Preemption.ReclaimAfter); due.After(a.clock.Now()) {
 			o.retryNoLaterThan(due)
@@ -114,7 +121,7 @@ func (e *Engine) mayEvict(j *job) bool {
 
 // hasLowerThan reports whether a search by priority has anything to look at.
 func (e *Engine) hasLowerThan(j *job, priority int32) bool {
-	if !e.settings.Profiles[j.members[0].pod.Profile].Preempts {
+	if profile := e.settings.Profiles[j.members[0].pod.Profile]; !profile.Preempts && !profile.PreemptsInQuota {
 		return false
 	}
 	for running := range e.evicting.priorities {

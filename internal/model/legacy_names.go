@@ -20,6 +20,16 @@ var legacyNames = [...]struct{ legacy, current corev1.ResourceName }{
 	{keys.ResourceLegacyFPGA, keys.ResourceFPGA},
 }
 
+// CurrentResourceName returns the name that a deprecated one stands for, and any other as it is.
+func CurrentResourceName(name corev1.ResourceName) corev1.ResourceName {
+	for _, names := range legacyNames {
+		if names.legacy == name {
+			return names.current
+		}
+	}
+	return name
+}
+
 func hasLegacyNames(list corev1.ResourceList) bool {
 	if len(list) == 0 {
 		return false

@@ -18,7 +18,7 @@ func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
 		pod.Hint, hintFaults = parseHint(object.Annotations)
 		faults = append(faults, hintFaults...)
 	}
-	pod.Faults = slices.Concat(pod.Faults, faults, s.hardwareFaults(pod))
+	pod.Faults = slices.Concat(pod.Faults, faults, s.hardwareFaults(pod), s.ignoredKeyFaults(pod))
 	return pod
 }
 
@@ -26,6 +26,7 @@ func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
 func (s *Settings) ParseReservation(object *schedulingv1alpha1.Reservation, classPriority func(name string) (int32, bool)) *Pod {
 	standIn := ParseReservation(object, classPriority)
 	standIn.Faults = append(standIn.Faults, s.hardwareFaults(standIn)...)
+	standIn.Faults = append(standIn.Faults, s.ignoredKeyFaults(standIn)...)
 	if s.takesHint(standIn) {
 		var faults Faults
 		standIn.Hint, faults = parseHint(standIn.Object.Annotations)

@@ -36,6 +36,8 @@ type ProfileSettings struct {
 
 	// Preempts lets its pods evict others of lower priority.
 	Preempts bool
+	// PreemptsInQuota, without Preempts, lets them evict only those of their own quota.
+	PreemptsInQuota bool
 	// MaxHintNodes is how many of a hint's preferred nodes are tried. Zero ignores hints.
 	MaxHintNodes int
 

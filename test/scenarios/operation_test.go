@@ -35,6 +35,7 @@ func hintNodes(objects ...Object) []Object {
 
 func TestHintsPickNodes(t *testing.T) {
 	const firstOnly = "plugins: {preFilter: {enabled: [{name: SchedulingHint}]}}, pluginConfig: [{name: SchedulingHint, args: {maxHintNodes: 1}}]"
+	const noHints = "plugins: {multiPoint: {disabled: [{name: SchedulingHint}]}}"
 	legacy := func(pod PodBuilder) PodBuilder {
 		return pod.Annotate(keys.AnnotationLegacySchedulingHint, `{"nodeNames":["medium"]}`)
 	}
@@ -53,8 +54,8 @@ func TestHintsPickNodes(t *testing.T) {
 		"the older key":                      {"", legacy(Pod("p", "cpu=2")), "medium"},
 		"the newer key wins":                 {"", legacy(hinted(`{"nodeNames":["small"]}`)), "small"},
 		"a Reservation":                      {"", Reservation(hinted(`{"nodeNames":["small"]}`), "app=a"), "small"},
-		"a profile without hints":            {profileFile(""), hinted(`{"nodeNames":["small"]}`), "large"},
-		"a bad hint that nobody reads":       {profileFile(""), hinted(`{`), "large"},
+		"a profile without hints":            {profileFile(noHints), hinted(`{"nodeNames":["small"]}`), "large"},
+		"a bad hint that nobody reads":       {profileFile(noHints), hinted(`{`), "large"},
 	} {
 		onTunedAndPlainPaths(t, name, Options{Config: tc.config}, func(t *testing.T, options Options) {
 			New(t, options, hintNodes(tc.object)...).ExpectPlacements(Placements{"p": tc.want})

@@ -1,3 +1,5 @@
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
-profiles: [{schedulerName: default-scheduler}]
+profiles:
+- schedulerName: default-scheduler
+  plugins: {multiPoint: {disabled: [{name: Coscheduling}, {name: ElasticQuota}]}}

@@ -8,14 +8,13 @@ import (
 	"io"
 
 	jsoniter "github.com/json-iterator/go"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // parseJSON reads a stream of JSON objects, if that is what data is.
 func parseJSON(name string, data []byte) (documents []Document, isJSON bool, err error) {
 	// A snapshot is one List, and too large to go through twice.
 	if o := open(data); o.alone {
-		documents, err = o.flatten(Source{File: name, Document: 1}, metav1.TypeMeta{})
+		documents, err = o.flatten(Source{File: name, Document: 1}, enclosure{})
 		return documents, true, err
 	}
 	var objects []outline
@@ -32,7 +31,7 @@ func parseJSON(name string, data []byte) (documents []Document, isJSON bool, err
 	}
 	var all batch
 	for i, o := range objects {
-		all.add(o.flatten(Source{File: name, Document: i + 1}, metav1.TypeMeta{}))
+		all.add(o.flatten(Source{File: name, Document: i + 1}, enclosure{}))
 	}
 	documents, err = all.result()
 	return documents, true, err

@@ -19,6 +19,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
+// MaxListDepth is how deep Lists may be nested. Each level is read once more than the last.
+const MaxListDepth = 4
+
 var errNoObject = errors.New("not a Kubernetes object: want a mapping with apiVersion and kind")
 
 // Parse reads one file of YAML documents or JSON objects, in UTF-8 or UTF-16, and
@@ -106,10 +109,16 @@ func open(data []byte) outline {
 	return o
 }
 
-// flatten returns an object, or the items of a List. Those of a typed list, such
-// as a PodList, may leave out their type: implied supplies it.
-func (o outline) flatten(source Source, implied metav1.TypeMeta) ([]Document, error) {
-	o.APIVersion, o.Kind = cmp.Or(o.APIVersion, implied.APIVersion), cmp.Or(o.Kind, implied.Kind)
+// enclosure is the Lists that an object is in. The zero value is none.
+type enclosure struct {
+	depth int
+	// implied is the type that the items of a typed list, such as a PodList, may leave out.
+	implied metav1.TypeMeta
+}
+
+// flatten returns an object, or the items of a List.
+func (o outline) flatten(source Source, in enclosure) ([]Document, error) {
+	o.APIVersion, o.Kind = cmp.Or(o.APIVersion, in.implied.APIVersion), cmp.Or(o.Kind, in.implied.Kind)
 	switch isList := o.Kind == "List" || strings.HasSuffix(o.Kind, "List") && o.hasItems; {
 	case !bytes.HasPrefix(bytes.TrimSpace(o.json), []byte("{")):
 		return nil, fmt.Errorf("%s: %w", source, errNoObject)
@@ -117,10 +126,12 @@ func (o outline) flatten(source Source, implied metav1.TypeMeta) ([]Document, er
 		return nil, fmt.Errorf("%s: items must be a list", source)
 	case isList && o.other != "":
 		return nil, fmt.Errorf("%s: unknown field %q", source, o.other)
+	case isList && in.depth == MaxListDepth:
+		return nil, fmt.Errorf("%s: Lists are nested deeper than the limit of %d", source, MaxListDepth)
 	case isList:
-		implied = metav1.TypeMeta{APIVersion: o.APIVersion, Kind: strings.TrimSuffix(o.Kind, "List")}
+		in = enclosure{depth: in.depth + 1, implied: metav1.TypeMeta{APIVersion: o.APIVersion, Kind: strings.TrimSuffix(o.Kind, "List")}}
 		return inParallel(len(o.items), func(i int) ([]Document, error) {
-			return o.items[i].flatten(Source{File: source.File, Document: source.Document, Line: o.items[i].line, Item: i + 1}, implied)
+			return o.items[i].flatten(Source{File: source.File, Document: source.Document, Line: o.items[i].line, Item: i + 1}, in)
 		})
 	case o.GroupVersionKind().Version == "" || o.Kind == "":
 		return nil, fmt.Errorf("%s: apiVersion or kind is missing or malformed", source)
@@ -128,13 +139,13 @@ func (o outline) flatten(source Source, implied metav1.TypeMeta) ([]Document, er
 	return []Document{{TypeMeta: o.TypeMeta, JSON: o.json, Source: source}}, nil
 }
 
-func (i item) flatten(source Source, implied metav1.TypeMeta) (_ []Document, err error) {
+func (i item) flatten(source Source, in enclosure) (_ []Document, err error) {
 	if i.yaml != nil {
 		if i.json, err = itemToJSON(i.yaml); err != nil {
 			return nil, fmt.Errorf("%s, counting lines from there: %w", source, err)
 		}
 	}
-	return open(i.json).flatten(source, implied)
+	return open(i.json).flatten(source, in)
 }
 
 func inParallel(parts int, read func(int) ([]Document, error)) ([]Document, error) {

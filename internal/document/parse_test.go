@@ -51,6 +51,30 @@ func TestNothingAfterAJSONListIsLost(t *testing.T) {
 	}
 }
 
+func TestListsNestOnlySoDeep(t *testing.T) {
+	for name, list := range map[string][2]string{
+		"JSON":                    {`{"apiVersion":"v1","kind":"List","items":[`, "]}"},
+		"JSON with the kind last": {`{"apiVersion":"v1","items":[`, `],"kind":"List"}`},
+		"typed lists":             {`{"apiVersion":"v1","kind":"PodList","items":[`, "]}"},
+		"YAML":                    {"{apiVersion: v1, kind: List, items: [", "]}"},
+	} {
+		nested := func(depth int) string {
+			return strings.Repeat(list[0], depth) + `{"apiVersion": "v1", "kind": "Pod"}` + strings.Repeat(list[1], depth)
+		}
+		if documents, err := parse(nested(MaxListDepth)); err != nil || len(documents) != 1 {
+			t.Errorf("%s at the limit: got %d documents and %v", name, len(documents), err)
+		}
+		for _, depth := range []int{MaxListDepth + 1, 4000} {
+			if _, err := parse(nested(depth)); err == nil || !strings.Contains(err.Error(), "nested deeper than the limit of 4") {
+				t.Errorf("%s, %d deep: got %v", name, depth, err)
+			}
+		}
+		if _, err := parse(nested(20_000)); err == nil {
+			t.Errorf("%s was taken at a depth that no parser reads", name)
+		}
+	}
+}
+
 func TestMistakesAreLocated(t *testing.T) {
 	for text, want := range map[string]string{
 		"---\n---\nkind: Pod":      "f: document 2 (line 3): apiVersion or kind is missing",

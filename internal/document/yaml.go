@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // wholeBytes is the size up to which YAML is parsed in one piece. The parser needs
@@ -56,7 +55,7 @@ func parseRoot(source Source, root *yaml.Node, lists map[int][]item) ([]Document
 			}
 		}
 	}
-	return o.flatten(source, metav1.TypeMeta{})
+	return o.flatten(source, enclosure{})
 }
 
 // cutLists takes the items out of Lists in block style, and returns them by the line

@@ -12,8 +12,16 @@ replicas: 2
 # The values of spec.schedulerName to answer to. Not with config.
 schedulerNames: [berth]
 
-# A KubeSchedulerConfiguration, as text (--set-file config=berth.yaml) or as a
-# map. Without one, all of Berth's features are on. With one, only those it lists.
+# Keeps a namespace from taking what is another's by editing its own pods.
+# Null means true. Not with config.
+isolateTenants: null
+# The namespaces that may use the system quota and ignore Reservations.
+# Null means [kube-system, koordinator-system]. Not with config.
+systemNamespaces: null
+
+# A KubeSchedulerConfiguration, as text (--set-file config=berth.yaml) or as a map.
+# It changes only what it says, unless it enables one of Koordinator's plugins:
+# then only the features that it lists are on.
 config: null
 
 # The Lease that the replicas compete for. It overrides the one in config.
@@ -26,6 +34,21 @@ ports:
   secure: 10259
   # Plain HTTP, with health and metrics for anyone who can reach the pod. 0 closes it.
   open: 10251
+
+# These three are installed where the cluster serves their API.
+# Only schedulers and administrators may write the annotations that record a placement.
+admissionPolicy:
+  enabled: true
+# The API server never queues the Lease's renewals behind Berth's other requests.
+flowSchema:
+  enabled: true
+# Only these peers reach the open port. Anyone reaches the secure port.
+networkPolicy:
+  enabled: true
+  openPortFrom:
+  - podSelector: {}
+  - namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: monitoring}
 
 # For example [--feature-gates=MultiQuotaTree=true, -v=2].
 extraArgs: []

@@ -2,17 +2,22 @@ package e2e
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
 )
@@ -23,28 +28,43 @@ const (
 	release = "berth-chart"
 )
 
-func TestChart(t *testing.T) {
+// chart is a release of the chart on one server.
+type chart struct {
+	*server
+	program, home, namespace string
+}
+
+func (s *server) chartIn(t *testing.T, namespace string) chart {
+	t.Helper()
 	path, err := exec.LookPath(cmp.Or(os.Getenv(helmEnv), "helm"))
 	if err != nil {
 		t.Skipf("needs helm, on the PATH or in $%s: %v", helmEnv, err)
 	}
-	s, home := newServerWithoutCRDs(t), t.TempDir()
-	helm := func(t *testing.T, args ...string) (string, error) {
-		command := exec.CommandContext(t.Context(), path, append(args, "--kubeconfig", s.Kubeconfig(), "--namespace", metav1.NamespaceSystem)...)
-		command.Env = []string{"HOME=" + home}
-		output, err := command.CombinedOutput()
-		return string(output), err
+	return chart{server: s, program: path, home: t.TempDir(), namespace: namespace}
+}
+
+func (c chart) helm(t *testing.T, args ...string) (string, error) {
+	command := exec.CommandContext(t.Context(), c.program, append(args, "--kubeconfig", c.Kubeconfig(), "--namespace", c.namespace)...)
+	command.Env = []string{"HOME=" + c.home}
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+// install returns the pod that the Deployment would run.
+func (c chart) install(t *testing.T, args ...string) corev1.PodTemplateSpec {
+	t.Helper()
+	if output, err := c.helm(t, append([]string{"upgrade", "--install", "--create-namespace", "--reset-values", release, chartDir}, args...)...); err != nil {
+		t.Fatalf("helm: %v\n%s", err, output)
 	}
-	// install returns the pod that the Deployment would run.
-	install := func(t *testing.T, args ...string) corev1.PodTemplateSpec {
-		t.Helper()
-		if output, err := helm(t, append([]string{"upgrade", "--install", "--reset-values", release, chartDir}, args...)...); err != nil {
-			t.Fatalf("helm: %v\n%s", err, output)
-		}
-		deployment, err := s.client.AppsV1().Deployments(metav1.NamespaceSystem).Get(t.Context(), release, metav1.GetOptions{})
-		check(t, err)
-		return deployment.Spec.Template
-	}
+	deployment, err := c.client.AppsV1().Deployments(c.namespace).Get(t.Context(), release, metav1.GetOptions{})
+	check(t, err)
+	return deployment.Spec.Template
+}
+
+func TestChart(t *testing.T) {
+	s := newServerWithoutCRDs(t)
+	chart := s.chartIn(t, metav1.NamespaceSystem)
+	helm, install := chart.helm, chart.install
 	pod := install(t)
 
 	s.run(t, "its arguments and account run every feature", func(t *testing.T, c *cluster) {
@@ -90,6 +110,44 @@ func TestChart(t *testing.T) {
 		check(t, err)
 	})
 
+	s.run(t, "tenants cannot write the scheduler's annotations", testAdmissionPolicy)
+
+	t.Run("only the given peers reach the open port", func(t *testing.T) {
+		// peers counts them by port. None means anyone.
+		peers := func() map[int32]int {
+			policy, err := s.client.NetworkingV1().NetworkPolicies(chart.namespace).Get(t.Context(), release, metav1.GetOptions{})
+			check(t, err)
+			if selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector); err != nil || selector.Empty() || !selector.Matches(labels.Set(pod.Labels)) {
+				t.Errorf("the policy selects %q: %v", selector, err)
+			}
+			found := map[int32]int{}
+			for _, rule := range policy.Spec.Ingress {
+				found[rule.Ports[0].Port.IntVal] = len(rule.From)
+			}
+			return found
+		}
+		if got := peers(); !maps.Equal(got, map[int32]int{10259: 0, 10251: 2}) {
+			t.Errorf("by default: %v", got)
+		}
+		install(t, "--set-json", "networkPolicy.openPortFrom=[]")
+		if got := peers(); !maps.Equal(got, map[int32]int{10259: 0}) {
+			t.Errorf("without peers: %v", got)
+		}
+	})
+
+	s.run(t, "the values for tenants reach the scheduler, and switch nothing else off", func(t *testing.T, c *cluster) {
+		scheduler := c.startAsPod(install(t, "--set", "isolateTenants=false,systemNamespaces={ops},schedulerNames={berth,batch}"))
+		text, err := scheduler.fetch("/configz", c.Config().BearerToken)
+		check(t, err)
+		var report struct{ Berth model.Settings }
+		check(t, json.Unmarshal([]byte(text), &report))
+		if got := report.Berth; got.Quotas.IsolateTenants || !slices.Equal(got.Quotas.SystemNamespaces, []string{"ops"}) || !got.Quotas.Reclaim || !got.Profiles["batch"].Gangs {
+			t.Errorf("the settings are %+v", got)
+		}
+		scheduler.awaitLog(`args=["BerthArgs.isolateTenants"]`)
+		check(t, scheduler.Stop())
+	})
+
 	s.run(t, "an upgrade brings a configuration file and another lease", func(t *testing.T, c *cluster) {
 		file := filepath.Join(t.TempDir(), "berth.yaml")
 		const text = "\uFEFFapiVersion: kubescheduler.config.k8s.io/v1\r\nkind: KubeSchedulerConfiguration\r\nprofiles:\r\n- schedulerName: batch # {{ .Not.A.Template }}\r\n"
@@ -109,6 +167,7 @@ func TestChart(t *testing.T) {
 		for values, want := range map[string]string{
 			"replicaCount=3": "replicaCount",
 			"config.kind=KubeSchedulerConfiguration,schedulerNames={batch}": "schedulerNames cannot be used with config",
+			"config.kind=KubeSchedulerConfiguration,isolateTenants=false":   "isolateTenants cannot be used with config",
 			"serviceMonitor.enabled=true,ports.open=0":                      "ports.open must not be 0",
 		} {
 			if output, err := helm(t, "template", chartDir, "--set", values); err == nil || !strings.Contains(output, want) {

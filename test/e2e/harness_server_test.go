@@ -32,10 +32,10 @@ func newServer(t *testing.T) *server {
 	return s
 }
 
-func newServerWithoutCRDs(t *testing.T) *server {
+func newServerWithoutCRDs(t *testing.T, flags ...string) *server {
 	t.Helper()
 	t.Parallel()
-	cp := sandboxtest.ControlPlane(t)
+	cp := sandboxtest.ControlPlane(t, flags...)
 	s := &server{ControlPlane: cp, client: kubernetes.NewForConfigOrDie(cp.Config()), dynamic: dynamic.NewForConfigOrDie(cp.Config())}
 	version, err := s.client.Discovery().ServerVersion()
 	check(t, err)
@@ -47,9 +47,11 @@ func newServerWithoutCRDs(t *testing.T) *server {
 // The Kubernetes minor versions from which a server has a feature by default.
 const (
 	sinceStableRuntimeClasses = 20
+	sinceFlowControl          = 20
 	sinceStableBudgets        = 21
 	sinceSchedulingGates      = 27
 	sinceSidecars             = 29
+	sinceAdmissionPolicies    = 30
 	sinceResize               = 33
 	sinceDRA                  = 34
 )

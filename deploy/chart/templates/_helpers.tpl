@@ -13,6 +13,28 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{/* The configuration file, or nothing if flags say it all. */}}
 {{- define "berth.config" -}}
-{{- if kindIs "string" .Values.config }}{{ .Values.config }}{{ else }}{{ toYaml .Values.config }}{{ end -}}
+{{- $args := dict }}
+{{- range $name := list "isolateTenants" "systemNamespaces" }}
+  {{- $value := index $.Values $name }}
+  {{- if not (kindIs "invalid" $value) }}
+    {{- if $.Values.config }}{{ fail (print $name " cannot be used with config: give it in the args of the pluginConfig entry Berth instead") }}{{ end }}
+    {{- $_ := set $args $name $value }}
+  {{- end }}
+{{- end }}
+{{- if .Values.config }}
+  {{- if ne (join "," .Values.schedulerNames) "berth" }}
+    {{- fail "schedulerNames cannot be used with config: name the configuration's profiles instead" }}
+  {{- end }}
+  {{- if kindIs "string" .Values.config }}{{ .Values.config }}{{ else }}{{ toYaml .Values.config }}{{ end }}
+{{- else if $args -}}
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+profiles:
+{{- range .Values.schedulerNames }}
+- schedulerName: {{ quote . }}
+  pluginConfig: [{name: Berth, args: {{ toJson $args }}}]
+{{- end }}
+{{- end }}
 {{- end }}

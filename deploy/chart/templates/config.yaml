@@ -1,7 +1,4 @@
-{{- if .Values.config }}
-{{- if ne (join "," .Values.schedulerNames) "berth" }}
-{{- fail "schedulerNames cannot be used with config: name the configuration's profiles instead" }}
-{{- end }}
+{{- if include "berth.config" . }}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,4 +1,5 @@
 {{- $name := include "berth.name" . -}}
+{{- $config := include "berth.config" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -17,7 +18,7 @@ spec:
       labels: {{- include "berth.labels" . | nindent 8 }}
       annotations:
         # The file is read once, so a change must restart the pods.
-        checksum/config: {{ include "berth.config" . | sha256sum | quote }}
+        checksum/config: {{ $config | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -55,7 +56,7 @@ spec:
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         command: [/berth-scheduler]
         args:
-        {{- if .Values.config }}
+        {{- if $config }}
         - --config=/etc/berth/config.yaml
         {{- else }}
         - {{ print "--scheduler-names=" (join "," .Values.schedulerNames) | quote }}
@@ -89,7 +90,7 @@ spec:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
-      {{- if .Values.config }}
+      {{- if $config }}
         volumeMounts:
         - {name: config, mountPath: /etc/berth, readOnly: true}
       volumes:

@@ -34,12 +34,15 @@ type Options struct {
 	// LogFile has the servers' logs appended to it. Empty means a file in the
 	// control plane's own folder, which goes away with it.
 	LogFile string
+	// APIServerFlags override the control plane's own.
+	APIServerFlags []string
 }
 
 // ControlPlane is a running etcd and kube-apiserver.
 type ControlPlane struct {
 	dir         string
 	logFile     string
+	givenFlags  []string
 	credentials credentials
 	config      *rest.Config
 	// stopAPIServer may be called twice. rerunAPIServer starts it again on its port.
@@ -61,7 +64,7 @@ func start(ctx context.Context, opts Options, launch func(*ControlPlane) error) 
 	if err != nil {
 		return nil, fmt.Errorf("create the control plane's folder: %w", err)
 	}
-	cp := &ControlPlane{dir: dir, logFile: opts.LogFile}
+	cp := &ControlPlane{dir: dir, logFile: opts.LogFile, givenFlags: opts.APIServerFlags}
 	cp.onStop(func() error { return os.RemoveAll(dir) })
 	if err := cp.prepare(); err != nil {
 		return nil, errors.Join(err, cp.Stop())
@@ -118,9 +121,9 @@ func (cp *ControlPlane) onStop(cleanup func() error) { cp.cleanups = append(cp.c
 
 func (cp *ControlPlane) path(name string) string { return filepath.Join(cp.dir, name) }
 
-// apiServerFlags returns the flags that every kube-apiserver since 1.18 accepts.
+// apiServerFlags returns the flags that every kube-apiserver since 1.18 accepts, and then those that were given.
 func (cp *ControlPlane) apiServerFlags(etcdURL string, port int) []string {
-	return []string{
+	return append([]string{
 		"--etcd-servers=" + etcdURL,
 		"--bind-address=" + loopback,
 		"--advertise-address=" + loopback,
@@ -152,7 +155,7 @@ func (cp *ControlPlane) apiServerFlags(etcdURL string, port int) []string {
 		"--enable-priority-and-fairness=false",
 		"--max-requests-inflight=0",
 		"--max-mutating-requests-inflight=0",
-	}
+	}, cp.givenFlags...)
 }
 
 // listen takes a loopback port, or any free one for zero.

@@ -20,7 +20,7 @@ import (
 const BinDirEnv = "BERTH_TEST_KUBE_BIN"
 
 // ControlPlane starts a control plane that ends with the test. It skips the test under -short.
-func ControlPlane(t testing.TB) *controlplane.ControlPlane {
+func ControlPlane(t testing.TB, apiServerFlags ...string) *controlplane.ControlPlane {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("needs a control plane")
@@ -31,7 +31,7 @@ func ControlPlane(t testing.TB) *controlplane.ControlPlane {
 			return controlplane.StartExternal(ctx, binDir, opts)
 		}
 	}
-	cp, err := start(t.Context(), controlplane.Options{})
+	cp, err := start(t.Context(), controlplane.Options{APIServerFlags: apiServerFlags})
 	if err != nil {
 		t.Fatal(err)
 	}

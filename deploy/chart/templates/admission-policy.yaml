@@ -1,0 +1,55 @@
+{{- /* Without a cluster to ask, Helm knows versions but not kinds. */}}
+{{- $served := or (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy") (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
+{{- if and .Values.admissionPolicy.enabled $served }}
+{{- $name := include "berth.name" . }}
+# Berth rebuilds its books from these annotations, so a pod's owner must not edit them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-annotations
+  labels: {{- include "berth.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    # A status update can change annotations, and a Binding's are copied to its pod.
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE, UPDATE]
+      resources: [pods, pods/status, pods/binding, bindings]
+  matchConditions:
+  - name: not-berth
+    expression: request.userInfo.username != "system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}"
+  variables:
+  - name: after
+    expression: "object.metadata.?annotations.orValue({})"
+  - name: before
+    expression: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})"
+  - name: changed
+    expression: >-
+      [
+      "scheduling.koordinator.sh/reservation-allocated",
+      "scheduling.koordinator.sh/device-allocated",
+      "scheduling.koordinator.sh/resource-status",
+      "scheduling.koordinator.sh/bind-gang-group-id",
+      "scheduling.koordinator.sh/bind-gang-member-count",
+      "internal.scheduling.koordinator.sh/bind-gang-group-id",
+      "internal.scheduling.koordinator.sh/bind-gang-member-count"
+      ].filter(key, variables.after[?key] != variables.before[?key])
+  validations:
+  # Whoever may bind pods in all namespaces is a scheduler or an administrator.
+  - expression: >-
+      size(variables.changed) == 0 ||
+      authorizer.group("").resource("pods").subresource("binding").check("create").allowed()
+    messageExpression: '"only the scheduler may set, change or remove the annotation " + variables.changed[0]'
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}-annotations
+  labels: {{- include "berth.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}-annotations
+  validationActions: [Deny]
+{{- end }}

@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/berth/berth/api/keys"
+)
+
+func testAdmissionPolicy(t *testing.T, c *cluster) {
+	c.needs(sinceAdmissionPolicies)
+	c.applyf(`%s
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: all}, rules: [{apiGroups: [""], resources: ["*"], verbs: ["*"]}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: all}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: all}
+subjects: [{kind: ServiceAccount, namespace: kube-system, name: tenant}]`, account("tenant").holding())
+	as := func(a account) corev1client.PodInterface {
+		config := c.Config()
+		config.BearerToken = c.token(t, a)
+		return kubernetes.NewForConfigOrDie(config).CoreV1().Pods(c.namespace)
+	}
+	tenant, dryRun := as("tenant"), []string{metav1.DryRunAll}
+	create := func(pod podBuilder) error {
+		_, err := tenant.Create(t.Context(), pod.Pod, metav1.CreateOptions{DryRun: dryRun})
+		return err
+	}
+	patch := func(pod, key, value string, subresource ...string) error {
+		body := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %s}}}`, key, value)
+		_, err := tenant.Patch(t.Context(), pod, types.MergePatchType, body, metav1.PatchOptions{DryRun: dryRun}, subresource...)
+		return err
+	}
+	bind := func(by corev1client.PodInterface, key string) error {
+		return by.Bind(t.Context(), &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: "bare", Annotations: map[string]string{key: "1"}}, Target: corev1.ObjectReference{Name: "a"},
+		}, metav1.CreateOptions{DryRun: dryRun})
+	}
+	refused := func(err error, key string) bool {
+		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "only the scheduler may set, change or remove the annotation "+key)
+	}
+	c.create(newPod("bare", "1"))
+	c.eventually("the policy is in force", func() bool {
+		return refused(patch("bare", keys.AnnotationDeviceAllocated, `"1"`), keys.AnnotationDeviceAllocated)
+	})
+
+	for i, key := range []string{
+		keys.AnnotationReservationAllocated, keys.AnnotationDeviceAllocated, keys.AnnotationResourceStatus,
+		keys.AnnotationBindGangGroupID, keys.AnnotationBindGangMemberCount,
+		keys.AnnotationLegacyBindGangGroupID, keys.AnnotationLegacyBindGangMemberCount,
+	} {
+		placed := fmt.Sprint("placed-", i)
+		c.create(newPod(placed, "1").annotate(key, "1"))
+		for way, err := range map[string]error{
+			"create":          create(newPod("new", "1").annotate(key, "1")),
+			"add":             patch("bare", key, `"1"`),
+			"change":          patch(placed, key, `"2"`),
+			"remove":          patch(placed, key, "null"),
+			"add with status": patch("bare", key, `"1"`, "status"),
+			"bind with":       bind(tenant, key),
+		} {
+			if !refused(err, key) {
+				t.Errorf("%s %s: got %v", way, key, err)
+			}
+		}
+		check(t, patch(placed, "example.com/note", `"1"`))
+		check(t, bind(as(stockAccount), key))
+	}
+	check(t, create(newPod("new", "1")))
+	check(t, create(newPod("new", "1").inGang("train", 2)))
+}

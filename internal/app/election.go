@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/uuid"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
@@ -25,6 +24,7 @@ const (
 	// overdueTolerance is how long a process may outlive its lease before its
 	// liveness probe fails.
 	overdueTolerance = 20 * time.Second
+	namespaceFile    = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 	releaseTimeout   = 5 * time.Second
 )
 
@@ -47,6 +47,8 @@ func newLeaseLock(restConfig *rest.Config, c componentconfig.LeaderElectionConfi
 	if err != nil {
 		return nil, fmt.Errorf("naming this replica: %w", err)
 	}
+	// The namespace tells the berth command which pod of that name leads. Outside a cluster there is none.
+	namespace, _ := os.ReadFile(namespaceFile)
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.QPS = -1
 	// One hung request must leave time for another before the deadline.
@@ -58,7 +60,7 @@ func newLeaseLock(restConfig *rest.Config, c componentconfig.LeaderElectionConfi
 	return &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: c.ResourceNamespace, Name: c.ResourceName},
 		Client:     client,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+		LockConfig: resourcelock.ResourceLockConfig{Identity: kube.Holder{Host: host, Namespace: string(namespace)}.NewIdentity()},
 	}, nil
 }
 

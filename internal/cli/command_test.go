@@ -205,6 +205,11 @@ spec:
   volumes: [{name: v, configMap: {name: settings}}]
 status: {phase: Running}
 ---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: koord-scheduler, namespace: system}
+spec: {holderIdentity: scheduler_1}
+---
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: settings, namespace: system}
@@ -215,7 +220,10 @@ data:
     profiles: [{schedulerName: default-scheduler, plugins: {multiPoint: {enabled: [{name: Coscheduling}]}}}]
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: odd, annotations: {gang.scheduling.koordinator.sh/name: g}}, spec: {containers: []}}`
-	out, status := run(t, running, "berth check --snapshot -")
+	if out, _ := run(t, running, "berth check --snapshot -"); !strings.Contains(out, "Using Berth's default") || !strings.Contains(out, "give --lease-namespace") {
+		t.Errorf("a Lease in any namespace is believed:\n%s", out)
+	}
+	out, status := run(t, running, "berth check --snapshot - --lease-namespace system")
 	if !strings.Contains(out, "the scheduler in pod system/scheduler") || !strings.Contains(out, "Blocking: Pod default/odd") || status != 3 {
 		t.Errorf("status %d and:\n%s", status, out)
 	}

@@ -62,6 +62,9 @@ func (o *options) configure(cluster *snapshot.Snapshot, why purpose, basis *Basi
 }
 
 func configOf(running *snapshot.Scheduler) (cfg *config.Config, err error) {
+	if running.Problem != "" {
+		return nil, fmt.Errorf("ConfigMap %s: %s", running.ConfigMap, running.Problem)
+	}
 	var unknown []string
 	gates := running.Gates.Kubernetes()
 	for _, name := range slices.Sorted(maps.Keys(gates)) {

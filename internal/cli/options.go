@@ -19,11 +19,12 @@ type options struct {
 	overrides  clientcmd.ConfigOverrides
 	kubeconfig clientcmd.ClientConfig
 
-	snapshot      string
-	config        string
-	findConfig    bool
-	allNamespaces bool
-	output        format
+	snapshot        string
+	config          string
+	findConfig      bool
+	leaseNamespaces []string
+	allNamespaces   bool
+	output          format
 }
 
 func newOptions(streams Streams, root *cobra.Command) *options {
@@ -35,6 +36,8 @@ func newOptions(streams Streams, root *cobra.Command) *options {
 	flags.StringVar(&o.snapshot, "snapshot", "", "Read the cluster from a file or folder, or - for standard input.")
 	flags.StringVar(&o.config, "config", "", "The scheduler's configuration file, for when no running scheduler's is found.")
 	flags.BoolVar(&o.findConfig, "find-config", true, "Use the running scheduler's configuration if it can be found.")
+	flags.StringSliceVar(&o.leaseNamespaces, "lease-namespace", nil,
+		"The namespace of the scheduler's Lease, if it is neither kube-system nor koordinator-system.")
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "List the jobs of all namespaces.")
 	flags.VarP(&o.output, "output", "o", "Print json or yaml.")
 	flags.StringVar(&o.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path of the kubeconfig.")

@@ -37,7 +37,7 @@ const (
 func (o *options) readCluster(ctx context.Context, p *progress) (cluster *snapshot.Snapshot, from string, err error) {
 	if o.snapshot != "" {
 		p.setf("Reading %s", o.snapshot)
-		cluster, err = snapshot.Read(o.snapshot, o.streams.In)
+		cluster, err = snapshot.Read(o.snapshot, o.streams.In, o.leaseNamespaces...)
 		return cluster, o.snapshot, err
 	}
 	client, host, err := o.connect()
@@ -55,7 +55,7 @@ func (o *options) connect() (client *snapshot.Client, host string, err error) {
 		return nil, "", explainKubeconfig(err)
 	}
 	config.UserAgent = "berth/" + version.String()
-	client, err = snapshot.NewClient(config)
+	client, err = snapshot.NewClient(config, o.leaseNamespaces...)
 	return client, config.Host, err
 }
 

@@ -6,8 +6,8 @@ func newSnapshot(o *options) *cobra.Command {
 	return &cobra.Command{
 		Use:   "snapshot",
 		Short: "Print all that scheduling reads, as a List for --snapshot",
-		Long: `Snapshot prints the cluster as a Kubernetes List, without environment values, commands or
-anything else that scheduling does not read. It is JSON unless -o yaml is given.`,
+		Long: `Snapshot prints the cluster as a Kubernetes List that holds only the fields, labels and
+annotations that scheduling reads. It is JSON unless -o yaml is given.`,
 		Example:           "  berth snapshot > cluster.json\n  berth --snapshot cluster.json queue -A",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -35,22 +35,31 @@ func readFile(path string) ([]byte, error) {
 // decodeFile decodes everything but the plugins' args, which stay raw. It also
 // names the fields that only an old version had.
 func decodeFile(data []byte) (file *configv1.KubeSchedulerConfiguration, dropped []string, err error) {
-	if len(data) > maxFileSize {
-		return nil, nil, fmt.Errorf("is larger than the limit of %d MiB", maxFileMiB)
-	}
-	document, err := onlyDocument(data)
+	given, err := decodeAsGiven(data)
 	if err != nil {
 		return nil, nil, err
 	}
+	dropped, errs := given.upgrade()
+	return &given.KubeSchedulerConfiguration, dropped, join(errs)
+}
+
+// decodeAsGiven leaves a file at its own version.
+func decodeAsGiven(data []byte) (*anyVersion, error) {
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("is larger than the limit of %d MiB", maxFileMiB)
+	}
+	document, err := onlyDocument(data)
+	if err != nil {
+		return nil, err
+	}
 	if errs := checkType(nil, document, typeRequired, fileKind); len(errs) > 0 {
-		return nil, nil, join(errs)
+		return nil, join(errs)
 	}
 	var given anyVersion
 	if errs := decodeStrict(nil, document, &given); len(errs) > 0 {
-		return nil, nil, join(errs)
+		return nil, join(errs)
 	}
-	dropped, errs := given.upgrade()
-	return &given.KubeSchedulerConfiguration, dropped, join(errs)
+	return &given, nil
 }
 
 // onlyDocument returns, as JSON, the one document of a YAML stream that is not

@@ -38,6 +38,7 @@ const (
 	hintPlugin        = "SchedulingHint"
 	fitPlusPlugin     = "NodeResourcesFitPlus"
 	scarcePlugin      = "ScarceResourceAvoidance"
+	preBindPlugin     = "DefaultPreBind"
 	// compatiblePreemption is Koordinator's DefaultPreemption for old servers.
 	compatiblePreemption = "CompatibleDefaultPreemption"
 )
@@ -50,7 +51,7 @@ func isFeature(name string) bool {
 }
 
 // isAlwaysDone reports whether Berth does a plugin's work, listed or not.
-func isAlwaysDone(name string) bool { return name == "BatchResourceFit" || name == "DefaultPreBind" }
+func isAlwaysDone(name string) bool { return name == "BatchResourceFit" || name == preBindPlugin }
 
 // isUnimplemented reports whether a plugin is accepted, with any args, and then
 // dropped.

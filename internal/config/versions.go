@@ -20,8 +20,8 @@ const (
 type anyVersion struct {
 	configv1.KubeSchedulerConfiguration `json:",inline"`
 
-	HealthzBindAddress *string `json:"healthzBindAddress"`
-	MetricsBindAddress *string `json:"metricsBindAddress"`
+	HealthzBindAddress *string `json:"healthzBindAddress,omitempty"`
+	MetricsBindAddress *string `json:"metricsBindAddress,omitempty"`
 }
 
 // upgrade makes a v1 file with the same meaning, and names the fields that it drops.

@@ -9,17 +9,21 @@ import (
 )
 
 // Client reads a cluster. Its transport refuses every request but a GET.
-type Client struct{ rest rest.Interface }
+type Client struct {
+	rest            rest.Interface
+	leaseNamespaces []string
+}
 
-// NewClient does not contact the server.
-func NewClient(config *rest.Config) (*Client, error) {
+// NewClient does not contact the server. A scheduler's configuration is read only if it
+// holds a Lease in one of leaseNamespaces, kube-system or koordinator-system.
+func NewClient(config *rest.Config, leaseNamespaces ...string) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnly{next} })
 	config.NegotiatedSerializer, config.WarningHandler = scheme.Codecs.WithoutConversion(), rest.NoWarnings{}
 	// Each kind has one request in flight, and that is limit enough.
 	config.QPS = -1
 	client, err := rest.UnversionedRESTClientFor(config)
-	return &Client{rest: client}, err
+	return &Client{rest: client, leaseNamespaces: trustedNamespaces(leaseNamespaces)}, err
 }
 
 type readOnly struct{ next http.RoundTripper }

@@ -18,9 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/document"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
@@ -33,7 +31,7 @@ const pageSize = 2000
 // told from any goroutine how many objects have been read.
 func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapshot, error) {
 	kinds := replica.Kinds()
-	f := fetch{Client: c, leader: c.leader(ctx), progress: progress}
+	f := fetch{Client: c, leaders: c.findLeaders(ctx), progress: progress}
 	lists := make([]listing, len(kinds))
 	group, fetching := errgroup.WithContext(ctx)
 	for i, kind := range kinds {
@@ -70,7 +68,7 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 	if len(forbidden) > 0 {
 		s.warnf("you may not list %s in all namespaces, so answers leave them out and may be wrong", strings.Join(forbidden, ", "))
 	}
-	s.findSchedulers(candidates, f.leader, func(namespace, name string) (*corev1.ConfigMap, error) {
+	s.findSchedulers(f.leaders, candidates, func(namespace, name string) (*corev1.ConfigMap, error) {
 		configMap := &corev1.ConfigMap{}
 		return configMap, c.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("configmaps").Name(name).Do(ctx).Into(configMap)
 	})
@@ -95,19 +93,21 @@ func (c *Client) Peek(ctx context.Context, name model.Kind) (objects []replica.O
 	return objects, err
 }
 
-// leader names the pod that holds Berth's usual lease, if that can be read.
-func (c *Client) leader(ctx context.Context) string {
-	var lease coordinationv1.Lease
-	if c.rest.Get().AbsPath("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", config.DefaultLeaseName).Do(ctx).Into(&lease) != nil {
-		return ""
+// findLeaders leaves out the Leases that cannot be read. A scheduler that is missed for it gets a warning.
+func (c *Client) findLeaders(ctx context.Context) leaders {
+	var leases []coordinationv1.Lease
+	for _, namespace := range c.leaseNamespaces {
+		var list coordinationv1.LeaseList
+		if c.rest.Get().AbsPath("/apis", coordinationv1.SchemeGroupVersion.String()).Namespace(namespace).Resource("leases").Do(ctx).Into(&list) == nil {
+			leases = append(leases, list.Items...)
+		}
 	}
-	host, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
-	return host
+	return newLeaders(c.leaseNamespaces, leases)
 }
 
 type fetch struct {
 	*Client
-	leader string
+	leaders leaders
 	// fields is a field selector.
 	fields   string
 	progress func(int)
@@ -148,7 +148,7 @@ func (f *fetch) listAs(ctx context.Context, kind *replica.Kind, version schema.G
 			return list
 		}
 		for _, item := range page {
-			if pod, isPod := item.object.(*corev1.Pod); isPod && (mayBeScheduler(pod) || pod.Name == f.leader) {
+			if pod, isPod := item.object.(*corev1.Pod); isPod && f.leaders.concerns(pod) {
 				list.candidates = append(list.candidates, pod.DeepCopy())
 			}
 			trim(item.object)

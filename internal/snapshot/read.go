@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,8 +24,8 @@ const MaxFileBytes = 8 << 30
 const maxReported = 10
 
 // Read reads a file or folder, or stdin for "-". It may hold anything that
-// kubectl prints or accepts.
-func Read(path string, stdin io.Reader) (*Snapshot, error) {
+// kubectl prints or accepts. leaseNamespaces is as for [NewClient].
+func Read(path string, stdin io.Reader, leaseNamespaces ...string) (*Snapshot, error) {
 	documents, err := document.Reader{MaxBytes: MaxFileBytes, Stdin: stdin}.Load(path)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,7 @@ func Read(path string, stdin io.Reader) (*Snapshot, error) {
 	if len(f.Objects) == 0 && f.Taken.IsZero() {
 		return nil, fmt.Errorf("%s: has no nodes, pods or other objects that scheduling reads", path)
 	}
-	f.finish()
+	f.finish(trustedNamespaces(leaseNamespaces))
 	err = f.complete()
 	if refused, is := errors.AsType[*refusal](err); is {
 		return nil, fmt.Errorf("%s: %w", f.sources[refused.object], err)
@@ -73,8 +74,9 @@ func decodeAny(d document.Document) decoded {
 		return decoded{}
 	}
 	object, err := document.NewBuiltIn(d.GroupVersionKind())
-	if configMap, isConfigMap := object.(*corev1.ConfigMap); isConfigMap {
-		return decoded{object: configMap, err: json.Unmarshal(d.JSON, configMap)}
+	switch object.(type) {
+	case *corev1.ConfigMap, *coordinationv1.Lease:
+		return decoded{object: object.(replica.Object), err: json.Unmarshal(d.JSON, object)}
 	}
 	return decoded{err: err}
 }
@@ -83,7 +85,7 @@ type fileReader struct {
 	*Snapshot
 	sources    map[replica.Key]document.Source
 	configMaps map[replica.Key]*corev1.ConfigMap
-	candidates []*corev1.Pod
+	leases     []coordinationv1.Lease
 	// ignored has the first place of each kind and field that is not read.
 	ignored map[string]document.Source
 }
@@ -99,10 +101,9 @@ func (f *fileReader) take(d document.Document, result decoded) error {
 	case *corev1.ConfigMap:
 		f.configMaps[replica.KeyOf(object)] = object
 		return f.readHeader(object)
-	case *corev1.Pod:
-		if mayBeScheduler(object) {
-			f.candidates = append(f.candidates, object.DeepCopy())
-		}
+	case *coordinationv1.Lease:
+		f.leases = append(f.leases, *object)
+		return nil
 	}
 	if result.object.GetName() == "" {
 		result.object.SetName(fmt.Sprintf("%s%d", result.object.GetGenerateName(), len(f.Objects)))
@@ -126,7 +127,7 @@ func (f *fileReader) ignore(what string, source document.Source) {
 	}
 }
 
-func (f *fileReader) finish() {
+func (f *fileReader) finish(leaseNamespaces []string) {
 	for _, what := range slices.Sorted(maps.Keys(f.ignored)) {
 		f.warnf("%s: %s", f.ignored[what], what)
 	}
@@ -134,7 +135,14 @@ func (f *fileReader) finish() {
 	if !f.Taken.IsZero() {
 		return
 	}
-	f.findSchedulers(f.candidates, "", func(namespace, name string) (*corev1.ConfigMap, error) {
+	leaders := newLeaders(leaseNamespaces, f.leases)
+	var candidates []*corev1.Pod
+	for _, object := range f.Objects {
+		if pod, isPod := object.(*corev1.Pod); isPod && leaders.concerns(pod) {
+			candidates = append(candidates, pod)
+		}
+	}
+	f.findSchedulers(leaders, candidates, func(namespace, name string) (*corev1.ConfigMap, error) {
 		if configMap := f.configMaps[replica.Key{Kind: "ConfigMap", Namespace: namespace, Name: name}]; configMap != nil {
 			return configMap, nil
 		}

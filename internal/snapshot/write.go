@@ -22,9 +22,12 @@ import (
 const (
 	headerName = "berth-snapshot"
 	headerKey  = "snapshot.json"
+	// format is raised when what a snapshot holds changes its meaning. The first has no number.
+	format = 2
 )
 
 type header struct {
+	Format      int          `json:"format"`
 	Taken       time.Time    `json:"taken"`
 	Berth       *Scheduler   `json:"berth,omitempty"`
 	Koordinator *Scheduler   `json:"koordinator,omitempty"`
@@ -41,12 +44,21 @@ type unreadPart struct {
 
 func (s *Snapshot) readHeader(configMap *corev1.ConfigMap) error {
 	text, found := configMap.Data[headerKey]
-	if !found || configMap.Name != headerName {
+	// One that has a namespace comes from a cluster, where anybody may have written it.
+	if !found || configMap.Name != headerName || configMap.Namespace != "" {
 		return nil
 	}
 	var h header
 	if err := json.Unmarshal([]byte(text), &h); err != nil {
 		return fmt.Errorf("data[%s]: %w", headerKey, err)
+	}
+	if h.Format > format {
+		return fmt.Errorf("data[%s]: the snapshot has format %d, which only a later release of berth reads", headerKey, h.Format)
+	}
+	for _, scheduler := range []*Scheduler{h.Berth, h.Koordinator} {
+		if scheduler != nil && h.Format < format {
+			scheduler.upgrade()
+		}
 	}
 	s.Taken, s.Berth, s.Koordinator, s.Warnings = h.Taken, h.Berth, h.Koordinator, h.Warnings
 	for _, part := range h.Unread {
@@ -56,7 +68,7 @@ func (s *Snapshot) readHeader(configMap *corev1.ConfigMap) error {
 }
 
 func (s *Snapshot) header() (*corev1.ConfigMap, error) {
-	h := header{Taken: s.Taken.UTC(), Berth: s.Berth, Koordinator: s.Koordinator, Warnings: s.Warnings}
+	h := header{Format: format, Taken: s.Taken.UTC(), Berth: s.Berth, Koordinator: s.Koordinator, Warnings: s.Warnings}
 	for _, key := range slices.SortedFunc(maps.Keys(s.Unread), replica.Key.Compare) {
 		for _, fault := range s.Unread[key] {
 			h.Unread = append(h.Unread, unreadPart{key, fault.Field, fault.Problem, fault.Blocking})

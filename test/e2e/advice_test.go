@@ -97,6 +97,22 @@ func TestAdvice(t *testing.T) {
 		}
 	})
 
+	s.run(t, "the configuration is that of the Lease's holder", func(t *testing.T, c *cluster) {
+		for _, name := range []string{"bystander", "leader"} {
+			c.create(newPod(name, "0").on("a").spec(func(spec *corev1.PodSpec) { spec.Containers[0].Image = "berth" }))
+			c.setPhase(corev1.PodRunning, name)
+		}
+		const lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: %s, name: batch}, spec: {holderIdentity: %s}}"
+		c.applyf(lease, c.namespace, "bystander_1_"+c.namespace)
+		if _, errs, _ := c.ask("", "queue"); !strings.Contains(errs, "Using Berth's default configuration") {
+			t.Errorf("with a tenant's own Lease: %s", errs)
+		}
+		c.applyf(lease, metav1.NamespaceSystem, "leader_1_"+c.namespace)
+		if _, errs, _ := c.ask("", "queue"); !strings.Contains(errs, "the scheduler in pod "+c.namespace+"/leader") {
+			t.Errorf("with a Lease in kube-system: %s", errs)
+		}
+	})
+
 	s.run(t, "a missing permission is named", func(t *testing.T, c *cluster) {
 		c.applyf("%s", account("nobody").holding())
 		if _, errs, status := c.ask("", "queue", "--token", c.token(t, "nobody")); status != 1 || !strings.Contains(errs, "cannot list resource") {

@@ -116,6 +116,7 @@ func newProfile(upstream *schedulerconfig.KubeSchedulerProfile, f framework.Fram
 // recordingRegistry is upstream's registry, noting each plugin that it builds.
 func recordingRegistry(built map[string]fwk.Plugin) frameworkruntime.Registry {
 	registry := plugins.NewInTreeRegistry()
+	registry[names.NodeVolumeLimits] = withInTreeLimits(registry[names.NodeVolumeLimits])
 	for name, factory := range registry {
 		registry[name] = func(ctx context.Context, args runtime.Object, handle fwk.Handle) (fwk.Plugin, error) {
 			plugin, err := factory(ctx, args, handle)

@@ -95,7 +95,7 @@ func (a *loadArgs) apply(s *model.Settings) {
 	l.ScheduleWhenExpired = a.EnableScheduleWhenNodeMetricsExpired
 
 	if len(a.UsageThresholds) > 0 {
-		l.UsageThresholds = a.UsageThresholds
+		l.UsageThresholds, l.ThresholdsByHand = a.UsageThresholds, true
 	}
 	l.ProdUsageThresholds = a.ProdUsageThresholds
 	l.ProdIncludesSystem = a.ProdUsageIncludeSys

@@ -181,6 +181,6 @@ func gaveSomethingUp(before, after *ledger.Claim) bool {
 		}
 	}
 	return before.Node.Name != after.Node.Name || before.Reservation != after.Reservation ||
-		before.Pod.Terminating != after.Pod.Terminating || !before.Pod.SameGrants(after.Pod) ||
+		before.Pod.Terminating != after.Pod.Terminating || !before.Pod.SameGrants(after.Pod) || before.Pod.Gang.ID != after.Pod.Gang.ID ||
 		!maps.Equal(before.Pod.Object.Labels, after.Pod.Object.Labels)
 }

@@ -36,6 +36,8 @@ type Books struct {
 	// reported counts the nodes that have a report.
 	reported int
 	changed  sets.Set[int]
+	// idleNodes counts, for each gang, the entries of the nodes' idleFor that name it.
+	idleNodes map[model.GangID]int
 }
 
 // NewBooks returns empty books.
@@ -46,6 +48,7 @@ func NewBooks(settings model.LoadSettings) *Books {
 		reports:   map[string]*report{},
 		fallbacks: map[string]*report{},
 		changed:   sets.New[int](),
+		idleNodes: map[model.GangID]int{},
 	}
 	b.weights = b.vector(settings.ResourceWeights)
 	total := settings.DominantWeight
@@ -88,6 +91,9 @@ func (b *Books) RemoveNode(slot int) {
 	n := b.nodes[slot]
 	if n.report != nil {
 		b.reported--
+	}
+	for pods := range audiences {
+		b.setIdleFor(n, pods, "")
 	}
 	b.nodes[slot] = nil
 	delete(b.slots, n.name)

@@ -36,7 +36,13 @@ type view struct {
 type check struct {
 	view
 	thresholds []int64
+	// builtIn is set if nobody chose the thresholds.
+	builtIn bool
 }
+
+// appliesTo keeps the built-in thresholds, which are made for Koordinator's node agent,
+// from refusing pods in any cluster that happens to run metrics-server.
+func (c check) appliesTo(r *report) bool { return c.enabled() && (!c.builtIn || !r.fallback) }
 
 func (c check) enabled() bool {
 	return slices.ContainsFunc(c.thresholds, func(threshold int64) bool { return threshold > 0 })
@@ -49,20 +55,20 @@ func (b *Books) checksOf(own model.NodeLoad) [audiences]check {
 	var general check
 	switch {
 	case b.tracksAny(own.AggregatedThresholds):
-		general = check{view{aggregatedUsage, own.FilterWindow}, b.vector(own.AggregatedThresholds)}
+		general = check{view: view{aggregatedUsage, own.FilterWindow}, thresholds: b.vector(own.AggregatedThresholds)}
 	case b.tracksAny(own.UsageThresholds):
-		general = check{view{kind: wholeUsage}, b.vector(own.UsageThresholds)}
+		general = check{view: view{kind: wholeUsage}, thresholds: b.vector(own.UsageThresholds)}
 	case b.tracksAny(s.AggregatedThresholds):
-		general = check{view{aggregatedUsage, s.FilterWindow}, b.vector(s.AggregatedThresholds)}
+		general = check{view: view{aggregatedUsage, s.FilterWindow}, thresholds: b.vector(s.AggregatedThresholds)}
 	default:
-		general = check{view{kind: wholeUsage}, b.vector(s.UsageThresholds)}
+		general = check{view: view{kind: wholeUsage}, thresholds: b.vector(s.UsageThresholds), builtIn: !s.ThresholdsByHand}
 	}
 
 	prodThresholds := s.ProdUsageThresholds
 	if b.tracksAny(own.ProdUsageThresholds) {
 		prodThresholds = own.ProdUsageThresholds
 	}
-	prod := check{view{kind: prodUsage}, b.vector(prodThresholds)}
+	prod := check{view: view{kind: prodUsage}, thresholds: b.vector(prodThresholds)}
 	if !prod.enabled() {
 		prod = general
 	}

@@ -24,11 +24,12 @@ type Demand struct {
 	audience  audience
 	// exempt pods pass everywhere, but are still scored.
 	exempt bool
+	gang   model.GangID
 }
 
 // Demand describes a pod, or a Reservation's stand-in, that needs a node.
 func (b *Books) Demand(pod *model.Pod) Demand {
-	d := Demand{estimates: make([]int64, len(b.settings.Resources)), exempt: pod.Load.DaemonSet}
+	d := Demand{estimates: make([]int64, len(b.settings.Resources)), exempt: pod.Load.DaemonSet, gang: pod.Gang.ID}
 	if pod.Load.Class == slov1alpha1.PriorityProd {
 		d.audience = prodPods
 	}
@@ -39,7 +40,7 @@ func (b *Books) Demand(pod *model.Pod) Demand {
 }
 
 // AppendKey appends an encoding of d that is not a prefix of any other. Demands
-// with equal keys get equal verdicts and scores on every node.
+// with equal keys get equal verdicts and scores, except by [Books.IdleForGang].
 func (d Demand) AppendKey(key []byte) []byte {
 	key = strconv.AppendBool(append(key, byte(d.audience)), d.exempt)
 	for _, estimate := range d.estimates {

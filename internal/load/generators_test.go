@@ -65,6 +65,7 @@ func drawSettings(t *rapid.T) model.LoadSettings {
 	s.ProdIncludesSystem, s.ScoreByProdUsage = chance(t, "include system"), chance(t, "score by prod")
 	s.AllowPodEstimates = chance(t, "pod estimates")
 	s.UsageThresholds = drawAmounts(t, "threshold", 0, 100, s.Resources...)
+	s.ThresholdsByHand = chance(t, "thresholds by hand")
 	s.ProdUsageThresholds = drawThresholds(t, s.Resources...)
 	if s.AggregatedThresholds = drawThresholds(t, s.Resources...); len(s.AggregatedThresholds) > 0 {
 		s.FilterWindow = drawWindow(t)
@@ -102,6 +103,7 @@ func drawPod(t *rapid.T, name string, now time.Time) *model.Pod {
 	pod := &model.Pod{
 		Ref:      model.Ref{Name: name, UID: types.UID(name)},
 		Requests: drawAmounts(t, "request", 1, 200, cpu, gpu, memory, keys.ResourceBatchCPU, keys.ResourceMidMemory),
+		Gang:     model.GangMembership{ID: oneOf[model.GangID](t, "gang", "a", "a", "b", "")},
 		Load: model.PodLoad{
 			Class: oneOf(t, "class", slov1alpha1.PriorityProd, slov1alpha1.PriorityProd,
 				slov1alpha1.PriorityMid, slov1alpha1.PriorityBatch, slov1alpha1.PriorityFree),

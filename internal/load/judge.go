@@ -54,6 +54,9 @@ func (b *Books) Judge(slot int, d *Demand) (score int64, verdict Verdict) {
 			lowest = min(lowest, share)
 		}
 	}
+	if verdict != Passes && b.IdleForGang(slot, d) {
+		verdict = Passes
+	}
 	if lowest != unlimited {
 		weighted += b.settings.DominantWeight * lowest
 	}
@@ -82,25 +85,28 @@ func (b *Books) publish(n *node) {
 			row[i] = cell{room: unlimited}
 		}
 		t.refusals[n.slot] = Passes
+		b.setIdleFor(n, pods, "")
 		if n.report != nil {
-			t.refusals[n.slot] = b.fillRoom(row, n, n.checks[pods])
+			t.refusals[n.slot] = b.fillRoom(row, n, pods)
 			b.fillFree(row, n, b.scoreView(pods))
 		}
 	}
 }
 
-// fillRoom applies a check to a row, and returns the row's refusal.
-func (b *Books) fillRoom(row []cell, n *node, c check) Verdict {
+// fillRoom applies an audience's check to its row, and returns the row's refusal.
+func (b *Books) fillRoom(row []cell, n *node, pods audience) Verdict {
+	c := n.checks[pods]
 	expired := n.report.freshness != fresh && b.settings.FilterExpired
 	switch {
-	case !c.enabled(), expired && b.settings.ScheduleWhenExpired:
+	case !c.appliesTo(n.report), expired && b.settings.ScheduleWhenExpired:
 		return Passes
 	case expired:
 		row[0].room = -1
 		return expiryVerdict(n.report.freshness)
-	case n.report.empty(), b.idle(n, c):
+	case n.report.empty(), n.workloads == 0 && b.underHalf(n, c):
 		return Passes
 	}
+	b.setIdleFor(n, pods, b.idleGang(n, c))
 	for i, threshold := range c.thresholds {
 		if threshold > 0 && n.capacity[i] > 0 {
 			row[i].room = ceiling(n.capacity[i], threshold) - b.load(n, c.view, i)

@@ -15,8 +15,11 @@ type node struct {
 	checks   [audiences]check
 
 	pods map[types.UID]*model.Pod
-	// workloads counts the pods that belong to no DaemonSet.
-	workloads int
+	// workloads counts the pods that belong to no DaemonSet, and members those of
+	// them that belong to a gang.
+	workloads, members int
+	// idleFor is the gang, if any, for whose members alone the node is idle.
+	idleFor [audiences]model.GangID
 
 	// report is nil if the node has none, and tallies is then all zero.
 	report  *report
@@ -45,6 +48,9 @@ func (b *Books) capacityOf(facts *model.Node) []int64 {
 func (b *Books) account(n *node, pod *model.Pod, sign int64) {
 	if !pod.Load.DaemonSet {
 		n.workloads += int(sign)
+		if pod.Gang.ID != "" {
+			n.members += int(sign)
+		}
 	}
 	if n.report != nil {
 		b.tallyPod(n, pod, sign)
@@ -104,18 +110,4 @@ func (b *Books) load(n *node, v view, i int) int64 {
 		}
 	}
 	return n.report.Usage.Of(name) + n.tallies[i].unreported.value()
-}
-
-// idle reports whether a node runs only DaemonSets and is under half of each
-// threshold. Such a node takes any pod, or the largest pods could run nowhere.
-func (b *Books) idle(n *node, c check) bool {
-	if n.workloads > 0 {
-		return false
-	}
-	for i, threshold := range c.thresholds {
-		if threshold > 0 && n.capacity[i] > 0 && 200*b.load(n, c.view, i) >= threshold*n.capacity[i] {
-			return false
-		}
-	}
-	return true
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,8 @@ type oracle struct {
 	node   *model.Node
 	pods   []*model.Pod
 	report *model.NodeMetric
+	// fallback is set if the report comes from the metrics API.
+	fallback bool
 }
 
 // rounded is a*b/c, with halves up.
@@ -178,9 +181,16 @@ func (o oracle) check(pod *model.Pod) (keys.Percentages, func(corev1.ResourceNam
 	return thresholds, func(name corev1.ResourceName) int64 { return o.machineLoad(window, name) }, wording
 }
 
+// setByHand reports whether the pod's thresholds are any but the built-in ones.
+func (o oracle) setByHand(pod *model.Pod) bool {
+	o.UsageThresholds = nil
+	others, _, _ := o.check(pod)
+	return o.ThresholdsByHand || len(others) > 0
+}
+
 func (o oracle) reason(pod *model.Pod) string {
 	thresholds, load, wording := o.check(pod)
-	if pod.Load.DaemonSet || allZero(thresholds) || o.report == nil {
+	if pod.Load.DaemonSet || allZero(thresholds) || o.report == nil || o.fallback && !o.setByHand(pod) {
 		return passes
 	}
 	if o.expired() && o.FilterExpired {
@@ -194,14 +204,25 @@ func (o oracle) reason(pod *model.Pod) string {
 		}
 		return staleRefusal
 	}
-	idle := !slices.ContainsFunc(o.pods, func(pod *model.Pod) bool { return !pod.Load.DaemonSet })
+	alone := o
+	alone.pods = slices.DeleteFunc(slices.Clone(o.pods), func(other *model.Pod) bool {
+		return !other.Load.DaemonSet && pod.Gang.ID != "" && other.Gang.ID == pod.Gang.ID
+	})
+	idle := !slices.ContainsFunc(alone.pods, func(pod *model.Pod) bool { return !pod.Load.DaemonSet })
+	_, loadAlone, _ := alone.check(pod)
 	reason := passes
 	for _, name := range o.Resources {
 		threshold, capacity := thresholds[name], o.capacity(name)
 		if threshold == 0 || capacity == 0 {
 			continue
 		}
-		idle = idle && big.NewRat(load(name), capacity).Cmp(big.NewRat(threshold, 200)) < 0
+		idleLoad := loadAlone(name)
+		for _, sibling := range o.pods {
+			if strings.HasSuffix(wording, "prod pods") && !sibling.Load.DaemonSet && o.entry(sibling).Prod {
+				idleLoad += o.entry(sibling).Usage.Of(name)
+			}
+		}
+		idle = idle && big.NewRat(idleLoad, capacity).Cmp(big.NewRat(threshold, 200)) < 0
 		if reason == passes && rounded(100, load(name)+o.estimate(pod, name), capacity) > threshold {
 			reason = "node(s) " + string(name) + wording
 		}

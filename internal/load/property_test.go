@@ -144,7 +144,7 @@ func (w *world) oracle(slot int) oracle {
 	if !found {
 		metric = w.fallbacks[n.Name]
 	}
-	return oracle{LoadSettings: w.settings, now: w.now, node: n, pods: slices.Collect(maps.Values(w.pods[slot])), report: metric}
+	return oracle{LoadSettings: w.settings, now: w.now, node: n, pods: slices.Collect(maps.Values(w.pods[slot])), report: metric, fallback: !found}
 }
 
 func (w *world) checkAgainstOracle(t *rapid.T) {

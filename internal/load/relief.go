@@ -18,18 +18,21 @@ func (b *Books) PassesWithout(slot int, d *Demand, removed []*model.Pod) bool {
 	if c.kind == prodUsage || n.report.freshness != fresh && b.settings.FilterExpired {
 		return false
 	}
-	fits, idle := true, n.workloads == 0
+	fits, idle, baseline := true, n.workloads == 0, n
+	if d.gang != "" && n.soleGang() == d.gang {
+		idle, baseline = true, b.asMeasured(n)
+	}
 	for i, threshold := range c.thresholds {
 		if threshold == 0 || n.capacity[i] == 0 {
 			continue
 		}
-		load := b.load(n, c.view, i)
+		var relief int64
 		for _, pod := range removed {
 			measured := n.report.Pods[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}]
-			load = max(load-measured.Usage.Of(b.settings.Resources[i]), 0)
+			relief = min(relief+measured.Usage.Of(b.settings.Resources[i]), maxTotal)
 		}
-		fits = fits && d.estimates[i] <= ceiling(n.capacity[i], threshold)-load
-		idle = idle && 200*load < threshold*n.capacity[i]
+		fits = fits && d.estimates[i] <= ceiling(n.capacity[i], threshold)-max(b.load(n, c.view, i)-relief, 0)
+		idle = idle && 200*max(b.load(baseline, c.view, i)-relief, 0) < threshold*n.capacity[i]
 	}
 	return fits || idle
 }

@@ -22,6 +22,8 @@ const (
 
 type report struct {
 	*model.NodeMetric
+	// fallback is set if it comes from the metrics API.
+	fallback  bool
 	freshness freshness
 	// due is when freshness next changes. Unless it is zero, the report is in
 	// the agenda at position.
@@ -34,7 +36,7 @@ func (r *report) empty() bool { return len(r.Usage) == 0 }
 // SetReport adds or replaces a NodeMetric, which may come before its node or
 // outlive it.
 func (b *Books) SetReport(metric *model.NodeMetric, now time.Time) {
-	b.file(b.reports, metric, now)
+	b.file(b.reports, &report{NodeMetric: metric}, now)
 	b.review(metric.Name)
 }
 
@@ -50,7 +52,7 @@ func (b *Books) SetFallbackReports(metrics []*model.NodeMetric, now time.Time) {
 	previous := b.fallbacks
 	b.fallbacks = make(map[string]*report, len(metrics))
 	for _, metric := range metrics {
-		b.file(b.fallbacks, metric, now)
+		b.file(b.fallbacks, &report{NodeMetric: metric, fallback: true}, now)
 		b.review(metric.Name)
 	}
 	for name := range previous {
@@ -79,11 +81,10 @@ func (b *Books) NextExpiry() (time.Time, bool) {
 	return b.agenda[0].due, true
 }
 
-func (b *Books) file(shelf map[string]*report, metric *model.NodeMetric, now time.Time) {
-	b.discard(shelf, metric.Name)
-	r := &report{NodeMetric: metric}
+func (b *Books) file(shelf map[string]*report, r *report, now time.Time) {
+	b.discard(shelf, r.Name)
 	b.date(r, now)
-	shelf[metric.Name] = r
+	shelf[r.Name] = r
 }
 
 func (b *Books) discard(shelf map[string]*report, nodeName string) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
+	"github.com/berth/berth/api/keys"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
 	"github.com/berth/berth/internal/model"
 )
@@ -114,6 +115,28 @@ func TestNodeMetricBeatsFallback(t *testing.T) {
 	wantScores(t, b, typicalPod("p"), 40)
 	b.SetFallbackReports(nil, noon())
 	wantScores(t, b, typicalPod("p"), 0)
+}
+
+func TestFallbackFiltersOnlyByThresholdsSetByHand(t *testing.T) {
+	byHand := defaults()
+	byHand.ThresholdsByHand = true
+	for name, c := range map[string]struct {
+		settings    model.LoadSettings
+		annotations map[string]string
+		want        string
+	}{
+		"built in":    {defaults(), nil, passes},
+		"in the args": {byHand, nil, cpuExceeded},
+		"on the node": {defaults(), map[string]string{keys.AnnotationUsageThresholds: `{"usageThresholds":{"cpu":65}}`}, cpuExceeded},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := NewBooks(c.settings)
+			b.SetNode(0, newNode("n1", c.annotations))
+			b.SetFallbackReports([]*model.NodeMetric{newReport("n1", list("6", "9Gi"))}, noon())
+			wantReason(t, b, 0, typicalPod("p"), c.want)
+			wantScores(t, b, typicalPod("p"), 26)
+		})
+	}
 }
 
 func TestFromMetricsAPI(t *testing.T) {

@@ -1,6 +1,10 @@
 package load
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth/berth/internal/model"
+)
 
 // Figures is what the books hold under one node name.
 type Figures struct {
@@ -8,6 +12,8 @@ type Figures struct {
 	// metrics API are. Each is empty if there is none.
 	Report, Fallback string
 	Pods, Workloads  int
+	// IdleFor is the gang for which the node is idle, in the order of [ResourceFigures.Room].
+	IdleFor [audiences]model.GangID
 	// Resources is nil if the node itself is unknown.
 	Resources map[corev1.ResourceName]ResourceFigures
 }
@@ -29,7 +35,7 @@ func (b *Books) Snapshot() map[string]Figures {
 	snapshot := make(map[string]Figures, len(b.slots))
 	for name, slot := range b.slots {
 		n := b.nodes[slot]
-		snapshot[name] = Figures{Pods: len(n.pods), Workloads: n.workloads, Resources: b.resourceFigures(n)}
+		snapshot[name] = Figures{Pods: len(n.pods), Workloads: n.workloads, IdleFor: n.idleFor, Resources: b.resourceFigures(n)}
 	}
 	for name, r := range b.reports {
 		figures := snapshot[name]

@@ -177,6 +177,8 @@ type LoadSettings struct {
 	// FromMetricsAPI reads metrics.k8s.io for nodes without a NodeMetric.
 	FromMetricsAPI bool
 
+	// ThresholdsByHand is set unless UsageThresholds are the built-in ones.
+	ThresholdsByHand    bool
 	UsageThresholds     map[corev1.ResourceName]int64
 	ProdUsageThresholds map[corev1.ResourceName]int64
 	// ProdIncludesSystem adds system usage to prod usage.

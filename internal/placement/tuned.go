@@ -64,7 +64,8 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 	if d.Only == nil && !d.ReservedOnly {
 		shape = d.shapeFor()
 	}
-	shareable := shape != nil && len(rules.filters) == 0 && d.Skip == nil && d.Subject.hint.nodes == nil && !d.mentionsReservations()
+	shareable := shape != nil && len(rules.filters) == 0 && d.Skip == nil && d.Subject.hint.nodes == nil &&
+		!d.mentionsReservations() && !d.ledger.Load.AnyIdleForGang(&d.demand)
 	if shareable && shape.refusal != nil && shape.refusedAt == d.mirror.version {
 		return Choice{}, shape.refusal
 	}
@@ -94,7 +95,7 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 func (d *decision) screen(ctx context.Context, class *class, shape *shape) {
 	candidates := d.candidates()
 	d.visited += int64(len(candidates))
-	if shape == nil || len(d.offers.list) > 0 {
+	if shape == nil || len(d.offers.list) > 0 || d.ledger.Load.AnyIdleForGang(&d.demand) {
 		for _, slot := range candidates {
 			if outcome := d.outcome(ctx, class, shape, slot); outcome >= 0 {
 				d.ballot.add(slot, int64(outcome))
@@ -109,10 +110,10 @@ func (d *decision) screen(ctx context.Context, class *class, shape *shape) {
 	}
 }
 
-// outcome is the cell's, brought up to date. An offer is for one pod only, so
-// the outcome that it gives is not cached.
+// outcome is the cell's, brought up to date. An offer is for one pod only, and a
+// node may be idle for one gang only, so the outcomes that those give are not cached.
 func (d *decision) outcome(ctx context.Context, class *class, shape *shape, slot int32) int32 {
-	if offer := d.offers.on(slot); offer != nil || shape == nil {
+	if offer := d.offers.on(slot); offer != nil || shape == nil || d.ledger.Load.IdleForGang(int(slot), &d.demand) {
 		d.fit.credit(offer)
 		outcome := d.judge(ctx, class, slot)
 		d.fit.credit(nil)

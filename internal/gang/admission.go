@@ -18,6 +18,11 @@ func (r *Registry) Faults(id model.GangID) (model.Ref, model.Faults) {
 		if other := g.cohort.dissenter(g); other != nil {
 			return g.source, annotationFault(keys.AnnotationGangGroups, unequal(g, other).String())
 		}
+		for _, id := range g.cohort.awaited {
+			if reason, oneSided := r.whyAwaited(g, id).(oneSidedList); oneSided {
+				return g.source, annotationFault(keys.AnnotationGangGroups, reason.String())
+			}
+		}
 		return model.Ref{}, nil
 	}
 	if reason, missing := g.undefined().(missingMin); missing {
@@ -75,16 +80,13 @@ func (g *gang) lacks(need, done int) model.Reason {
 
 // undefined says why a gang has no spec.
 func (g *gang) undefined() model.Reason {
-	if g.wantPodGroup > 0 {
-		return missingPodGroup{g.id}
-	}
-	if g.unfinished() == 0 {
-		return missingGang{g.id}
+	if _, noMin := g.missing.(missingMin); !noMin {
+		return g.missing
 	}
 	for _, m := range g.members {
 		if fault := m.pod.Gang.BadMin; fault != nil && !m.finished() {
 			return badDefinition{gang: g.id, source: m.pod.Ref, faults: model.Faults{*fault}}
 		}
 	}
-	return missingMin{g.id}
+	return g.missing
 }

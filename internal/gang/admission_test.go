@@ -95,11 +95,11 @@ func TestGroupSpansNamespaces(t *testing.T) {
 	}
 }
 
-func TestUnequalListsBlockEveryGangInvolved(t *testing.T) {
+func TestUnequalListsBlockTheGangsThatListEachOther(t *testing.T) {
 	c := newCluster()
 	c.create(a, 1, withMin(1), both)
-	c.createPodGroup(b, 0)
-	const problem = `the gangs of a group must list the same gangs, but "ns/a" lists "ns/a,ns/b" and "ns/b" lists "ns/b"`
+	c.createPodGroup(b, 0, listing("ns/a", "ns/c"))
+	const problem = `the gangs of a group must list the same gangs, but "ns/a" lists "ns/a,ns/b" and "ns/b" lists "ns/a,ns/b,ns/c"`
 	for id, kind := range map[model.GangID]model.Kind{a: model.KindPod, b: model.KindPodGroup} {
 		c.expect(t, id, "Invalid: "+problem)
 		want := model.Faults{{Field: "metadata.annotations[" + keys.AnnotationGangGroups + "]", Problem: problem, Blocking: true}}
@@ -109,6 +109,32 @@ func TestUnequalListsBlockEveryGangInvolved(t *testing.T) {
 	}
 	c.createPodGroup(b, 0, listing("ns/a"))
 	c.expect(t, b, "ns/a needs 1 of 1, ns/b needs 0 of 0")
+}
+
+func TestOnlyTheGangThatListsAnotherWaitsForIt(t *testing.T) {
+	c := newCluster()
+	c.create(a, 1, withMin(1), both)
+	listed := c.create(b, 1, withMin(1))
+	const problem = `gang "ns/a" lists "ns/b" in its group, and waits for that gang to list it in return`
+	c.expect(t, a, "WaitingForGang: "+problem)
+	c.expect(t, b, "ns/b needs 1 of 1")
+	if _, faults := c.Faults(a); len(faults) != 1 || faults[0].Problem != problem {
+		t.Errorf("Faults(a) = %v, want %s", faults, problem)
+	}
+	if _, faults := c.Faults(b); faults != nil {
+		t.Errorf("Faults(b) = %v, want none", faults)
+	}
+	c.edit(listed, both)
+	c.expect(t, a, "ns/a needs 1 of 1, ns/b needs 1 of 1")
+}
+
+func TestAwaitingTheSameGangLinksNobody(t *testing.T) {
+	c := newCluster()
+	c.create(a, 1, withMin(1), both)
+	c.create("other/d", 1, withMin(1), both)
+	c.expect(t, a, `WaitingForGang: gang "ns/b" has no PodGroup and no members`)
+	c.create(b, 1, withMin(1), both)
+	c.expect(t, a, "ns/a needs 1 of 1, ns/b needs 1 of 1")
 }
 
 func TestPendingIsOrderedByAgeThenName(t *testing.T) {

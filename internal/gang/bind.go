@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/internal/model"
 )
 
 // BindAnnotations returns the annotations to set on, and to remove from, each
@@ -25,4 +26,16 @@ func BindAnnotations(id GroupID, released int) (set map[string]string, remove []
 		keys.AnnotationLegacyBindGangGroupID:     string(id),
 		keys.AnnotationLegacyBindGangMemberCount: count,
 	}, nil
+}
+
+// PodGroups returns the PodGroups of the group that a gang belongs to.
+func (r *Registry) PodGroups(id model.GangID) (podGroups []*model.PodGroup) {
+	if g, known := r.gangs[id]; known {
+		for _, g := range g.cohort.gangs {
+			if g.podGroup != nil {
+				podGroups = append(podGroups, g.podGroup)
+			}
+		}
+	}
+	return podGroups
 }

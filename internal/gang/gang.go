@@ -6,7 +6,7 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// gang exists while it has a member or a PodGroup, or another gang lists it.
+// gang exists while it has a member or a PodGroup.
 type gang struct {
 	id       model.GangID
 	cohort   *cohort
@@ -25,8 +25,11 @@ type gang struct {
 	// spec is nil while the gang is undefined. It was read from source.
 	spec   *model.GangSpec
 	source model.Ref
-	// lastMin outlives spec, so that a gang that returns unchanged has not grown.
-	lastMin int
+	// missing is set while spec is nil, and says what would define the gang.
+	missing model.Reason
+	// list is the gang's group list, or nil if that names no other gang. It outlives
+	// spec while finished members are left, since their work counts for the group.
+	list []model.GangID
 }
 
 func (g *gang) insert(m *member) {
@@ -94,15 +97,28 @@ func (g *gang) nominate(m *member) {
 	}
 }
 
-// define brings spec and source up to date.
+// define brings spec, source, missing and list up to date.
 func (g *gang) define() {
+	g.spec, g.source, g.missing, g.list = nil, model.Ref{}, nil, nil
 	switch {
 	case g.podGroup != nil:
 		g.spec, g.source = g.podGroup.Spec, g.podGroup.Ref
-	case g.author != nil && g.wantPodGroup == 0 && g.unfinished() > 0:
-		g.spec, g.source = g.author.pod.Gang.Spec, g.author.pod.Ref
+	case g.wantPodGroup > 0:
+		g.missing = missingPodGroup{g.id}
+	case g.unfinished() == 0:
+		g.missing = missingGang{g.id}
+	case g.author == nil:
+		g.missing = missingMin{g.id}
 	default:
-		g.spec, g.source = nil, model.Ref{}
+		g.spec, g.source = g.author.pod.Gang.Spec, g.author.pod.Ref
+	}
+
+	last := g.spec
+	if last == nil && g.unfinished() == 0 && g.author != nil {
+		last = g.author.pod.Gang.Spec
+	}
+	if last != nil && len(last.Group) > 1 {
+		g.list = last.Group
 	}
 }
 
@@ -115,12 +131,9 @@ func (g *gang) min() int {
 	return g.spec.Min
 }
 
-// ties returns the gang's group list, or nil if that names no other gang.
-func (g *gang) ties() []model.GangID {
-	if g.spec == nil || len(g.spec.Group) == 1 {
-		return nil
-	}
-	return g.spec.Group
+func (g *gang) lists(id model.GangID) bool {
+	_, found := slices.BinarySearch(g.list, id)
+	return found
 }
 
 func (g *gang) pending() []*model.Pod {

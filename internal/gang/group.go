@@ -15,8 +15,8 @@ type GroupID string
 // later changes to the registry leave as it is.
 type Group struct {
 	ID GroupID
-	// Gangs is sorted by id. It includes gangs that are listed but do not exist
-	// yet and, where lists disagree, every gang that is involved.
+	// Gangs is sorted by id, and has those that are linked by listing each other.
+	// ID also names those that are listed and have yet to list the others.
 	Gangs []Share
 	// Blocked is set if no member may be tried.
 	Blocked model.Reason
@@ -61,6 +61,9 @@ func (r *Registry) Group(id model.GangID) Group {
 	anyBound := c.anyBound()
 
 	group := Group{ID: c.id, Gangs: make([]Share, len(c.gangs)), Blocked: c.misdefined()}
+	if group.Blocked == nil && len(c.awaited) > 0 && slices.Contains(exempt, false) {
+		group.Blocked = r.whyAwaited(c.gangs[0], c.awaited[0])
+	}
 	for i, g := range c.gangs {
 		done := current.doneIn(g)
 		share := Share{ID: g.id, Min: g.min(), Pending: g.pending()}

@@ -2,8 +2,10 @@ package gang
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,6 +34,8 @@ type member struct {
 	controller types.UID
 	// ended is when the last container of a finished pod exited, if known.
 	ended time.Time
+	// uncounted is set on a finished pod until its Job has reacted to that.
+	uncounted bool
 }
 
 // isMember leaves out what is on its way out. A pod that is being deleted must
@@ -47,6 +51,7 @@ func newMember(pod *model.Pod) *member {
 		m.controller = owner.UID
 	}
 	if pod.Finished {
+		m.uncounted = slices.Contains(pod.Object.Finalizers, batchv1.JobTrackingFinalizer)
 		for i := range pod.Object.Status.ContainerStatuses {
 			if exit := pod.Object.Status.ContainerStatuses[i].State.Terminated; exit != nil {
 				m.ended = later(m.ended, exit.FinishedAt.Time)

@@ -9,6 +9,8 @@ import (
 type progress struct {
 	// satisfied is set once the group has started, and until a minimum rises.
 	satisfied bool
+	// minimums outlives the gangs, so that one that returns unchanged has not grown.
+	minimums map[model.GangID]int
 	// owed counts, by the size of a release, its members that were never seen
 	// bound. It tells binds that were cut short from members that left later.
 	owed map[int]int
@@ -72,6 +74,7 @@ func (c *cohort) advance() {
 		c.progress = progress{}
 		return
 	}
+	c.noteMinimums()
 	if c.satisfied {
 		return
 	}
@@ -87,10 +90,22 @@ func (c *cohort) advance() {
 	}
 }
 
+func (c *cohort) noteMinimums() {
+	if c.minimums == nil {
+		c.minimums = make(map[model.GangID]int, len(c.gangs))
+	}
+	for _, g := range c.gangs {
+		if g.spec != nil {
+			c.satisfied = c.satisfied && g.spec.Min <= c.minimums[g.id]
+			c.minimums[g.id] = g.spec.Min
+		}
+	}
+}
+
 // started reports whether every gang's bound and done members reach its
 // minimum, or else a release was large enough for all the minimums together.
 func (c *cohort) started(largestRelease int, done func(*gang) int) bool {
-	reached, total := true, 0
+	reached, total := len(c.awaited) == 0, 0
 	for _, g := range c.gangs {
 		if g.spec == nil {
 			// A gang without a PodGroup loses its definition when it completes.

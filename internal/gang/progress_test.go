@@ -111,7 +111,7 @@ func TestStartedGroupDoesNotWaitForAGangThatLeft(t *testing.T) {
 	c.bind(append(stays, leaves...), "ns/a,ns/b", 3)
 	c.drop(leaves)
 	c.create(a, 1)
-	c.expect(t, a, "ns/a needs 0 of 1, ns/b needs 0 of 0")
+	c.expect(t, a, "ns/a needs 0 of 1")
 	c.create(b, 1, withMin(2), both)
 	c.expect(t, a, "ns/a needs 0 of 1, ns/b needs 0 of 1, broken")
 }

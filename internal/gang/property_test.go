@@ -138,8 +138,33 @@ func TestGroupsPartitionGangsAndEveryChangeIsReported(t *testing.T) {
 			c.dropPodGroup(id)
 		}
 		c.TakeChanged()
-		if len(c.gangs)+len(c.members)+len(c.changed) > 0 {
-			t.Fatalf("left behind: %v %v %v", c.gangs, c.members, c.changed)
+		if len(c.gangs)+len(c.members)+len(c.changed)+len(c.awaiting) > 0 {
+			t.Fatalf("left behind: %v %v %v %v", c.gangs, c.members, c.changed, c.awaiting)
+		}
+	})
+}
+
+func TestAStrangerChangesNothingForOtherGangs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := newCluster()
+		view := func() (text string) {
+			for _, id := range gangIDs {
+				group, running := c.Running(id)
+				text += fmt.Sprintln(facts(c.Registry, id, c), summary(c.Group(id)), group, running)
+			}
+			return text
+		}
+		for range rapid.IntRange(5, 20).Draw(t, "changes") {
+			mutate(t, c)
+			before := view()
+			stranger := rapid.SampledFrom([]model.GangID{"stranger/a", "stranger/x"}).Draw(t, "stranger")
+			pods := c.create(stranger, 1, append(drawSettings(t), withMin(1))...)
+			if rapid.Bool().Draw(t, "bound") {
+				c.bind(pods, c.Group(a).ID, 9)
+			}
+			if after := view(); after != before {
+				t.Fatalf("before:\n%safter:\n%s", before, after)
+			}
 		}
 	})
 }

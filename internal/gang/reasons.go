@@ -49,6 +49,14 @@ func (m missingMin) String() string {
 	return fmt.Sprintf("gang %q has no PodGroup, and no member sets min-available", m.gang)
 }
 
+type oneSidedList struct{ lister, listed model.GangID }
+
+func (oneSidedList) Code() model.ReasonCode { return model.WaitingForGang }
+
+func (o oneSidedList) String() string {
+	return fmt.Sprintf("gang %q lists %q in its group, and waits for that gang to list it in return", o.lister, o.listed)
+}
+
 type missingMembers struct {
 	gang           model.GangID
 	min, missing   int

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -15,6 +16,8 @@ type Registry struct {
 	gangs    map[model.GangID]*gang
 	members  map[types.UID]*member
 	changed  map[model.GangID]struct{}
+	// awaiting has, for each gang, the cohorts that list it and are not linked with it.
+	awaiting map[model.GangID]sets.Set[*cohort]
 }
 
 // NewRegistry returns a registry that knows no gang.
@@ -24,6 +27,7 @@ func NewRegistry(settings model.GangSettings) *Registry {
 		gangs:    map[model.GangID]*gang{},
 		members:  map[types.UID]*member{},
 		changed:  map[model.GangID]struct{}{},
+		awaiting: map[model.GangID]sets.Set[*cohort]{},
 	}
 }
 
@@ -117,27 +121,27 @@ func (r *Registry) gang(id model.GangID) *gang {
 }
 
 func newGang(id model.GangID) *gang {
-	g := &gang{id: id, releases: map[model.GangRelease]int{}}
+	g := &gang{id: id, missing: missingGang{id}, releases: map[model.GangRelease]int{}}
 	g.cohort = &cohort{id: GroupID(id), gangs: []*gang{g}}
 	return g
 }
 
 // settle draws the consequences of a change to a gang's members or PodGroup.
 func (r *Registry) settle(g *gang) {
-	oldTies, wasDefined := g.ties(), g.spec != nil
+	oldList, oldMissing := g.list, g.missing
 	g.define()
-	switch {
-	case g.spec != nil:
-		if g.spec.Min > g.lastMin {
-			g.cohort.satisfied = false
-		}
-		g.lastMin = g.spec.Min
-	case wasDefined && g.unfinished() > 0:
+	if oldMissing == nil && g.spec == nil && g.unfinished() > 0 {
 		// The definition was withdrawn from under the members.
-		g.cohort.satisfied, g.lastMin = false, 0
+		g.cohort.satisfied = false
+		delete(g.cohort.minimums, g.id)
+	}
+	if g.missing != oldMissing {
+		for c := range r.awaiting[g.id] {
+			r.markChanged(c)
+		}
 	}
 
-	if slices.Equal(oldTies, g.ties()) {
+	if slices.Equal(oldList, g.list) && (g.list == nil || g.missing == oldMissing) {
 		r.refresh(g.cohort)
 		return
 	}
@@ -148,10 +152,14 @@ func (r *Registry) settle(g *gang) {
 
 func (r *Registry) refresh(c *cohort) {
 	c.advance()
+	r.markChanged(c)
+	if g := c.gangs[0]; len(g.members) == 0 && g.podGroup == nil {
+		delete(r.gangs, g.id)
+	}
+}
+
+func (r *Registry) markChanged(c *cohort) {
 	for _, g := range c.gangs {
 		r.changed[g.id] = struct{}{}
-	}
-	if g := c.gangs[0]; len(c.gangs) == 1 && len(g.members) == 0 && g.podGroup == nil {
-		delete(r.gangs, g.id)
 	}
 }

@@ -26,7 +26,7 @@ func (r *Registry) Status(id model.GangID, now time.Time) (*model.PodGroup, sigs
 
 func (g *gang) status(now time.Time) sigsv1alpha1.PodGroupStatus {
 	stored := g.podGroup.Object.Status
-	if stored.Phase == sigsv1alpha1.PodGroupFailed || stored.Phase == sigsv1alpha1.PodGroupFinished {
+	if stored.Phase == sigsv1alpha1.PodGroupFailed {
 		return stored
 	}
 	status := sigsv1alpha1.PodGroupStatus{
@@ -35,7 +35,7 @@ func (g *gang) status(now time.Time) sigsv1alpha1.PodGroupStatus {
 		ScheduleStartTime: stored.ScheduleStartTime,
 	}
 	var oldest *model.Pod
-	members := 0
+	members, goesOn := 0, g.unfinished() > 0
 	for _, m := range g.members {
 		if !m.ended.IsZero() && m.ended.Before(g.podGroup.Object.CreationTimestamp.Time) {
 			continue // Left over from an earlier PodGroup of this name.
@@ -44,9 +44,17 @@ func (g *gang) status(now time.Time) sigsv1alpha1.PodGroupStatus {
 			oldest = m.pod
 		}
 		countMember(&status, m)
+		// A Job creates its next pods before it takes its finalizer off the last.
+		goesOn = goesOn || m.uncounted
 	}
 
-	if !underWay(stored.Phase) {
+	if stored.Phase == sigsv1alpha1.PodGroupFinished {
+		// Only more work of the same run shows that it had not finished after all.
+		grew := g.unfinished() > 0 || status.Succeeded > stored.Succeeded
+		if !grew || g.cohort.currentRun().doneIn(g) == 0 {
+			return stored
+		}
+	} else if !underWay(stored.Phase) {
 		if g.min() == 0 || members < g.min() {
 			return status
 		}
@@ -55,7 +63,7 @@ func (g *gang) status(now time.Time) sigsv1alpha1.PodGroupStatus {
 	if members == 0 {
 		return status
 	}
-	status.Phase = phaseOf(status, max(g.podGroup.Object.Spec.MinMember, 1))
+	status.Phase = phaseOf(status, max(g.podGroup.Object.Spec.MinMember, 1), goesOn)
 	if status.ScheduleStartTime == nil {
 		status.ScheduleStartTime = new(metav1.NewTime(now).Rfc3339Copy())
 	}
@@ -85,8 +93,10 @@ func underWay(phase sigsv1alpha1.PodGroupPhase) bool {
 	}
 }
 
-func phaseOf(counts sigsv1alpha1.PodGroupStatus, minimum int32) sigsv1alpha1.PodGroupPhase {
+func phaseOf(counts sigsv1alpha1.PodGroupStatus, minimum int32, goesOn bool) sigsv1alpha1.PodGroupPhase {
 	switch {
+	case counts.Succeeded >= minimum && goesOn:
+		return sigsv1alpha1.PodGroupRunning
 	case counts.Succeeded >= minimum:
 		return sigsv1alpha1.PodGroupFinished
 	case counts.Failed > 0 && counts.Failed+counts.Running+counts.Succeeded >= minimum:

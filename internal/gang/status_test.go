@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
@@ -89,6 +90,37 @@ func TestStatusOfARunningGangAfterALoss(t *testing.T) {
 		c, _ := running()
 		c.setMin(a, 0)
 		c.expectStatus(t, counts{Phase: sigsv1alpha1.PodGroupRunning, Scheduled: 2, Running: 2})
+	})
+}
+
+func TestStatusIsNotFinishedWhileTheWorkGoesOn(t *testing.T) {
+	const running, finished = sigsv1alpha1.PodGroupRunning, sigsv1alpha1.PodGroupFinished
+	afterOne := func(options ...option) (*cluster, []string) {
+		c := newCluster()
+		c.createPodGroup(a, 1)
+		return c, c.create(a, 1, append(options, ownedBy("job"), onNode, c.inPhase(corev1.PodSucceeded))...)
+	}
+	t.Run("a Job has yet to count its pod", func(t *testing.T) {
+		c, first := afterOne(func(pod *corev1.Pod) { pod.Finalizers = []string{batchv1.JobTrackingFinalizer} })
+		c.expectStatus(t, counts{Phase: running, Scheduled: 1, Succeeded: 1})
+		c.edit(first, func(pod *corev1.Pod) { pod.Finalizers = nil })
+		c.expectStatus(t, counts{Phase: finished, Scheduled: 1, Succeeded: 1})
+	})
+	t.Run("the controller creates more", func(t *testing.T) {
+		c, _ := afterOne()
+		c.expectStatus(t, counts{Phase: finished, Scheduled: 1, Succeeded: 1})
+		second := c.create(a, 1, ownedBy("job"))
+		c.expectStatus(t, counts{Phase: running, Scheduled: 1, Succeeded: 1})
+		c.edit(second, onNode, c.inPhase(corev1.PodSucceeded))
+		c.expectStatus(t, counts{Phase: finished, Scheduled: 2, Succeeded: 2})
+		c.create(a, 1, ownedBy("job"), onNode, c.inPhase(corev1.PodSucceeded))
+		c.expectStatus(t, counts{Phase: finished, Scheduled: 3, Succeeded: 3})
+	})
+	t.Run("another job takes the name", func(t *testing.T) {
+		c, _ := afterOne()
+		c.expectStatus(t, counts{Phase: finished, Scheduled: 1, Succeeded: 1})
+		c.create(a, 1, ownedBy("next"))
+		c.expectStatus(t, counts{Phase: finished, Scheduled: 1, Succeeded: 1})
 	})
 }
 

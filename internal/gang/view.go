@@ -24,7 +24,7 @@ type View struct {
 	Satisfied bool
 }
 
-// IDs lists the gangs in order, with those that are only named by another.
+// IDs lists the gangs in order.
 func (r *Registry) IDs() []model.GangID { return slices.Sorted(maps.Keys(r.gangs)) }
 
 // View returns false for an unknown gang.

@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -83,8 +84,8 @@ func newGangBody(view engine.GangView) gangBody {
 	if blocked := view.Group.Blocked; blocked != nil {
 		body.GroupInfo.Blocked = blocked.String()
 	}
-	for _, share := range view.Group.Gangs {
-		body.Group = append(body.Group, share.ID)
+	for id := range strings.SplitSeq(string(view.Group.ID), ",") {
+		body.Group = append(body.Group, model.GangID(id))
 	}
 	for _, pod := range view.Members {
 		name := pod.String()

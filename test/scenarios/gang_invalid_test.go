@@ -73,7 +73,8 @@ func TestGangWithABadPodGroupWaitsUntilThatIsCorrected(t *testing.T) {
 func TestGangsWithUnequalGroupListsWaitUntilTheyAgree(t *testing.T) {
 	const both = `["default/a","default/b"]`
 	c := New(t, Options{}, Node("n", "cpu=8"), Pod("good", "cpu=1"),
-		Pod("a", "cpu=1").InGang("a", 1).Annotate(keys.AnnotationGangGroups, both), Pod("b", "cpu=1").InGang("b", 1))
+		Pod("a", "cpu=1").InGang("a", 1).Annotate(keys.AnnotationGangGroups, both),
+		Pod("b", "cpu=1").InGang("b", 1).Annotate(keys.AnnotationGangGroups, `["default/a","default/c"]`))
 	c.ExpectPlaced("good")
 	gangExpectRest(t, c)
 	for _, name := range []string{"a", "b"} {

@@ -46,6 +46,9 @@ func (e *Engine) bind(j *job, members []placed) {
 		return
 	}
 	plan := &Plan{Bindings: make([]Binding, len(members)), whole: j.whole(), withdrawal: make(withdrawal)}
+	if j.group != "" {
+		plan.PodGroups = e.gangs.PodGroups(members[0].pod.Gang.ID)
+	}
 	for i, m := range members {
 		plan.Bindings[i] = e.bindingFor(m, j.group, len(members))
 		m.flight, m.reason = plan, nil

@@ -75,6 +75,9 @@ type Event struct {
 // of every one has succeeded.
 type Plan struct {
 	Bindings []Binding
+	// PodGroups are those that the plan was made by. No binding may begin unless the
+	// server still has them as they are here.
+	PodGroups []*model.PodGroup
 
 	// whole is set if the members may not run without each other.
 	whole bool

@@ -22,13 +22,14 @@ type bindTask struct {
 // planRun is a plan on its way to the server.
 type planRun struct {
 	*engine.Plan
-	// begins is decided once, by the first binding, for all of them.
-	begins func() bool
+	// refusal is decided once, by the first binding, for all of them.
+	decide  sync.Once
+	refusal error
 }
 
 // Bind implements [engine.Writer].
 func (w *Writer) Bind(plan *engine.Plan) {
-	run := &planRun{Plan: plan, begins: sync.OnceValue(func() bool { return !w.calledOff(plan.Withdrawn()) })}
+	run := &planRun{Plan: plan}
 	if slices.ContainsFunc(plan.Bindings, needsPreparing) {
 		w.binds.Add(&bindTask{run: run})
 		return
@@ -36,6 +37,15 @@ func (w *Writer) Bind(plan *engine.Plan) {
 	for i := range plan.Bindings {
 		w.binds.Add(&bindTask{run: run, target: w.targetOf(&plan.Bindings[i])})
 	}
+}
+
+func (w *Writer) begins(ctx context.Context, run *planRun) bool {
+	run.decide.Do(func() {
+		if run.refusal = w.confirmPodGroups(ctx, run.PodGroups); w.calledOff(run.Withdrawn()) {
+			run.refusal = engine.ErrWithdrawn
+		}
+	})
+	return run.refusal == nil
 }
 
 func (w *Writer) calledOff(withdrawn <-chan struct{}) bool {
@@ -57,10 +67,10 @@ func (w *Writer) serveBinds(ctx context.Context) {
 		switch {
 		case task.target == nil:
 			w.detached.Go(func() { w.prepareAndBind(ctx, task.run) })
-		case task.run.begins():
+		case w.begins(ctx, task.run):
 			w.bind(ctx, task.run.Plan, task.target)
 		default:
-			w.finish(ctx, task.run.Plan, task.target.binding(), engine.ErrWithdrawn)
+			w.finish(ctx, task.run.Plan, task.target.binding(), task.run.refusal)
 		}
 		w.binds.Done(task)
 	}
@@ -80,7 +90,10 @@ func (w *Writer) prepareAndBind(ctx context.Context, run *planRun) {
 	for i := range targets {
 		targets[i] = w.targetOf(&run.Bindings[i])
 	}
-	err := w.prepare(ctx, run.Plan, targets)
+	err := w.confirmPodGroups(ctx, run.PodGroups)
+	if err == nil {
+		err = w.prepare(ctx, run.Plan, targets)
+	}
 	if w.calledOff(run.Withdrawn()) {
 		err = engine.ErrWithdrawn
 	}

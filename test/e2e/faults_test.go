@@ -120,6 +120,23 @@ func TestFaults(t *testing.T) {
 		c.awaitBound("worker-0", "worker-1")
 	})
 
+	s.run(t, "no member is bound alone by a PodGroup that was replaced while its watch lags", func(t *testing.T, c *cluster) {
+		c.addNode("a", "8")
+		c.addPodGroup("train", 1)
+		scheduler := c.startBerth()
+		c.awaitPodGroup("train", sigsv1alpha1.PodGroupPending)
+
+		resume := scheduler.delayWatches("podgroups")
+		check(t, c.podGroups().Delete(t.Context(), "train", metav1.DeleteOptions{}))
+		c.addPodGroup("train", 2)
+		c.create(newPod("worker-0", "1").inPodGroup("train"))
+		c.awaitWaiting("worker-0", corev1.PodReasonSchedulerError, "has changed since the gang was placed")
+		resume()
+		c.awaitWaiting("worker-0", waitingForGang, "1 of 2")
+		c.create(newPod("worker-1", "1").inPodGroup("train"))
+		c.awaitBound("worker-0", "worker-1")
+	})
+
 	s.run(t, "a replacement does not join a gang that ended during a gap in the watch", func(_ *testing.T, c *cluster) {
 		c.addNode("a", "64")
 		proxy := c.startBerth().proxy

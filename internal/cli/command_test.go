@@ -107,6 +107,12 @@ func TestAnswersOnOtherClusters(t *testing.T) {
 			more: pod("1", "nodeName: a, nodeSelector: {kubernetes.io/hostname: a}")},
 		{line: "check", status: 3, want: []string{"Blocking: Pod default/x"}, more: `{apiVersion: v1, kind: Pod, spec: {` + containers + `},
 			metadata: {name: x, annotations: {gang.scheduling.koordinator.sh/name: g, gang.scheduling.koordinator.sh/min-available: two}}}`},
+		{line: "check", want: []string{`not an owner of Reservation "r"`, "lists more than the pod requests"}, more: `{apiVersion: v1, kind: Pod,
+			spec: {nodeName: a, ` + containers + `}, metadata: {name: x, annotations: {
+			scheduling.koordinator.sh/reservation-allocated: '{"uid": "r"}', scheduling.koordinator.sh/resource-status: '{"cpuset": "0-63"}'}}}
+---
+{apiVersion: scheduling.koordinator.sh/v1alpha1, kind: Reservation, metadata: {name: r, uid: r}, status: {phase: Available, nodeName: a},
+			spec: {ttl: 0s, owners: [{object: {namespace: ml}}], template: {spec: {` + containers + `}}}}`},
 		{line: "check --config testdata/no-features.yaml", want: []string{
 			"Warning: Pod ml/train-0", "metadata.labels[quota.scheduling.koordinator.sh/name]: has no effect, because the plugin ElasticQuota is not enabled",
 		}},

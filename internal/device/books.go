@@ -57,6 +57,9 @@ func (b *Books) SetNode(slot int, facts *model.Node) {
 		b.nodes[slot], b.slots[n.name] = n, slot
 	}
 	n.allocatable = hostOf(facts.Allocatable)
+	for kind := range model.DeviceKinds {
+		_, n.offersParts[kind] = facts.Allocatable[kind.ShareName()]
+	}
 	b.touch(n)
 }
 

@@ -91,6 +91,10 @@ func TestANodeWithoutAnInventoryPassesUntilItShowsThatItHadOne(t *testing.T) {
 	c.SetInventory(inventoryOf("0", gpus(3, "16Gi")))
 	c.run(t, gets("nvidia.com/gpu=1", "gpu1"))
 	c.RemoveInventory("0")
+	if c.Judge(0, c.demand(c.pod("nvidia.com/gpu=1")), device.Scope{}) != device.Passes {
+		t.Error("one pod's word closes a node that shows no other sign of an inventory")
+	}
+	c.SetNode(0, nodeOf("0", "cpu=64 gpu-memory-ratio=300"))
 	c.run(t, gets("nvidia.com/gpu=1", noGPU+" (the node's Device object is missing)"), gets("cpu=1", ""))
 	if !c.Active() || !c.Judge(0, c.demand(c.pod("gpu=1")), device.Scope{}).InventoryGone() {
 		t.Error("the missing inventory does not show")

@@ -36,7 +36,7 @@ func (b *Books) Judge(slot int, d *Demand, scope Scope) Verdict {
 	n := b.nodes[slot]
 	for _, request := range d.requests {
 		if !n.equipped {
-			if n.hasGranted(request.Kind) {
+			if n.lostInventory(request.Kind) {
 				return verdictOf(request.Kind, inventoryGone)
 			}
 		} else if v := b.look(n, request.Kind, d, scope); v.fitting(request).len() < cardsOf(request) {

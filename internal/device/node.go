@@ -54,6 +54,8 @@ func compareTenants(a, b tenant) int {
 type node struct {
 	name        string
 	allocatable host
+	// offersParts is set for each kind of which allocatable lists a percentage.
+	offersParts [model.DeviceKinds]bool
 	// equipped is set if the node has an inventory.
 	equipped bool
 	racks    [model.DeviceKinds]rack
@@ -101,7 +103,12 @@ func (n *node) dismiss(t tenant) {
 	n.holders = slices.Delete(n.holders, at, at+1)
 }
 
-// hasGranted reports whether any tenant has been given a card of that kind.
-func (n *node) hasGranted(kind model.DeviceKind) bool {
-	return slices.ContainsFunc(n.holders, func(t tenant) bool { return t.pod.Devices.Granted.Has(kind) })
+// lostInventory reports whether the grants on a node without an inventory show that
+// it had one. A pod can write its own, so that of a whole card counts only if the node
+// offers such cards in parts, as only nodes with an inventory come to do.
+func (n *node) lostInventory(kind model.DeviceKind) bool {
+	return slices.ContainsFunc(n.holders, func(t tenant) bool {
+		request, _ := t.pod.Devices.Request(kind)
+		return t.pod.Devices.Granted.Has(kind) && (n.offersParts[kind] || request.Shared() || t.reserves())
+	})
 }

@@ -96,6 +96,9 @@ func (n *node) holdings() map[schedulingv1alpha1.DeviceType]map[string]ByMinor {
 	}
 	for _, t := range n.holders {
 		for _, card := range t.pod.Devices.Granted {
+			if _, amounts, found := n.racks[card.Kind].locate(&card); found {
+				card.Amounts = amounts
+			}
 			note(t.pod, card.Kind, card.Minor, card.Amounts)
 		}
 	}

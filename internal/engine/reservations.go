@@ -70,7 +70,7 @@ func (e *Engine) forgetReservation(standIn *model.Pod) {
 		return
 	}
 	for claim := range node.Claims() {
-		if claim.Reservation == standIn.UID {
+		if claim.Pod.NodeName != "" && claim.Pod.Reservations.Allocated == standIn.UID || claim.Reservation == standIn.UID {
 			e.writer.RemoveAnnotation(claim.Pod, keys.AnnotationReservationAllocated)
 		}
 	}

@@ -57,41 +57,45 @@ func (l *Ledger) Usable(pod *model.Pod) []*reservation.Booking {
 }
 
 // Put records that pod is on a node, or on its way there, in place of any claim
-// that it had.
+// that it had. For a bound pod that names a Reservation, drawsOn is not used: the
+// ledger checks what the pod says.
 func (l *Ledger) Put(pod *model.Pod, nodeName string, drawsOn types.UID) {
-	l.unseat(pod.UID)
+	old := l.unseat(pod.UID)
 	claim := &Claim{Pod: pod, Node: l.entryFor(nodeName), Reservation: drawsOn}
+	if pod.NodeName != "" && pod.Reservations.Allocated != "" {
+		claim.Reservation = l.drawnOnBy(claim)
+	}
 	l.claims[pod.UID] = claim
 	claim.Node.claims[pod.UID] = claim
-	if drawsOn != "" {
-		l.Reservations.AddOwner(drawsOn, pod, nodeName)
-		l.resize(drawsOn)
-	}
+	l.addOwner(claim)
 	l.lay(claim)
+	if old != nil && old.Node != claim.Node {
+		l.recheckOwners(old)
+	}
+	l.recheckOwners(claim)
 }
 
 // Remove gives back all that a pod or Reservation holds.
 func (l *Ledger) Remove(uid types.UID) {
-	if l.unseat(uid) {
+	if old := l.unseat(uid); old != nil {
 		l.Quotas.Release(uid)
+		l.recheckOwners(old)
 	}
 }
 
-// unseat leaves the quota charge alone, because the next charge replaces it.
-func (l *Ledger) unseat(uid types.UID) bool {
+// unseat returns the claim that it has taken away, if any. It leaves the quota charge
+// alone, because the next charge replaces it.
+func (l *Ledger) unseat(uid types.UID) *Claim {
 	claim, found := l.claims[uid]
 	if !found {
-		return false
+		return nil
 	}
 	l.lift(claim)
 	delete(l.claims, uid)
 	delete(claim.Node.claims, uid)
-	if claim.Reservation != "" {
-		l.Reservations.RemoveOwner(claim.Reservation, uid)
-		l.resize(claim.Reservation)
-	}
+	l.removeOwner(claim)
 	l.dropIfUnused(claim.Node)
-	return true
+	return claim
 }
 
 // lay puts a claim on its node, as far as that exists, and charges it.

@@ -18,6 +18,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 	"pgregory.net/rapid"
 
+	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/model"
 )
@@ -50,10 +51,22 @@ func pod(name string, size int64) *model.Pod {
 	return model.ParsePod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: specOf(size)})
 }
 
-func standIn(name string, size int64) *model.Pod {
+// boundPod says that it uses a Reservation.
+func boundPod(name string, size int64, nodeName string, uses types.UID) *model.Pod {
+	object := pod(name, size).Object.DeepCopy()
+	object.Spec.NodeName = nodeName
+	object.Annotations = map[string]string{keys.AnnotationReservationAllocated: fmt.Sprintf(`{"uid":%q}`, uses)}
+	return model.ParsePod(object)
+}
+
+func standIn(name string, size int64, owners ...string) *model.Pod {
+	spec := schedulingv1alpha1.ReservationSpec{Template: &corev1.PodTemplateSpec{Spec: specOf(size)}}
+	for _, owner := range owners {
+		spec.Owners = append(spec.Owners, schedulingv1alpha1.ReservationOwner{Object: &corev1.ObjectReference{Name: owner}})
+	}
 	return model.ParseReservation(&schedulingv1alpha1.Reservation{
 		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)},
-		Spec:       schedulingv1alpha1.ReservationSpec{Template: &corev1.PodTemplateSpec{Spec: specOf(size)}},
+		Spec:       spec,
 	}, func(string) (int32, bool) { return 0, false })
 }
 
@@ -69,6 +82,25 @@ func TestANodeCountsTheGreaterOfReservedAndUsed(t *testing.T) {
 	}
 }
 
+func TestABoundPodDrawsOnAReservationOnlyWhileItOwnsIt(t *testing.T) {
+	l := newLedger()
+	l.SetNode(node("n", 10))
+	user := boundPod("user", 3, "n", "r")
+	l.Put(user, "n", "r")
+	listed := standIn("r", 4, "another")
+	listed.Reservation.Object.Status.CurrentOwners = []corev1.ObjectReference{{UID: user.UID}}
+	for i, step := range []struct {
+		standIn *model.Pod
+		cpu     int64
+		faults  int
+	}{{standIn("r", 4, "another"), 7000, 1}, {standIn("r", 4, "user"), 4000, 0}, {listed, 4000, 0}, {standIn("r", 4), 7000, 1}} {
+		l.Put(step.standIn, "n", "")
+		if got, faults := l.Snapshot().Nodes["n"].Requested[corev1.ResourceCPU], l.OwnerFaults(user); got != step.cpu || len(faults) != step.faults {
+			t.Errorf("step %d: %dm are requested, with faults %q; want %dm", i, got, faults, step.cpu)
+		}
+	}
+}
+
 // world is what a ledger has been told, from which another can be built.
 type world struct {
 	nodes  map[string]*model.Node
@@ -79,10 +111,13 @@ func drawClaim(t *rapid.T, prefix string) Claim {
 	size, id := rapid.Int64Range(0, 5).Draw(t, "size"), rapid.IntRange(0, 3).Draw(t, "id")
 	claim := Claim{Node: &Node{Name: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "node")}}
 	if rapid.Bool().Draw(t, "reserves") {
-		claim.Pod = standIn(fmt.Sprint(prefix, "r", id), size)
+		claim.Pod = standIn(fmt.Sprint(prefix, "r", id), size, rapid.SliceOfN(rapid.SampledFrom([]string{"p0", "p1", "p2"}), 0, 3).Draw(t, "owners")...)
 	} else {
 		claim.Pod = pod(fmt.Sprint(prefix, "p", id), size)
 		claim.Reservation = rapid.SampledFrom([]types.UID{"", "r0", "r1"}).Draw(t, "reservation")
+		if rapid.Bool().Draw(t, "bound") {
+			claim.Pod = boundPod(claim.Pod.Name, size, claim.Node.Name, claim.Reservation)
+		}
 	}
 	return claim
 }

@@ -14,9 +14,10 @@ type DeviceGrant []CardGrant
 
 // CardGrant is a pod's part of one card.
 type CardGrant struct {
-	Kind    DeviceKind
-	Minor   int32
-	ID      string
+	Kind  DeviceKind
+	Minor int32
+	ID    string
+	// Amounts may lack one form of a GPU's memory. [CardAmounts.On] gives it.
 	Amounts CardAmounts
 }
 

@@ -30,7 +30,11 @@ func (d *PodDevices) Request(kind DeviceKind) (DeviceRequest, bool) {
 	return DeviceRequest{}, false
 }
 
-func (p *Pod) parseDevices() { p.parseDevicesGrantedIn(p.Object.Annotations) }
+func (p *Pod) parseDevices() {
+	if p.parseDevicesGrantedIn(p.Object.Annotations); len(p.Devices.Granted) > 0 {
+		p.boundCards()
+	}
+}
 
 // standInDevices reads a stand-in's devices again, now that its node is known. A
 // grant in the template is that of the pod which the template was copied from.

@@ -108,13 +108,13 @@ const deviceTestGrant = `{"rdma":[{"minor":1,"resources":{"koordinator.sh/rdma":
 	"gpu":[{"minor":3,"id":"a","resources":{"kubernetes.io/gpu-core":50,"kubernetes.io/gpu-memory":"8Gi","koordinator.sh/gpu-memory-ratio":"50"}}]}`
 
 func devicesOfPodOn(node, grant string) PodDevices {
-	object := deviceTestPod("gpu=50")
+	object := deviceTestPod("gpu=50 rdma=100")
 	object.Spec.NodeName, object.Annotations = node, map[string]string{keys.AnnotationDeviceAllocated: grant}
 	return ParsePod(object).Devices
 }
 
 func TestAGrantCountsOnceThePodIsBound(t *testing.T) {
-	want := DeviceGrant{{GPU, 3, "a", CardAmounts{50, 50, 8 << 30}}, {RDMA, 1, "", CardAmounts{Share: 100}}}
+	want := DeviceGrant{{GPU, 3, "a", CardAmounts{Share: 50, Core: 50}}, {RDMA, 1, "", CardAmounts{Share: 100}}}
 	if diff := cmp.Diff(want, devicesOfPodOn("node", deviceTestGrant).Granted); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
@@ -148,7 +148,7 @@ var deviceTestBadGrants = []string{
 func TestAnUnreadableGrantLeavesTheRequestsToCount(t *testing.T) {
 	for _, grant := range deviceTestBadGrants {
 		devices := devicesOfPodOn("node", grant)
-		if loadWantFault(t, devices.Faults, "the requests are counted instead"); devices.Granted != nil || len(devices.Requests) != 1 {
+		if loadWantFault(t, devices.Faults, "the requests are counted instead"); devices.Granted != nil || len(devices.Requests) != 2 {
 			t.Errorf("%.80s: got %+v", grant, devices)
 		}
 	}

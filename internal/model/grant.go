@@ -30,7 +30,11 @@ func (s *Settings) hardwareFaults(pod *Pod) (faults Faults) {
 // SameGrants reports whether two versions of a pod hold the same cards, CPUs and zone amounts.
 func (p *Pod) SameGrants(other *Pod) bool {
 	mine, others := &p.CPUs.Granted, &other.CPUs.Granted
-	return slices.Equal(p.Devices.Granted, other.Devices.Granted) && slices.Equal(mine.CPUs, others.CPUs) &&
+	sameCard := func(a, b CardGrant) bool {
+		// A pod's part of a card follows from its requests.
+		return a.Kind == b.Kind && a.Minor == b.Minor && (p.Reservation == nil || a.Amounts == b.Amounts)
+	}
+	return slices.EqualFunc(p.Devices.Granted, other.Devices.Granted, sameCard) && slices.Equal(mine.CPUs, others.CPUs) &&
 		slices.EqualFunc(mine.Amounts, others.Amounts, func(a, b ZoneAmounts) bool {
 			return a.Zone == b.Zone && maps.Equal(a.Resources, b.Resources)
 		})

@@ -52,7 +52,11 @@ type ZoneAmounts struct {
 	Resources Resources
 }
 
-func (p *Pod) parseCPUs() { p.parseCPUsWith(p.Object.Annotations[keys.AnnotationResourceStatus]) }
+func (p *Pod) parseCPUs() {
+	if p.parseCPUsWith(p.Object.Annotations[keys.AnnotationResourceStatus]); !p.CPUs.Granted.Empty() {
+		p.boundCPUs()
+	}
+}
 
 func (p *Pod) parseCPUsWith(status string) {
 	p.CPUs = PodCPUs{}

@@ -188,11 +188,11 @@ func (r *rig) place(pod *model.Pod, options ...option) string {
 	return outcome
 }
 
-// running adds a pod that an earlier scheduler has bound.
+// running adds a pod that an earlier scheduler has bound. It holds all that its
+// status says, and the node counts only the given requests for it.
 func (r *rig) running(name, requests, status string) {
-	pod := bound(newPod(name, requests), meta{keys.AnnotationResourceStatus: status})
-	r.Add(0, pod, "")
-	r.requested.Add(pod.Requests)
+	r.Add(0, bound(newPod(name, "64 1Ti"), meta{keys.AnnotationResourceStatus: status}), "")
+	r.requested.Add(newPod(name, requests).Requests)
 }
 
 func pinnedTo(cpus string) string { return `{"cpuset":"` + cpus + `"}` }

@@ -1,0 +1,61 @@
+package ledger
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/reservation"
+)
+
+// drawnOnBy returns the Reservation that a bound pod's annotation names, if that
+// holds room on the pod's node and the pod is one of its owners.
+func (l *Ledger) drawnOnBy(owner *Claim) types.UID {
+	named := l.claims[owner.Pod.Reservations.Allocated]
+	if named == nil || named.Pod.Reservation == nil || named.Node != owner.Node || !reservation.Owns(owner.Pod, named.Pod.Reservation) {
+		return ""
+	}
+	return named.Pod.UID
+}
+
+// recheckOwners follows a change to a Reservation's claim, since the pods that name
+// it may have come first.
+func (l *Ledger) recheckOwners(changed *Claim) {
+	if changed == nil || changed.Pod.Reservation == nil {
+		return
+	}
+	for _, claim := range changed.Node.claims {
+		if claim.Pod.NodeName == "" || claim.Pod.Reservations.Allocated != changed.Pod.UID {
+			continue
+		}
+		if drawsOn := l.drawnOnBy(claim); drawsOn != claim.Reservation {
+			l.lift(claim)
+			l.removeOwner(claim)
+			claim.Reservation = drawsOn
+			l.addOwner(claim)
+			l.lay(claim)
+		}
+	}
+}
+
+func (l *Ledger) addOwner(claim *Claim) {
+	if claim.Reservation != "" {
+		l.Reservations.AddOwner(claim.Reservation, claim.Pod, claim.Node.Name)
+		l.resize(claim.Reservation)
+	}
+}
+
+func (l *Ledger) removeOwner(claim *Claim) {
+	if claim.Reservation != "" {
+		l.Reservations.RemoveOwner(claim.Reservation, claim.Pod.UID)
+		l.resize(claim.Reservation)
+	}
+}
+
+// OwnerFaults says so if a bound pod names a Reservation that it does not own.
+func (l *Ledger) OwnerFaults(pod *model.Pod) model.Faults {
+	named := l.claims[pod.Reservations.Allocated]
+	if pod.NodeName == "" || named == nil || named.Pod.Reservation == nil || reservation.Owns(pod, named.Pod.Reservation) {
+		return nil
+	}
+	return model.Faults{reservation.NotOwned(named.Pod.Reservation)}
+}

@@ -95,6 +95,7 @@ func TestFeatureArgs(t *testing.T) {
 		},
 		{"LoadAwareScheduling", "usageThresholds: {cpu: 0}, filterExpiredNodeMetrics: false, nodeMetricExpirationSeconds: 300", func(s *model.Settings) {
 			s.Load.UsageThresholds, s.Load.FilterExpired, s.Load.Expiry = percentages{"cpu": 0}, false, 5*time.Minute
+			s.Load.ThresholdsByHand = true
 		}},
 		{"LoadAwareScheduling", "dominantResourceWeight: 2, scoreAccordingProdUsage: true", func(s *model.Settings) {
 			s.Load.ResourceWeights, s.Load.DominantWeight, s.Load.ScoreByProdUsage = nil, 2, true

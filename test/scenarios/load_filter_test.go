@@ -64,11 +64,11 @@ func TestLoadCountsABurstUntilAReportCoversIt(t *testing.T) {
 }
 
 func TestLoadOfAGangIsCountedWholeAndGivenBack(t *testing.T) {
-	c := New(t, Options{}, loadNode("n"), Usage("n", "cpu=1", Start()))
+	c := New(t, Options{}, loadNode("n"), loadResident("n"), Usage("n", "cpu=1", Start()))
 	c.Apply(gangOf("g", 3, 3, "cpu=2")...)
 	c.ExpectWaiting("g-0", model.Unschedulable, "2 of 3", loadOverThreshold)
 	c.Apply(loadPod("p1"), loadPod("p2"))
-	c.ExpectPlaced("p1", "p2")
+	c.ExpectPlaced("on-n", "p1", "p2")
 }
 
 func TestLoadProdThresholds(t *testing.T) {

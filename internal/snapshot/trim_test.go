@@ -159,6 +159,9 @@ func TestEveryKeyOfTheAPIIsKept(t *testing.T) {
 				continue
 			}
 			found++
+			if value, isLiteral := spec.Values[0].(*ast.BasicLit); isLiteral && strings.HasPrefix(value.Value, `"`+ownPrefix) {
+				continue
+			}
 			if !strings.Contains(string(list), "keys."+spec.Names[0].Name+",") {
 				t.Errorf("keys.%s is not in readKeys", spec.Names[0].Name)
 			}

@@ -92,6 +92,17 @@ linters:
           deny:
             - pkg: github.com/berth/berth/internal
             - pkg: k8s.io/kubernetes
+        policy:
+          list-mode: lax
+          files: ["**/internal/policy/*.go", "!$test"]
+          allow:
+            - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/gang
+            - github.com/berth/berth/internal/quota
+            - github.com/berth/berth/internal/ledger
+          deny:
+            - pkg: github.com/berth/berth/internal
+            - pkg: k8s.io/kubernetes
         placement:
           list-mode: lax
           files: ["**/internal/placement/*.go", "!$test"]
@@ -119,6 +130,7 @@ linters:
             - github.com/berth/berth/internal/numa
             - github.com/berth/berth/internal/ledger
             - github.com/berth/berth/internal/placement
+            - github.com/berth/berth/internal/policy
             - github.com/berth/berth/internal/preempt
             - github.com/berth/berth/internal/queue
           deny:

@@ -11,6 +11,9 @@ import (
 const (
 	// AnnotationReservationAllocated is a ReservationAllocated. The scheduler writes it.
 	AnnotationReservationAllocated = schedulingPrefix + "reservation-allocated"
+	// AnnotationReservationCharged is the UID of the Reservation whose quota charge an
+	// owner has taken over, though it runs outside it. The scheduler writes it.
+	AnnotationReservationCharged = "berth.dev/reservation-charged"
 	// AnnotationReservationAffinity is a ReservationAffinity. Even when it is
 	// empty, the pod runs only in a Reservation.
 	AnnotationReservationAffinity = schedulingPrefix + "reservation-affinity"

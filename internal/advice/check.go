@@ -73,7 +73,7 @@ func (a *Advisor) faultsOf(pod *model.Pod) model.Faults {
 	if !a.answersTo(pod.Profile) {
 		return nil
 	}
-	faults := slices.Concat(pod.Faults, a.engine.Ledger().OwnerFaults(pod))
+	faults := slices.Concat(pod.Faults, a.engine.Ledger().OwnerFaults(pod), a.quotaFaultsOf(pod))
 	if stored, isPod := a.replica.Object(replica.KeyFor(pod.Ref)).(*corev1.Pod); isPod && pod.NodeName != "" {
 		replacement := *stored
 		replacement.Spec.NodeName = ""

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -56,6 +57,9 @@ type Explanation struct {
 	// Reported is the reason that a scheduler has written on the job's first pod.
 	Reported string `json:"reported,omitempty"`
 
+	// Mislabelled has its running pods that may not use the quota that they name.
+	Mislabelled []Problem `json:"mislabelled,omitempty"`
+
 	// Obstacles come in the order in which the scheduler meets them.
 	Obstacles []Obstacle `json:"obstacles,omitempty"`
 	// NodesHaveRoom says that none of the obstacles is a lack of room.
@@ -75,7 +79,7 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 	if err := a.settle(ctx); err != nil {
 		return nil, err
 	}
-	e := &Explanation{Object: object}
+	e := &Explanation{Object: object, Mislabelled: a.mislabelled(maps.Values(members))}
 	job, found := a.pickJob(e, members)
 	if !found {
 		e.describeSettled(members)

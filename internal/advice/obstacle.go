@@ -161,6 +161,9 @@ func nodesObstacle(refusal *placement.Refusal) Obstacle {
 }
 
 func quotaObstacle(excess quota.Excess) Obstacle {
+	if excess.Quota == nil {
+		return Obstacle{Kind: ByFault, Summary: excess.Faults.String()}
+	}
 	if excess.Limit == "" {
 		return Obstacle{Kind: ByFault, Summary: fmt.Sprintf("quota %s admits no pods until it is corrected: %s", excess.Quota.Name, excess.Faults)}
 	}
@@ -175,7 +178,11 @@ func quotaObstacle(excess quota.Excess) Obstacle {
 	}
 	o := Obstacle{Kind: ByQuota, Quota: figures, Summary: fmt.Sprintf("quota %s would be %s over its %s", excess.Quota.Name, Amounts(short.List()), excess.Limit)}
 	if excess.Limit == quota.LimitMin {
-		o.Notes = []string{"What cannot be evicted, a Reservation or a non-preemptible pod, must fit its quota's min."}
+		o.Notes = []string{"What cannot be evicted, a Reservation or a non-preemptible pod, must fit its quota's min. " +
+			"Only a Reservation may pass it, into room that no other min covers."}
+	}
+	if excess.Awaiting {
+		o.Notes = []string{"This counts the quota's pods that wait for nodes before it."}
 	}
 	return o
 }

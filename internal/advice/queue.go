@@ -2,6 +2,7 @@ package advice
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +48,8 @@ type Queue struct {
 	Jobs []QueuedJob `json:"jobs"`
 	// OtherSchedulers counts the waiting jobs that are not its own.
 	OtherSchedulers int `json:"otherSchedulers,omitempty"`
+	// Mislabelled has the running pods that may not use the quota that they name.
+	Mislabelled []Problem `json:"mislabelled,omitempty"`
 }
 
 // Queue returns the jobs of all namespaces.
@@ -54,7 +57,7 @@ func (a *Advisor) Queue(ctx context.Context) (*Queue, error) {
 	if err := a.settle(ctx); err != nil {
 		return nil, err
 	}
-	queue := &Queue{Jobs: []QueuedJob{}}
+	queue := &Queue{Jobs: []QueuedJob{}, Mislabelled: a.mislabelled(slices.Values(a.members))}
 	for _, job := range a.waiting {
 		if job.Foreign {
 			queue.OtherSchedulers++

@@ -44,7 +44,7 @@ type QuotaResource struct {
 // Quotas leaves out the built-in quotas that nothing asks for.
 func (a *Advisor) Quotas() *QuotaTree {
 	views := slices.DeleteFunc(slices.Clone(a.quotas), func(view engine.QuotaView) bool {
-		return view.Name == keys.RootQuota || view.Quota.BuiltIn() && len(view.Request) == 0
+		return view.Name == keys.RootQuota || view.BuiltIn && len(view.Request) == 0
 	})
 	slices.SortFunc(views, func(x, y engine.QuotaView) int { return cmp.Compare(x.Name, y.Name) })
 	children := map[string][]engine.QuotaView{}
@@ -76,7 +76,7 @@ func describeQuota(view engine.QuotaView, faults model.Faults) Quota {
 			Resource: name, Min: model.Quantity(name, view.Min[name]),
 			Used: model.Quantity(name, view.Used[name]), Requested: model.Quantity(name, view.ChildRequest[name]),
 		}
-		if !view.Quota.BuiltIn() {
+		if !view.BuiltIn {
 			row.Share = new(model.Quantity(name, view.Runtime[name]))
 		}
 		if view.Max[name] < model.MaxAmount {

@@ -33,6 +33,14 @@ func printExplanation(p *page, e *advice.Explanation, now time.Time) {
 		printObstacles(p, e)
 		printSuggestions(p, e, now)
 	}
+	printMislabelled(p, e.Mislabelled)
+}
+
+func printMislabelled(p *page, problems []advice.Problem) {
+	if len(problems) > 0 {
+		p.heading("Running outside the quota that they name; their replacements will wait")
+		printProblems(p, problems)
+	}
 }
 
 func printFits(p *page, e *advice.Explanation, now time.Time) {

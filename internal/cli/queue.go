@@ -35,6 +35,7 @@ func newQueue(o *options) *cobra.Command {
 							return job.Object.Namespace != "" && job.Object.Namespace != namespace
 						})
 						elsewhere -= len(queue.Jobs)
+						queue.Mislabelled = problemsIn(namespace, queue.Mislabelled)
 					}
 					return queue, err
 				},
@@ -43,11 +44,22 @@ func newQueue(o *options) *cobra.Command {
 					if elsewhere > 0 {
 						p.line(0, styled(faint, fmt.Sprintf("Not shown: %s outside namespace %s. Add -A to see all.", advice.Count(elsewhere, "job"), namespace)))
 					}
+					printMislabelled(p, queue.Mislabelled)
 				},
 			})
 			return err
 		},
 	}
+}
+
+func problemsIn(namespace string, problems []advice.Problem) (kept []advice.Problem) {
+	for _, problem := range problems {
+		problem.Objects = slices.DeleteFunc(problem.Objects, func(o advice.Object) bool { return o.Namespace != "" && o.Namespace != namespace })
+		if len(problem.Objects) > 0 {
+			kept = append(kept, problem)
+		}
+	}
+	return kept
 }
 
 func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool) {

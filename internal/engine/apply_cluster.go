@@ -24,6 +24,7 @@ func (c NodeSeen) applyTo(e *Engine) {
 		e.stale.demand = true
 		e.waking.changes.Topics |= placement.Nodes
 	case !sameRules(before, c.Node):
+		e.stale.demand = e.stale.demand || !e.ledger.Quotas.OnlyBuiltIn()
 		e.waking.changes.Topics |= placement.Nodes
 	case !maps.Equal(before.Object.Annotations, c.Node.Object.Annotations):
 		e.waking.changes.Topics |= placement.Anything
@@ -72,6 +73,7 @@ func (c QuotaSeen) applyTo(e *Engine) {
 
 func (c QuotaGone) applyTo(e *Engine) {
 	e.ledger.Quotas.RemoveQuota(c.Quota)
+	e.waking.changes.Topics |= placement.Nodes
 	e.stale.demand = true
 	e.warnings.forget(c.Quota.UID)
 	e.writer.Forget(c.Quota.UID)

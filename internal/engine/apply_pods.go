@@ -90,7 +90,7 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 	// A Reservation in flight is being granted the room that it first asked for.
 	if m.flight != nil && m.pod.Reservation == nil {
 		claim := e.ledger.Claim(m.pod.UID)
-		e.claim(m.pod.Granting(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
+		e.claim(m.pod.ChargedTo(claim.Pod.Reservations.Charged).Granting(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
 	}
 	e.adoptNomination(m)
 	e.markStale(m)
@@ -169,6 +169,10 @@ func (e *Engine) release(m *member) {
 
 func (e *Engine) noteLeft(claim *ledger.Claim) {
 	e.waking.changes.Left(claim)
+	if payer := e.ledger.Claim(claim.Pod.Reservations.Charged); payer != nil {
+		// Its charge can pay for another owner again.
+		e.waking.changes.Left(payer)
+	}
 	e.planOwnerUpkeep(claim)
 	e.planSecondLook()
 }

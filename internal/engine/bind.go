@@ -105,6 +105,7 @@ func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding 
 	} else {
 		annotate(keys.AnnotationReservationAllocated, "")
 	}
+	annotate(keys.AnnotationReservationCharged, string(m.Pod.Reservations.Charged))
 	profile := e.settings.Profiles[m.pod.Profile]
 	if profile.Devices.Enabled {
 		annotate(device.Annotation(m.Pod.Devices.Granted))

@@ -6,27 +6,52 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
 )
 
 // countDemand lets a job's pods count towards their quotas' shares, unless they
 // could never run: room must not be kept from others for their sake.
 func (e *Engine) countDemand(j *job) {
 	quotas := e.ledger.Quotas
-	startable := !j.whole() || quotas.Attainable(j.leastNeeded())
+	startable := !j.whole() || quotas.Attainable(j.leastNeeded()) && !slices.ContainsFunc(j.shares, e.lacksNodesFor)
 	for i, pod := range j.pods {
 		if m := e.pending[pod.UID]; m == nil || m.flight != nil || m.promise != nil {
 			continue
 		}
-		if startable && quotas.Attainable(j.pods[i:i+1]) {
+		if startable && quotas.Attainable(j.pods[i:i+1]) && e.hasNodeFor(pod) {
 			quotas.SetDemand(pod)
 		} else {
-			quotas.RemoveDemand(pod.UID)
+			quotas.Shelve(pod)
 		}
 	}
 }
 
+// hasNodeFor asks only for a pod whose demand would move a share.
+func (e *Engine) hasNodeFor(pod *model.Pod) bool {
+	if !e.ledger.Quotas.HomeOf(pod).Real() {
+		return true
+	}
+	if e.emptyNodes == nil {
+		e.emptyNodes = placement.NewEmptyNodes(e.ledger)
+	}
+	return e.emptyNodes.Take(pod)
+}
+
+// lacksNodesFor reports whether too few of a gang's members could run anywhere.
+func (e *Engine) lacksNodesFor(share gang.Share) bool {
+	need := share.Need
+	for _, pod := range share.Pending {
+		if need > 0 && e.hasNodeFor(pod) {
+			need--
+		}
+	}
+	return need > 0
+}
+
 func (e *Engine) recountDemand() {
+	e.emptyNodes = nil
 	counted := map[*job]bool{}
 	for _, j := range e.gangJobs {
 		if !counted[j] {

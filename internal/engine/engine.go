@@ -57,6 +57,8 @@ type Engine struct {
 	stale    staleJobs
 	waking   waking
 	window   window
+	// emptyNodes is nil until it is needed, and after the nodes have changed.
+	emptyNodes *placement.EmptyNodes
 
 	// promised holds the waiting members for which room is being kept.
 	promised map[types.UID]*member

@@ -9,11 +9,9 @@ import (
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/preempt"
 )
-
-// holdPatience is how long a hold stands while none of the pods in its way ends.
-const holdPatience = time.Hour
 
 // hold is a promise of the room that running work will free by itself.
 type hold struct {
@@ -36,10 +34,7 @@ func (a *attempt) patience() (longest time.Duration) {
 }
 
 func (a *attempt) lapseOf(h *hold) time.Time {
-	if patience := a.patience(); patience > 0 {
-		return h.formed.Add(patience)
-	}
-	return h.progressed.Add(holdPatience)
+	return policy.HoldLapses(h.formed, h.progressed, a.patience())
 }
 
 func (a *attempt) heldBefore() *promise {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/preempt"
 	"github.com/berth/berth/internal/quota"
 )
@@ -81,14 +82,14 @@ func (a *attempt) awaitsQuota(o *outcome) bool {
 // evictionGoal says whose pods the job may evict.
 func (a *attempt) evictionGoal(o *outcome) preempt.Goal {
 	j, standing := a.job, a.standingOf(a.job)
-	goal := preempt.Goal{Priority: standing.priority}
+	goal := preempt.Goal{Claimant: policy.Claimant{Priority: standing.priority, Critical: standing.critical}}
 	if !a.mayEvict(j) {
 		return goal
 	}
 	goal.Preempts = a.hasLowerThan(j, standing.priority)
 
 	overQuota := slices.ContainsFunc(o.refused, refusedByQuota) || j.whole() && goal.Preempts && a.quotaShortfall() != nil
-	goal.OwnQuotaOnly = a.settings.Quotas.Reclaim && !standing.critical || overQuota
+	goal.OwnQuotaOnly = overQuota
 	// Else the replacements of reclaimed pods would evict the pods that reclaim had to spare.
 	goal.KeepsBudgets = j.onLoan && !standing.withinMin && !standing.critical
 	if home := a.ledger.Quotas.HomeOf(j.pods[0]); overQuota && home.Default() && a.settings.Preemption.SpareDefaultQuota {
@@ -133,10 +134,14 @@ func (e *Engine) hasLowerThan(j *job, priority int32) bool {
 }
 
 func (e *Engine) rightOf(j *job) quota.Right {
-	if !e.settings.Quotas.Reclaim || !e.settings.Profiles[j.members[0].pod.Profile].Quotas || e.ledger.Quotas.OnlyBuiltIn() {
+	if !e.settings.Profiles[j.members[0].pod.Profile].Quotas || e.ledger.Quotas.OnlyBuiltIn() {
 		return quota.NoRight
 	}
-	return e.ledger.Quotas.RightOf(j.leastNeeded())
+	right := e.ledger.Quotas.RightOf(j.leastNeeded())
+	if right == quota.OverLesser && !e.hasLowerThan(j, e.standingOf(j).priority) {
+		return quota.NoRight
+	}
+	return right
 }
 
 // waitedSince is when the job was first refused room, which may be now.

@@ -18,7 +18,7 @@ func (a *attempt) place(ctx context.Context) outcome {
 	if len(o.placed) > 0 {
 		return o
 	}
-	if a.settings.Quotas.Reclaim && !a.borrows() && slices.ContainsFunc(o.refused, refusedByShare) {
+	if !a.borrows() && slices.ContainsFunc(o.refused, refusedByShare) {
 		a.job.onLoan, o.postponed = true, true
 		return o
 	}
@@ -41,13 +41,11 @@ func (a *attempt) place(ctx context.Context) outcome {
 }
 
 // borrows reports whether the job may go past its quota's share.
-func (a *attempt) borrows() bool {
-	return a.settings.Quotas.Reclaim && (a.job.onLoan || len(a.had) > 0)
-}
+func (a *attempt) borrows() bool { return a.job.onLoan || len(a.had) > 0 }
 
 func refusedByShare(r refused) bool {
 	refusal, byQuota := r.reason.(*quota.Refusal)
-	return byQuota && refusal.ByShare()
+	return byQuota && refusal.MayBeLent()
 }
 
 // placeOver places the job as if other jobs' promises were not there. Those that
@@ -90,6 +88,9 @@ func (r *round) try(ctx context.Context, m *member) bool {
 	var choice placement.Choice
 	if reason == nil {
 		choice, reason = r.choose(ctx, m, request)
+		if choice.Booking == nil && len(request.Bookings) > 0 {
+			choice, reason = r.outsideReservations(ctx, m, request, choice, reason)
+		}
 	}
 	if reason != nil {
 		r.refused = append(r.refused, refused{m, reason})
@@ -101,6 +102,20 @@ func (r *round) try(ctx context.Context, m *member) bool {
 	}
 	r.placed = append(r.placed, placed{m, choice})
 	return true
+}
+
+// outsideReservations lets an owner that got into none of its Reservations draw on the charge of one.
+func (r *round) outsideReservations(ctx context.Context, m *member, request placement.Request,
+	choice placement.Choice, reason model.Reason) (placement.Choice, model.Reason) {
+	payer := r.ledger.PayerElsewhere(m.pod, request.Bookings, request.ReservedOnly)
+	if payer != nil && request.ReservedOnly {
+		request.ReservedOnly = false
+		choice, reason = r.choose(ctx, m, request)
+	}
+	if payer != nil && reason == nil && choice.Booking == nil {
+		choice.Pod = choice.Pod.ChargedTo(payer.StandIn.UID)
+	}
+	return choice, reason
 }
 
 func (r *round) choose(ctx context.Context, m *member, request placement.Request) (placement.Choice, model.Reason) {

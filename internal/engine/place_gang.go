@@ -131,7 +131,7 @@ func (a *attempt) quotaShortfall() *gang.Shortfall {
 		if len(a.ledger.Usable(pod)) > 0 {
 			continue
 		}
-		if refusal := a.admit(pod, nil); refusal != nil && (refusal.Code() == model.WaitingForQuota || !a.settings.Quotas.Reclaim) {
+		if refusal := a.admit(pod, nil); refusal != nil && (refusal.Code() == model.WaitingForQuota || !refusal.MayBeLent()) {
 			id := pod.Gang.ID
 			share := j.shares[slices.IndexFunc(j.shares, func(share gang.Share) bool { return share.ID == id })]
 			return &gang.Shortfall{Group: j.group, Gang: id, Member: pod, Cause: refusal, Placed: admitted[id], Need: share.Need}

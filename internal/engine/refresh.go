@@ -78,7 +78,8 @@ func (e *Engine) makeJobOf(m *member, group gang.Group) {
 // exclude is for a member that cannot even be tried, and so is no demand.
 func (e *Engine) exclude(m *member, reason model.Reason) {
 	e.breakPromise(m.promise)
-	e.ledger.Quotas.RemoveDemand(m.pod.UID)
+	e.ledger.Quotas.StopAwaiting(m.pod.UID)
+	e.ledger.Quotas.Shelve(m.pod)
 	if e.owns(m.pod) {
 		e.explain(m, reason)
 	}

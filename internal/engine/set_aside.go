@@ -25,6 +25,9 @@ func (e *Engine) setAside(j *job, o outcome) {
 		e.enqueue(j)
 		return
 	}
+	if len(o.placed) == 0 && !o.postponed {
+		o = e.cappedByQuota(j, o)
+	}
 	e.explainAll(j, o)
 
 	switch {
@@ -41,6 +44,20 @@ func (e *Engine) setAside(j *job, o outcome) {
 	default:
 		e.park(j, o)
 	}
+}
+
+// cappedByQuota adds, as the last word, a max that new nodes would not lift.
+func (e *Engine) cappedByQuota(j *job, o outcome) outcome {
+	reason := o.refused[0].reason
+	if o.shortfall != nil {
+		reason = o.shortfall
+	}
+	if refusal := e.awaitNodes(j, reason.Code()); refusal != nil {
+		if o.refused = append(o.refused, refused{o.refused[0].member, refusal}); o.shortfall != nil {
+			o.shortfall.Cause = refusal
+		}
+	}
+	return o
 }
 
 func (e *Engine) explainAll(j *job, o outcome) {

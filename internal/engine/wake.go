@@ -137,7 +137,7 @@ func (e *Engine) couldHaveVictims(j *job) bool {
 }
 
 func (e *Engine) relieved(refusal *quota.Refusal) bool {
-	return e.ledger.Quotas.Relieved(refusal) || e.settings.Quotas.Reclaim && e.ledger.Quotas.Lendable(refusal)
+	return e.ledger.Quotas.Relieved(refusal) || e.ledger.Quotas.Lendable(refusal)
 }
 
 // mayTakeKeptRoom reports whether room was freed under a promise that the job might ignore.

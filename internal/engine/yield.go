@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/quota"
 )
 
@@ -64,7 +65,8 @@ func (a *attempt) yields(backfill bool) []*ledger.Claim {
 // mayDisplace keeps what was reclaimed for one quota from going to a borrower of another.
 func (a *attempt) mayDisplace(s standing, nominee *model.Pod) bool {
 	quotas := a.ledger.Quotas
-	return !a.settings.Quotas.Reclaim || s.withinMin || s.critical || quotas.HomeOf(nominee) == quotas.HomeOf(a.job.pods[0])
+	claimant := policy.Claimant{Home: quotas.HomeOf(a.job.pods[0]), Critical: s.critical}
+	return policy.MayDisplace(&a.settings, &claimant, s.withinMin, quotas.HomeOf(nominee))
 }
 
 func (a *attempt) nominatedOn(node *ledger.Node) bool {

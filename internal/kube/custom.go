@@ -98,7 +98,7 @@ func (c *Cluster) MissingQuotas(ctx context.Context) []*sigsv1alpha1.ElasticQuot
 	missing := quota.BuiltIn(c.settings.Quotas)
 	for _, key := range c.quotas.ListKeys() {
 		existing, _ := cache.ParseObjectName(key)
-		missing = slices.DeleteFunc(missing, func(q *sigsv1alpha1.ElasticQuota) bool { return q.Name == existing.Name })
+		missing = slices.DeleteFunc(missing, func(q *sigsv1alpha1.ElasticQuota) bool { return cache.MetaObjectToName(q) == existing })
 	}
 	return missing
 }

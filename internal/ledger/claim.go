@@ -44,6 +44,9 @@ func (l *Ledger) Claim(uid types.UID) *Claim { return l.claims[uid] }
 // Usable returns the Reservations that a pod may draw on now. One that has expired
 // is left out at once, and not only when its status says so. The result is shared.
 func (l *Ledger) Usable(pod *model.Pod) []*reservation.Booking {
+	if pod.Reservations.Ignored && !l.Quotas.MayIgnoreReservations(pod) {
+		return nil
+	}
 	bookings := l.Reservations.Matching(pod)
 	if len(bookings) == 0 || pod.Reservations.Ignored {
 		return bookings
@@ -110,9 +113,11 @@ func (l *Ledger) lay(claim *Claim) {
 		l.CPUs.Add(node.Slot, claim.Pod, claim.Reservation)
 	}
 	l.hold(claim)
+	l.addElsewhere(claim)
 }
 
 func (l *Ledger) lift(claim *Claim) {
+	l.removeElsewhere(claim)
 	l.unhold(claim)
 	if node := claim.Node; node.Facts != nil {
 		if claim.Pod.Reservation != nil {
@@ -171,5 +176,9 @@ func (l *Ledger) charge(claim *Claim) {
 		l.Quotas.Release(claim.Pod.UID)
 		return
 	}
-	l.Quotas.Charge(claim.Pod, claim.Held)
+	if claim.Pod.Reservation != nil {
+		l.chargeReservation(claim)
+	} else {
+		l.Quotas.Charge(claim.Pod, claim.Held)
+	}
 }

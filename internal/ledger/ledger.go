@@ -48,6 +48,8 @@ type Ledger struct {
 	freeSlots     []int
 	room          room
 	claims        map[types.UID]*Claim
+	// elsewhere has, for each Reservation, the pods outside it that take over its charge.
+	elsewhere map[types.UID]map[types.UID]*model.Pod
 }
 
 // New returns an empty ledger.
@@ -64,6 +66,7 @@ func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
 		nodes:         map[string]*Node{},
 		room:          newRoom(),
 		claims:        map[types.UID]*Claim{},
+		elsewhere:     map[types.UID]map[types.UID]*model.Pod{},
 	}
 }
 

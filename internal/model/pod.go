@@ -43,6 +43,7 @@ type Pod struct {
 	Gang         GangMembership
 	Reservations ReservationUse
 	Quota        QuotaMembership
+	Tenure       Tenure
 	Load         PodLoad
 	Hint         Hint
 	Devices      PodDevices
@@ -75,6 +76,7 @@ func ParsePod(object *corev1.Pod) *Pod {
 	pod.parseGang()
 	pod.parseReservationUse()
 	pod.parseQuota()
+	pod.parseTenure()
 	pod.parseLoad()
 	pod.parseDevices()
 	pod.parseCPUs()

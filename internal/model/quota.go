@@ -18,8 +18,16 @@ import (
 type QuotaMembership struct {
 	// Name is the quota that the pod's label names, if any.
 	Name string
-	// NonPreemptible pods are never evicted, and must fit their quota's min.
+	// NonPreemptible pods must fit their quota's min.
 	NonPreemptible bool
+	// AnyNamespace is set for a Reservation whose template names no namespace. It
+	// is then no tenant's, and may name any quota.
+	AnyNamespace bool
+}
+
+// IsSystem reports whether a pod is system-critical, or in a system namespace.
+func (s *QuotaSettings) IsSystem(pod *Pod) bool {
+	return pod.Critical() || slices.Contains(s.SystemNamespaces, pod.Object.Namespace)
 }
 
 func (p *Pod) parseQuota() {
@@ -86,8 +94,9 @@ func ParseElasticQuota(object *sigsv1alpha1.ElasticQuota) *ElasticQuota {
 	return q
 }
 
-// BuiltIn reports whether this is the root, system or default quota.
-func (q *ElasticQuota) BuiltIn() bool {
+// HasBuiltInName reports whether it is named as the root, system or default quota,
+// which it is only in the namespace that the settings give.
+func (q *ElasticQuota) HasBuiltInName() bool {
 	return q.Name == keys.RootQuota || q.Name == keys.SystemQuota || q.Name == keys.DefaultQuota
 }
 

@@ -20,7 +20,7 @@ func (q *ElasticQuota) parseBounds() {
 		case limit < 0:
 			q.Max[name] = 0
 			q.Faults = append(q.Faults, Fault{Field: field, Problem: "must not be negative", Blocking: true})
-		case limit == math.MaxInt64 && !q.BuiltIn():
+		case limit == math.MaxInt64 && !q.HasBuiltInName():
 			q.warn(field, fmt.Sprintf("is too large to count; %s is used", ptr.To(Quantity(name, limit))))
 		}
 	}

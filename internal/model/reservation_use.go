@@ -15,6 +15,8 @@ import (
 type ReservationUse struct {
 	// Allocated is the Reservation that the pod is recorded to use.
 	Allocated types.UID
+	// Charged is the one whose quota charge it has taken over from outside, once it has a node.
+	Charged types.UID
 	// Required pods run only in a Reservation.
 	Required bool
 	// Ignored pods may use any reserved room, and become nobody's owner.
@@ -45,6 +47,9 @@ func (p *Pod) parseReservationUse() {
 		p.Faults = append(p.Faults, Fault{Field: annotationField(key), Problem: problem, Blocking: true})
 	}
 	p.parseReservationLabels()
+	if p.NodeName != "" {
+		use.Charged = types.UID(annotations[keys.AnnotationReservationCharged])
+	}
 
 	if value, found := annotations[keys.AnnotationReservationAllocated]; found {
 		var allocated keys.ReservationAllocated
@@ -92,6 +97,28 @@ func (p *Pod) parseReservationLabels() {
 			Field:    labelField(keys.LabelOperatingMode),
 			Problem:  "a pod that acts as a Reservation is not supported; create a Reservation",
 			Blocking: true,
+		})
+	}
+}
+
+// ChargedTo returns a pod on its way to a node, where it takes over the charge of a
+// Reservation that it is not in. Once it is bound, an annotation says so.
+func (p *Pod) ChargedTo(reservation types.UID) *Pod {
+	if p.Reservations.Charged == reservation {
+		return p
+	}
+	charged := *p
+	charged.Reservations.Charged = reservation
+	return &charged
+}
+
+// confineIgnoring takes the label that ignores Reservations from a tenant's pod.
+func (s *QuotaSettings) confineIgnoring(pod *Pod) {
+	if pod.Reservations.Ignored && s.IsolateTenants && !s.IsSystem(pod) {
+		pod.Reservations.Ignored = false
+		pod.Faults = append(pod.Faults, Fault{
+			Field:   labelField(keys.LabelReservationIgnored),
+			Problem: "serves only system-critical pods and the system namespaces; false is used",
 		})
 	}
 }

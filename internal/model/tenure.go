@@ -14,12 +14,25 @@ import (
 // systemCritical is the priority from which Kubernetes counts a pod as its own.
 const systemCritical = 2_000_000_000
 
-// Protected reports whether the pod may never be evicted. A static pod's mirror
-// is, because deleting it would free nothing.
-func (p *Pod) Protected() bool {
+// Tenure is what a pod says against being evicted.
+type Tenure struct {
+	// Protected is set by either of the protecting labels.
+	Protected bool
+	// Static marks the mirror of a static pod. Deleting it would free nothing.
+	Static bool
+	// DaemonSet marks a pod whose controller would put it straight back. The group
+	// must be Kubernetes' own, whose garbage collector removes a false reference.
+	DaemonSet bool
+}
+
+func (p *Pod) parseTenure() {
 	_, mirror := p.Object.Annotations[corev1.MirrorPodAnnotationKey]
-	return p.Reservation != nil || p.Quota.NonPreemptible || mirror ||
-		strings.EqualFold(strings.TrimSpace(p.Object.Labels[keys.LabelDisablePreemptible]), "true")
+	controller := metav1.GetControllerOfNoCopy(p.Object)
+	p.Tenure = Tenure{
+		Protected: p.Quota.NonPreemptible || strings.EqualFold(strings.TrimSpace(p.Object.Labels[keys.LabelDisablePreemptible]), "true"),
+		Static:    mirror,
+		DaemonSet: controller != nil && controller.Kind == "DaemonSet" && controller.APIVersion == "apps/v1",
+	}
 }
 
 // Critical reports whether the pod has a system priority class.

@@ -147,7 +147,7 @@ func (p *Planner) AwaitedIn(refusal *quota.Refusal) (until time.Time) {
 	for node := range p.ledger.Nodes() {
 		for claim := range node.Claims() {
 			by := p.leavesBy(claim.Pod).Add(overstay)
-			if by.After(now) && by.After(until) && p.ledger.Quotas.Eases(refusal, claim.Pod, p.settings.Quotas.Reclaim) {
+			if by.After(now) && by.After(until) && p.ledger.Quotas.Eases(refusal, claim.Pod) {
 				until = by
 			}
 		}

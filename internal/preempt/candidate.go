@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/quota"
 )
 
@@ -15,8 +16,8 @@ import (
 type candidate struct {
 	*tenant
 	// free is set if the room comes without an eviction.
-	free  bool
-	cause Cause
+	free bool
+	policy.Verdict
 	// ends is when the room comes by itself, if that is known.
 	ends time.Time
 	size float64
@@ -40,7 +41,7 @@ func (k *seeker) consider(t *tenant) (candidate, bool) {
 		return c, false
 	}
 	// What an owner gives up goes back to its Reservation.
-	if t.drawsOn != "" && k.ledger.Reservations.Booking(t.drawsOn) != nil && !k.mayDrawOn(t.drawsOn) {
+	if t.drawsOn != "" && !k.mayDrawOn(t.drawsOn) && !k.policy.FreesRoom(t.Claim, k.Pod) {
 		return c, false
 	}
 	if k.Waits {
@@ -54,35 +55,26 @@ func (k *seeker) consider(t *tenant) (candidate, bool) {
 		}
 		return c, pod.Finite() && !k.Promised(pod.UID) && !k.isOwn(t.gang)
 	}
-	c.cause = k.causeFor(t)
-	return c, c.cause != ""
+	c.Verdict = k.verdictOn(t)
+	return c, c.Cause != ""
 }
 
-// causeFor returns "" for a pod that may not be evicted.
-func (k *seeker) causeFor(t *tenant) Cause {
-	if t.protected || !t.bound || k.isOwn(t.gang) {
-		return ""
+// verdictOn adds to the policy what keeps a pod from being evicted just now.
+func (k *seeker) verdictOn(t *tenant) policy.Verdict {
+	if !t.bound || k.isOwn(t.gang) {
+		return policy.Verdict{}
 	}
-	sameQuota := k.oneQuota || k.ledger.Quotas.HomeOf(t.Pod) == k.home
-	var cause Cause
-	switch {
-	case k.Preempts && t.priority < k.Priority && (sameQuota || !k.OwnQuotaOnly):
-		cause = ByPriority
-	case k.Right != quota.NoRight && !sameQuota && t.ours:
-		cause = ByReclaim
-	default:
-		return ""
-	}
-
+	verdict := k.policy.MayEvict(&k.Claimant, t.Pod)
 	switch least := k.settings.Preemption.MinRunTime; {
+	case verdict.Cause == "":
 	case least > 0 && t.started.Add(least).After(k.now):
 		k.retryAt(t.started.Add(least))
-		return ""
 	case t.staysUntil.After(k.now):
 		k.retryAt(t.staysUntil)
-		return ""
+	default:
+		return verdict
 	}
-	return cause
+	return policy.Verdict{}
 }
 
 // rank orders candidates by how willingly they are taken. They come least
@@ -102,8 +94,8 @@ func (k *seeker) rank(candidates []candidate, lacking []corev1.ResourceName) {
 			c.size = k.sizeOf(c.tenant)
 		}
 		if k.crossesQuotas(c) {
-			alone := k.ledger.Quotas.Reclaim(k.home)
-			c.breaksShare = alone.Take([]*model.Pod{c.Pod}, lacking) != quota.DownToShare
+			alone := k.ledger.Quotas.Reclaim(k.home, k.Priority)
+			c.breaksShare = !alone.Take([]*model.Pod{c.Pod}, lacking).SparesShares()
 		}
 	}
 	// They mostly are in order already.
@@ -116,7 +108,7 @@ func (k *seeker) rank(candidates []candidate, lacking []corev1.ResourceName) {
 }
 
 func (c *candidate) compare(other *candidate) int {
-	return cmp.Or(first(c.free, other.free), first(!c.breaksBudget, !other.breaksBudget), first(!c.breaksShare, !other.breaksShare),
+	return cmp.Or(first(c.free, other.free), first(!c.Last, !other.Last), first(!c.breaksBudget, !other.breaksBudget), first(!c.breaksShare, !other.breaksShare),
 		first(!c.breaksGang, !other.breaksGang), cmp.Compare(c.priority, other.priority), cmp.Compare(c.size, other.size))
 }
 
@@ -155,6 +147,7 @@ func (k *seeker) markGangs(candidates []candidate) {
 			}
 			taken[c.gang]++
 			c.breaksGang = taken[c.gang] > k.crewOf(c.gang).surplus
+			c.Last = c.Last || c.breaksGang && k.settings.Preemption.Gangs && k.crewOf(c.gang).protected
 		}
 	}
 }

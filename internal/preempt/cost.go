@@ -16,7 +16,7 @@ import (
 // cost is the harm that a set of victims does. Its fields count in the order
 // they are listed, and the later ones are kube-scheduler's.
 type cost struct {
-	budgets, shares, gangs int
+	protected, budgets, shares, gangs int
 	// unknownEnds and lastEnd matter only to a goal that waits.
 	unknownEnds int
 	lastEnd     int64
@@ -31,7 +31,7 @@ type cost struct {
 }
 
 func (c *cost) compare(other *cost) int {
-	if order := cmp.Or(c.budgets-other.budgets, c.shares-other.shares, c.gangs-other.gangs, c.unknownEnds-other.unknownEnds); order != 0 {
+	if order := cmp.Or(c.protected-other.protected, c.budgets-other.budgets, c.shares-other.shares, c.gangs-other.gangs, c.unknownEnds-other.unknownEnds); order != 0 {
 		return order
 	}
 	if order := cmp.Or(cmp.Compare(c.lastEnd, other.lastEnd), cmp.Compare(c.topPriority, other.topPriority)); order != 0 {
@@ -50,6 +50,9 @@ func (c *cost) add(victim *candidate) {
 	}
 	c.priorities += priority
 	c.victims++
+	if victim.Last {
+		c.protected++
+	}
 	c.size += victim.size
 }
 
@@ -84,7 +87,7 @@ func (k *seeker) quote(picks []candidate, lacking []corev1.ResourceName) (cost, 
 }
 
 func (k *seeker) addUp(t *tab, picks []candidate, lacking []corev1.ResourceName) bool {
-	t.reclaim = k.ledger.Quotas.Reclaim(k.home)
+	t.reclaim = k.ledger.Quotas.Reclaim(k.home, k.Priority)
 	for i := range picks {
 		pick := &picks[i]
 		switch {
@@ -153,11 +156,11 @@ func (k *seeker) unitOf(t *tab, pick []candidate) (unit, bool) {
 			continue
 		}
 		k.work++
-		cause := k.causeFor(mate)
-		if cause == "" {
+		verdict := k.verdictOn(mate)
+		if verdict.Cause == "" {
 			return whole, false
 		}
-		whole.victims = append(whole.victims, candidate{tenant: mate, cause: cause, size: pick[0].size})
+		whole.victims = append(whole.victims, candidate{tenant: mate, Verdict: verdict, size: pick[0].size})
 	}
 	return whole, true
 }
@@ -165,23 +168,26 @@ func (k *seeker) unitOf(t *tab, pick []candidate) (unit, bool) {
 // charge adds a unit to the tab, unless it would take what reclaim may not.
 func (k *seeker) charge(t *tab, u unit, lacking []corev1.ResourceName) bool {
 	var foreign []*model.Pod
-	reclaims := false
+	var borrowed Cause
 	for i := range u.victims {
 		victim := &u.victims[i]
 		if !k.spend(t, victim) {
 			return false
 		}
 		if k.crossesQuotas(victim) {
-			foreign, reclaims = append(foreign, victim.Pod), reclaims || victim.cause == ByReclaim
+			foreign = append(foreign, victim.Pod)
+		}
+		if victim.IfBorrowed && borrowed != ByReclaim {
+			borrowed = victim.Cause
 		}
 		t.add(victim)
 	}
 	if len(foreign) > 0 {
 		needed := t.reclaim.Take(foreign, lacking)
-		if reclaims && (needed == quota.NoRight || needed > k.Right) {
+		if borrowed != "" && !k.MayTake(borrowed, needed) {
 			return false
 		}
-		if needed != quota.DownToShare {
+		if !needed.SparesShares() {
 			t.shares++
 		}
 	}
@@ -192,7 +198,7 @@ func (k *seeker) charge(t *tab, u unit, lacking []corev1.ResourceName) bool {
 // spend counts a victim against its budgets. Only reclaim must keep them.
 func (k *seeker) spend(t *tab, victim *candidate) bool {
 	// The Eviction API lets a pod go that has not started, whatever its budgets.
-	if victim.cause == ByReclaim && victim.Pod.Object.Status.Phase == corev1.PodPending {
+	if victim.Cause == ByReclaim && victim.Pod.Object.Status.Phase == corev1.PodPending {
 		return true
 	}
 	breaks := k.likeUpstream && victim.breaksBudget
@@ -203,7 +209,7 @@ func (k *seeker) spend(t *tab, victim *candidate) bool {
 		t.spent[b]++
 		over := t.spent[b] > k.leftIn(b)
 		// It also refuses any pod that has more than one.
-		if over && k.KeepsBudgets || victim.cause == ByReclaim && (over || len(victim.budgets) > 1) {
+		if over && k.KeepsBudgets || victim.Cause == ByReclaim && (over || len(victim.budgets) > 1) {
 			k.setback.Budget = cmp.Or(k.setback.Budget, b.Budget)
 			return false
 		}
@@ -221,8 +227,10 @@ type crew struct {
 	// surplus is how many members it can lose and still run. It is negative if it is broken.
 	surplus int
 	// mates are the pods of the whole group.
-	mates   []*tenant
-	rulings []ruling
+	mates []*tenant
+	// protected says that one of them has a protecting label.
+	protected bool
+	rulings   []ruling
 }
 
 // ruling says whether a whole group may be evicted for what a node lacks.
@@ -245,7 +253,7 @@ func (s *search) crewOf(id model.GangID) *crew {
 				staying++
 				if pod.Reservation == nil {
 					mate := s.tenantFor(claim)
-					c.mates = append(c.mates, &mate)
+					c.mates, c.protected = append(c.mates, &mate), c.protected || mate.protected
 				}
 			}
 		}

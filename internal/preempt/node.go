@@ -95,7 +95,7 @@ func (k *seeker) estimate(node *ledger.Node) (cost, bool) {
 
 // allows reports whether the rules let one more be picked.
 func (k *seeker) allows(picks []candidate, next candidate, lacking []corev1.ResourceName) bool {
-	if next.free || k.Waits || next.cause == ByPriority && next.gang == "" && !k.KeepsBudgets {
+	if next.free || k.Waits || next.Cause == ByPriority && !next.IfBorrowed && next.gang == "" && !k.KeepsBudgets {
 		return true
 	}
 	if k.isSafeAsGroup(next, lacking) {

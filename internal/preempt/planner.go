@@ -17,7 +17,7 @@ import (
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/policy"
 )
 
 // Planner belongs to the goroutine that owns its ledger.
@@ -54,15 +54,10 @@ type Goal struct {
 	// are under the empty id.
 	Need map[model.GangID]int
 
-	// Priority, if Preempts, is what victims must be below.
-	Preempts bool
-	Priority int32
-	// OwnQuotaOnly confines preemption to the members' own quotas.
-	OwnQuotaOnly bool
+	// Claimant says whom it may evict. Its Home is set for each member in turn.
+	policy.Claimant
 	// KeepsBudgets makes budgets bind for preemption too.
 	KeepsBudgets bool
-	// Right allows reclaim.
-	Right quota.Right
 	// Waits evicts nothing, and counts on finite work to end by itself instead.
 	Waits bool
 
@@ -119,12 +114,12 @@ type Seat struct {
 }
 
 // Cause is why a victim may be evicted.
-type Cause string
+type Cause = policy.Cause
 
 // The causes.
 const (
-	ByPriority Cause = "priority"
-	ByReclaim  Cause = "reclaim"
+	ByPriority = policy.ByPriority
+	ByReclaim  = policy.ByReclaim
 )
 
 // Victim is a pod that must leave.

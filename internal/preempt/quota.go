@@ -29,13 +29,12 @@ func (k *seeker) clearQuota(choice placement.Choice) bool {
 // ease goes once through the pods that count against a refusal. It returns what
 // refuses the member then, which may be another limit.
 func (k *seeker) ease(refusal *quota.Refusal, choice placement.Choice) *quota.Refusal {
-	loans := k.settings.Quotas.Reclaim
 	var candidates []candidate
 	for node := range k.ledger.Nodes() {
 		tenants := k.tenantsOf(node)
 		k.work += len(tenants)
 		for i := range tenants {
-			if c, could := k.consider(&tenants[i]); could && k.ledger.Quotas.Eases(refusal, c.Pod, loans) {
+			if c, could := k.consider(&tenants[i]); could && k.ledger.Quotas.Eases(refusal, c.Pod) {
 				candidates = append(candidates, c)
 			}
 		}
@@ -46,7 +45,7 @@ func (k *seeker) ease(refusal *quota.Refusal, choice placement.Choice) *quota.Re
 	k.rank(candidates, refusal.Lacking())
 
 	for i, c := range candidates {
-		if k.ledger.Claim(c.Pod.UID) == nil || !k.ledger.Quotas.Eases(refusal, c.Pod, loans) {
+		if k.ledger.Claim(c.Pod.UID) == nil || !k.ledger.Quotas.Eases(refusal, c.Pod) {
 			continue
 		}
 		if t, allowed := k.price(candidates[i:i+1], refusal.Lacking()); allowed {

@@ -28,9 +28,7 @@ type tenant struct {
 	started   time.Time
 	protected bool
 	// bound is false while it is being bound, or has room kept for it.
-	bound bool
-	// ours is false for another scheduler's pod.
-	ours                  bool
+	bound                 bool
 	drawsOn               types.UID
 	gang                  model.GangID
 	cpu, memory, podSlots int64
@@ -60,10 +58,9 @@ func (p *Planner) tenantsOf(node *ledger.Node) []tenant {
 
 func (p *Planner) tenantFor(claim *ledger.Claim) tenant {
 	pod := claim.Pod
-	_, ours := p.settings.Profiles[pod.Profile]
 	return tenant{
-		Claim: claim, priority: pod.Priority, started: pod.Started(), protected: pod.Protected(),
-		bound: pod.NodeName != "", ours: ours, drawsOn: claim.Reservation, gang: pod.Gang.ID,
+		Claim: claim, priority: pod.Priority, started: pod.Started(), protected: pod.Tenure.Protected,
+		bound: pod.NodeName != "", drawsOn: claim.Reservation, gang: pod.Gang.ID,
 		cpu: claim.Held[corev1.ResourceCPU], memory: claim.Held[corev1.ResourceMemory], podSlots: claim.PodSlots,
 		budgets: p.budgets.covering(pod), leavesBy: p.leavesBy(pod), staysUntil: p.refused[pod.UID],
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/quota"
 )
 
@@ -26,8 +27,9 @@ const (
 type search struct {
 	*Planner
 	Goal
-	tx  *ledger.Tx
-	now time.Time
+	tx     *ledger.Tx
+	now    time.Time
+	policy *policy.Evictions
 	// start is the ledger before any victim was removed or member placed.
 	start  ledger.Checkpoint
 	yields sets.Set[types.UID]
@@ -52,7 +54,7 @@ type search struct {
 
 func (p *Planner) newSearch(tx *ledger.Tx, goal Goal) *search {
 	s := &search{
-		Planner: p, Goal: goal, tx: tx, now: p.clock.Now(),
+		Planner: p, Goal: goal, tx: tx, now: p.clock.Now(), policy: policy.NewEvictions(&p.settings, p.ledger, p.gangs),
 		yields: sets.New[types.UID](), allowed: map[*budget]int{}, spent: map[*budget]int{}, crews: map[model.GangID]*crew{},
 		oneQuota:     p.ledger.Quotas.OnlyBuiltIn(),
 		likeUpstream: len(goal.Members) == 1 && goal.Members[0].Gang == "" && goal.Right == quota.NoRight,
@@ -229,7 +231,7 @@ func (s *search) refusal(pod *model.Pod, drawsOn types.UID) *quota.Refusal {
 		draw = &quota.Draw{StandIn: booking.StandIn, Amount: booking.Usable()}
 	}
 	refusal := s.ledger.Quotas.Admit(pod, draw)
-	if refusal != nil && s.settings.Quotas.Reclaim && s.ledger.Quotas.Lendable(refusal) {
+	if refusal != nil && s.ledger.Quotas.Lendable(refusal) {
 		return nil
 	}
 	return refusal
@@ -270,7 +272,7 @@ func (s *search) confirm(ctx context.Context) *Plan {
 
 func (p *Plan) add(victim candidate) {
 	if !victim.free {
-		p.Victims = append(p.Victims, Victim{Pod: victim.Pod, Cause: victim.cause, Doubtful: !victim.staysUntil.IsZero()})
+		p.Victims = append(p.Victims, Victim{Pod: victim.Pod, Cause: victim.Cause, Doubtful: !victim.staysUntil.IsZero()})
 	} else if !victim.leavesBy.IsZero() {
 		p.Leaving = append(p.Leaving, victim.Pod)
 	}

@@ -52,6 +52,7 @@ type quote struct {
 
 func (s *search) seekerFor(ctx context.Context, m Member) *seeker {
 	k := &seeker{search: s, Member: m, home: s.ledger.Quotas.HomeOf(m.Pod), bookings: slices.Clone(s.request(m, nil).Bookings)}
+	s.Home = k.home
 	clear(s.crews)
 	k.onlyRoom = s.placer.NeedsOnlyRoom(ctx, m.Subject)
 	needs := s.placer.Needs(m.Subject)

@@ -15,6 +15,10 @@ type account struct {
 
 	min, max, weight int64
 	hasMin, lends    bool
+	// unit is what one of the resource comes to here. Shares are made of whole ones.
+	unit int64
+	// capOnly is set for a max of pods without a min. Nothing is borrowed under it.
+	capOnly bool
 	// builtIn accounts take what they use off the pool and do not compete for it.
 	builtIn bool
 
@@ -22,6 +26,9 @@ type account struct {
 	ownDemand, ownUsed             wide
 	used                           wide
 	protectedDemand, protectedUsed wide
+	columns                        [columns]wide
+	// ownSubmitted is what turns ownDemand into all pods and no Reservation.
+	ownSubmitted wide
 
 	stake stake
 	// stakes and mins sum up the children, which are ordered by name.

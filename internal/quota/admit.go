@@ -1,7 +1,10 @@
 package quota
 
 import (
+	"maps"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -24,11 +27,14 @@ func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
 		asked = b.claimOf(pod, pod.Requests, e)
 	}
 	seat := t.seatOf(asked.member)
+	if seat.objection != noObjection {
+		return &Refusal{tree: t, verdict: verdict{bound: soundness}, faults: model.Faults{t.faultOf(asked.member, seat.objection)}}
+	}
 	if seat.node != nil && seat.node.broken != nil {
 		return brokenRefusal(t, seat.node)
 	}
 
-	drawn := b.claimDrawn(from)
+	drawn := b.claimDrawn(pod, from)
 	supposed := supposition(nil).with(t, drawn, -1, -1)
 	if e == nil {
 		supposed = supposed.with(t, asked, 1, 0)
@@ -72,7 +78,7 @@ func (b *Books) Relieved(r *Refusal) bool {
 }
 
 // claimDrawn returns the part of a Reservation's charge that a draw takes over.
-func (b *Books) claimDrawn(from *Draw) *claim {
+func (b *Books) claimDrawn(pod *model.Pod, from *Draw) *claim {
 	if from == nil {
 		return nil
 	}
@@ -80,10 +86,13 @@ func (b *Books) claimDrawn(from *Draw) *claim {
 	if e == nil || e.placed == nil {
 		return nil
 	}
+	// A Reservation shrinks only under the names that the pod asks by.
+	usable := maps.Clone(from.Amount)
+	maps.DeleteFunc(usable, func(name corev1.ResourceName, _ int64) bool { return pod.Requests[name] == 0 })
 	drawn := &claim{member: e.placed.member}
-	for _, held := range e.placed.amounts {
-		if value := min(held.value, from.Amount[held.resource]); value > 0 {
-			drawn.amounts = append(drawn.amounts, amount{resource: held.resource, value: value})
+	for _, offered := range b.amountsOf(from.StandIn, usable) {
+		if value := min(offered.value, e.placed.of(offered.resource)); value > 0 {
+			drawn.amounts = append(drawn.amounts, amount{resource: offered.resource, value: value})
 		}
 	}
 	return drawn
@@ -95,7 +104,15 @@ type bound uint8
 const (
 	soundness bound = iota
 	maxBound
+	// paidBound is the max for a pod that a Reservation has paid for. Pods alone must
+	// fit it, or an owner that disowns the Reservation would have it pay again.
+	paidBound
+	// awaitedBound and shelvedBound are the max, with the jobs that await nodes counted.
+	awaitedBound
+	shelvedBound
 	minBound
+	// reserveBound is the min of a Reservation, which may pass it into room that no min covers.
+	reserveBound
 	runtimeBound
 )
 
@@ -118,14 +135,24 @@ func (t *tree) appendChecks(checks []check, seat seat, asked, drawn *claim) []ch
 			holder := t.seatOf(drawn.member)
 			payer, payerProtected = holder.account(amount.resource), holder.protected
 		}
-		if seat.protected && own.hasMin && (!payerProtected || !payer.within(own)) {
-			checks = append(checks, check{own, minBound, amount.value})
+		if seat.protected && own.minBinds() && (!payerProtected || !payer.within(own)) {
+			bound := minBound
+			if seat.standIn && t.settings.ChargeReservations {
+				bound = reserveBound
+			}
+			checks = append(checks, check{own, bound, amount.value})
 		}
-		for a := own; a.pool == nil && !payer.within(a) && (a == own || t.settings.CheckParents); a = a.parent {
+		for a := own; a.pool == nil && (a == own || t.settings.CheckParents); a = a.parent {
+			if payer.within(a) {
+				if t.settings.IsolateTenants && a.maxBinds() {
+					checks = append(checks, check{a, paidBound, amount.value})
+				}
+				continue
+			}
 			if a.maxBinds() {
 				checks = append(checks, check{a, maxBound, amount.value})
 			}
-			if t.settings.RuntimeQuota && !a.builtIn {
+			if t.settings.RuntimeQuota && !a.builtIn && !a.capOnly {
 				checks = append(checks, check{a, runtimeBound, amount.value})
 			}
 		}
@@ -137,13 +164,60 @@ func (a *account) maxBinds() bool {
 	return !a.builtIn || a.tree.settings.Reclaim || !a.tree.settings.RuntimeQuota
 }
 
+// minBinds reports whether what cannot be evicted must fit the min. Among isolated
+// tenants, a resource that only the max lists has a min of 0.
+func (a *account) minBinds() bool {
+	return !a.capOnly && (a.hasMin || a.tree.settings.IsolateTenants && !a.builtIn)
+}
+
+// committed is what a quota can always claim: its min, or what cannot be evicted
+// from it and is promised below it. more is added to the protected use of target.
+func (a *account) committed(target *account, more int64) wide {
+	sum := a.protectedUsed
+	if a == target {
+		sum = sum.plus(widen(more))
+	}
+	for _, child := range a.children {
+		sum = sum.minus(child.protectedUsed).plus(child.committed(target, more))
+	}
+	if sum.exceeds(a.min) {
+		return sum
+	}
+	return widen(a.min)
+}
+
+// leavesAllMins reports whether every min could still be met, under each max above
+// and in the pool, if so much more of the quota could not be evicted.
+func (a *account) leavesAllMins(more int64) bool {
+	for above := a.parent; above != nil; above = above.parent {
+		limit := above.max
+		if above.pool != nil {
+			limit = above.pool.total.clamped()
+		}
+		after := above.committed(a, more)
+		if after == above.committed(a, 0) {
+			return true
+		}
+		if after.exceeds(limit) {
+			return false
+		}
+	}
+	return true
+}
+
 func (c check) fails() bool {
 	a := c.account
 	switch c.bound {
 	case maxBound:
 		return a.used.plus(widen(c.amount)).exceeds(a.max)
+	case paidBound:
+		return a.used.minus(a.columns[reserved]).plus(widen(c.amount)).exceeds(a.max)
+	case awaitedBound, shelvedBound:
+		return a.spokenFor(c.bound).plus(widen(c.amount)).exceeds(a.max)
 	case minBound:
 		return a.protectedUsed.plus(widen(c.amount)).exceeds(a.min)
+	case reserveBound:
+		return a.protectedUsed.plus(widen(c.amount)).exceeds(a.min) && !a.leavesAllMins(c.amount)
 	default:
 		needed := a.used.plus(widen(c.amount))
 		return needed.exceeds(a.assuredRuntime()) && needed.exceeds(a.runtime())

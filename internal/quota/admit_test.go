@@ -84,7 +84,7 @@ func TestBuiltInMaxBindsWithReclaim(t *testing.T) {
 	settings.Reclaim = true
 	c = newCluster(t, settings, "8")
 	c.refused(c.submit(c.pod("", "5")), model.WaitingForQuota, "quotaName: "+keys.DefaultQuota)
-	c.SetQuota(newQuota(keys.DefaultQuota, "", "6"))
+	c.SetQuota(newQuota(keys.DefaultQuota, "", "6", in(settings.Namespace)))
 	c.admitted(c.submit(c.pod("", "5")))
 }
 
@@ -153,7 +153,7 @@ func TestAnOwnerDrawsOnThePoolThatItsReservationHolds(t *testing.T) {
 func TestMembership(t *testing.T) {
 	own := newQuota("default", "", "9", in("default"))
 	listing := newQuota("listing", "", "9", annotation(keys.AnnotationQuotaNamespaces, `["default"]`))
-	c := newCluster(t, defaults(), "9", own, listing)
+	c := newCluster(t, koordinator(), "9", own, listing)
 	c.running(c.pod("", "1"))
 	c.running(c.pod("later", "2"))
 	c.wantUsed("default", "cpu:1")
@@ -163,7 +163,7 @@ func TestMembership(t *testing.T) {
 	c.wantUsed("listing", "cpu:1")
 	c.wantUsed("later", "cpu:2")
 
-	settings := defaults()
+	settings := koordinator()
 	settings.DisableDefault = true
 	c = newCluster(t, settings, "99", own)
 	c.admitted(c.submit(c.pod("", "20")))

@@ -23,6 +23,8 @@ type Books struct {
 	capacity map[corev1.ResourceName]stock
 	entries  map[types.UID]*entry
 	groups   map[membership]*group
+	notes    map[noteKey]*claim
+	cards    cardSizes
 
 	// tree is nil after an edit. Read it through current.
 	tree    *tree
@@ -50,6 +52,8 @@ func NewBooks(settings model.QuotaSettings) *Books {
 		capacity: map[corev1.ResourceName]stock{},
 		entries:  map[types.UID]*entry{},
 		groups:   map[membership]*group{},
+		notes:    map[noteKey]*claim{},
+		cards:    cardSizes{},
 		faults:   map[model.Ref]model.Faults{},
 	}
 }
@@ -97,13 +101,22 @@ func (b *Books) AddCapacity(allocatable model.Resources) { b.changeCapacity(allo
 func (b *Books) RemoveCapacity(allocatable model.Resources) { b.changeCapacity(allocatable, -1) }
 
 func (b *Books) changeCapacity(allocatable model.Resources, nodes int) {
-	for name, value := range allocatable {
+	offer := func(name corev1.ResourceName, value int64) {
 		s := b.capacity[name]
 		s.total = s.total.plus(widen(int64(nodes) * value))
 		if s.nodes += nodes; s.nodes == 0 {
 			delete(b.capacity, name)
 		} else {
 			b.capacity[name] = s
+		}
+	}
+	for name, value := range allocatable {
+		offer(name, value)
+	}
+	if percent := percentOf(allocatable); percent > 0 && b.settings.IsolateTenants {
+		offer(anyGPU, percent)
+		if b.cards.count(allocatable, nodes) {
+			b.recountGPUs()
 		}
 	}
 	if b.tree != nil {

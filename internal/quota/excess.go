@@ -17,16 +17,29 @@ const (
 	LimitShare Limit = "share"
 )
 
+func (b bound) limit() Limit {
+	return [...]Limit{
+		maxBound: LimitMax, paidBound: LimitMax, awaitedBound: LimitMax, shelvedBound: LimitMax,
+		minBound: LimitMin, reserveBound: LimitMin, runtimeBound: LimitShare,
+	}[b]
+}
+
+func (b bound) countsAwaiting() bool { return b == awaitedBound || b == shelvedBound }
+
 // Excess is a refusal as data.
 type Excess struct {
+	// Quota is nil, and Faults says why, if the pod may not use the one that it names.
 	Quota *model.ElasticQuota
 	// Limit is empty, and Faults is not, if the quota admits no pod at all.
 	Limit     Limit
 	Faults    model.Faults
 	Resources []ResourceExcess
+	// Awaiting says that the use includes the pods that wait for nodes before this one.
+	Awaiting bool
 }
 
 // ResourceExcess is a resource of which Used and Request add up to more than Limit.
+// Parts of GPUs are rounded so that they still do.
 type ResourceExcess struct {
 	Resource             corev1.ResourceName
 	Limit, Used, Request int64
@@ -40,11 +53,15 @@ func (e ResourceExcess) Short() int64 {
 // Excess returns what the refusal's message is made of. Unlike the refusal's other
 // methods, it is only for the goroutine that owns the books.
 func (r *Refusal) Excess() Excess {
-	limits := map[bound]Limit{maxBound: LimitMax, minBound: LimitMin, runtimeBound: LimitShare}
-	excess := Excess{Quota: r.verdict.node.quota, Limit: limits[r.verdict.bound], Faults: r.faults}
+	excess := Excess{Limit: r.verdict.bound.limit(), Faults: r.faults, Awaiting: r.verdict.bound.countsAwaiting()}
+	if r.verdict.node != nil {
+		excess.Quota = r.verdict.node.quota
+	}
 	for _, row := range r.rows {
 		if row.exceeded {
-			excess.Resources = append(excess.Resources, ResourceExcess{row.resource, row.bound, row.used, row.request})
+			excess.Resources = append(excess.Resources, ResourceExcess{
+				row.resource, row.bound / row.unit, roundedUp(row.used, row.unit), roundedUp(row.request, row.unit),
+			})
 		}
 	}
 	return excess

@@ -55,9 +55,9 @@ func (n *node) currentFaults() model.Faults {
 		}
 	}
 	for _, resource := range n.quota.StrictMax {
-		if limit, listed := n.quota.Max[resource]; !listed {
+		if _, listed := n.quota.Max[resource]; !listed {
 			faults = append(faults, model.Fault{Field: specField("max", resource), Problem: "is missing, but marked for a strict check"})
-		} else if a := n.account(resource); a != nil && a.used.exceeds(limit) {
+		} else if a := n.account(resource); a != nil && a.used.exceeds(a.max) {
 			faults = append(faults, model.Fault{Field: specField("max", resource), Problem: "is below what the quota uses"})
 		}
 	}
@@ -76,7 +76,7 @@ func (t *tree) checkMins() {
 			if a.pool != nil || !a.mins.exceeds(a.min) || forced(a) || n.quota.IsTreeRoot || slices.ContainsFunc(a.children, forced) {
 				continue
 			}
-			own, promised := model.Quantity(a.resource, a.min), model.Quantity(a.resource, a.mins.clamped())
+			own, promised := model.Quantity(a.resource, a.min/a.unit), model.Quantity(a.resource, a.mins.clamped()/a.unit)
 			n.warn(specField("min", a.resource), "is %s, but the children's mins add up to %s, so they cannot all be met at once", &own, &promised)
 		}
 	}

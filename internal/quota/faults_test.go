@@ -79,7 +79,7 @@ func TestFaultyTrees(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			settings := defaults()
-			settings.MultiTree = true
+			settings.MultiTree, settings.IsolateTenants = true, false
 			c := newCluster(t, settings, "100", append(test.quotas, newQuota("bystander", "", "9"))...)
 			faults := faultsByName(c.Books)
 			if !strings.Contains(faults[test.faulty], test.fault) || faults["quotas/bystander"] != "" {

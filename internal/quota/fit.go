@@ -8,18 +8,22 @@ import (
 
 // Attainable reports whether the pods together would fit the max of their
 // quotas and of all ancestors, and the cluster or their tree, were it empty.
-// Nothing is attainable in a quota with a blocking fault.
+// Nothing is attainable in a quota with a blocking fault, or that a pod may not use.
 func (b *Books) Attainable(pods []*model.Pod) bool {
 	t := b.current()
 	byResource := make(totals[corev1.ResourceName], 0, usualTotals)
 	byAccount := make(totals[*account], 0, usualTotals)
 	for _, pod := range pods {
 		seat := t.seatOf(b.membershipOf(pod))
-		if seat.node != nil && seat.node.broken != nil {
+		if seat.objection != noObjection || seat.node != nil && seat.node.broken != nil {
 			return false
 		}
 		for _, amount := range b.amountsOf(pod, pod.Requests) {
-			byResource = byResource.plus(amount.resource, amount.value)
+			if amount.resource != corev1.ResourcePods && !isGPU(amount.resource) {
+				byResource = byResource.plus(amount.resource, amount.value)
+			} else if requested := pod.Requests[amount.resource]; requested > 0 {
+				byResource = byResource.plus(amount.resource, requested)
+			}
 			for a := seat.account(amount.resource); a != nil && a.maxBinds(); a = a.parent {
 				byAccount = byAccount.plus(a, amount.value)
 				if a.builtIn {
@@ -34,7 +38,7 @@ func (b *Books) Attainable(pods []*model.Pod) bool {
 		}
 	}
 	for _, total := range byAccount {
-		if a := total.key; total.sum.exceeds(a.max) || a.pool != nil && total.sum.exceeds(a.pool.total.clamped()) {
+		if a := total.key; total.sum.exceeds(a.max) || a.pool != nil && a.pool.offered && total.sum.exceeds(a.pool.total.clamped()) {
 			return false
 		}
 	}
@@ -44,25 +48,69 @@ func (b *Books) Attainable(pods []*model.Pod) bool {
 // WithinMin reports whether the pods' quotas guarantee all that they count of
 // them, on top of what is used. The built-in quotas guarantee nothing.
 func (b *Books) WithinMin(pods []*model.Pod) bool {
-	t := b.current()
-	byAccount := make(totals[*account], 0, usualTotals)
-	for _, pod := range pods {
-		n := t.seatOf(b.membershipOf(pod)).node
-		if n == nil || n.broken != nil || n.quota.BuiltIn() {
-			return false
-		}
-		for _, amount := range b.amountsOf(pod, pod.Requests) {
-			if a := n.account(amount.resource); a != nil {
-				byAccount = byAccount.plus(a, amount.value)
-			}
-		}
-	}
+	byAccount, competes := b.sharedAmounts(make(totals[*account], 0, usualTotals), pods)
 	for _, total := range byAccount {
-		if total.key.used.plus(total.sum).exceeds(total.key.min) {
+		if a := total.key; a.used.plus(a.columns[waived]).plus(total.sum).exceeds(a.min) {
 			return false
 		}
 	}
-	return len(byAccount) > 0
+	return competes && len(byAccount) > 0
+}
+
+// sharedAmounts adds the pods' requests to the accounts that have a min and a share.
+// It reports false if a pod is in a quota that has neither, or in one that it may not use.
+func (b *Books) sharedAmounts(byAccount totals[*account], pods []*model.Pod) (totals[*account], bool) {
+	for _, pod := range pods {
+		seat := b.current().seatOf(b.membershipOf(pod))
+		if !(Home{seat.node}).competes() || seat.objection != noObjection && pod.NodeName == "" {
+			return nil, false
+		}
+		byAccount = b.addShared(byAccount, seat, pod, pod.Requests)
+	}
+	return byAccount, true
+}
+
+func (b *Books) addShared(byAccount totals[*account], seat seat, pod *model.Pod, amounts model.Resources) totals[*account] {
+	for _, amount := range b.amountsOf(pod, amounts) {
+		if a := seat.account(amount.resource); a != nil && !a.capOnly {
+			byAccount = byAccount.plus(a, amount.value)
+		}
+	}
+	return byAccount
+}
+
+// Guarantees hands out each quota's min, until the next edit of a quota.
+type Guarantees struct {
+	books *Books
+	given map[*account]wide
+}
+
+// Guarantees starts from nothing given.
+func (b *Books) Guarantees() Guarantees { return Guarantees{books: b, given: map[*account]wide{}} }
+
+// Reserve gives a Reservation the room that it holds, whether or not that fits.
+func (g Guarantees) Reserve(standIn *model.Pod, held model.Resources) {
+	if b := g.books; b.settings.ChargeReservations {
+		g.give(b.addShared(nil, b.current().seatOf(b.membershipOf(standIn)), standIn, held))
+	}
+}
+
+// Cover reports whether what is left of the mins holds all the pods, and if so gives it to them.
+func (g Guarantees) Cover(pods []*model.Pod) bool {
+	byAccount, competes := g.books.sharedAmounts(nil, pods)
+	for _, total := range byAccount {
+		if g.given[total.key].plus(total.sum).exceeds(total.key.min) {
+			return false
+		}
+	}
+	g.give(byAccount)
+	return competes && len(byAccount) > 0
+}
+
+func (g Guarantees) give(byAccount totals[*account]) {
+	for _, total := range byAccount {
+		g.given[total.key] = g.given[total.key].plus(total.sum)
+	}
 }
 
 // usualTotals is how many totals fit on the stack.

@@ -91,6 +91,7 @@ func defaults() model.QuotaSettings { return model.DefaultSettings().Quotas }
 func koordinator() model.QuotaSettings {
 	settings := defaults()
 	settings.CheckParents, settings.Reclaim, settings.ChargeReservations = false, false, false
+	settings.IsolateTenants = false
 	return settings
 }
 

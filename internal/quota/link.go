@@ -23,7 +23,7 @@ func (t *tree) findTreeRoots() {
 	}
 	for _, n := range t.nodes {
 		q := n.quota
-		if !q.IsTreeRoot || q.TreeID == "" || q.BuiltIn() || t.byName[q.Name] != n {
+		if !q.IsTreeRoot || q.TreeID == "" || n.builtIn || t.byName[q.Name] != n {
 			continue
 		}
 		switch first := t.tops[q.TreeID]; {
@@ -80,7 +80,7 @@ func (t *tree) parentOf(n *node) *node {
 	q, field := n.quota, labelField(keys.LabelQuotaParent)
 	switch parent := t.byName[q.Parent]; {
 	case t.byName[q.Name] != n:
-	case q.BuiltIn():
+	case n.builtIn:
 		if q.Parent != "" {
 			n.warn(field, "is ignored on a built-in quota")
 		}
@@ -89,7 +89,7 @@ func (t *tree) parentOf(n *node) *node {
 		return t.topOf(n)
 	case parent == nil:
 		n.block(field, "parent %s does not exist", q.Parent)
-	case parent.quota.BuiltIn():
+	case parent.builtIn:
 		n.block(field, "%s cannot have children", q.Parent)
 	default:
 		return parent
@@ -137,7 +137,7 @@ func (t *tree) reconcileResources(n *node, limits model.Resources) {
 	}
 	for _, above := range n.parent.accounts {
 		if _, listed := limits[above.resource]; !listed && !t.settings.AllowMaxKeySubset {
-			limits[above.resource] = above.max
+			limits[above.resource] = above.max / above.unit
 			n.warn(specField("max", above.resource), "is missing; the max of parent %s is used", parent)
 		}
 	}

@@ -1,13 +1,13 @@
 package quota
 
-// ByShare reports whether the pod is within every max and min, so that only a
-// share stood in its way.
-func (r *Refusal) ByShare() bool { return r.verdict.bound == runtimeBound }
+// MayBeLent reports whether only a share stood in the pod's way, and quotas lend
+// past their shares, as they do where a loan can be reclaimed.
+func (r *Refusal) MayBeLent() bool { return r.verdict.bound == runtimeBound && r.tree.settings.Reclaim }
 
 // Lendable reports whether the pod that was just refused may go past its share:
 // it must stay within every max, and leave the mins of those that do not lend.
 func (b *Books) Lendable(r *Refusal) bool {
-	if !r.ByShare() {
+	if !r.MayBeLent() {
 		return false
 	}
 	r.supposed.apply()

@@ -5,65 +5,82 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/model"
 )
 
 // membership is all that decides where and how a pod is counted.
 type membership struct {
-	// namespace is set only if label is not.
 	label, namespace string
-	nonPreemptible   bool
-	// reserved marks the stand-in of a Reservation that is charged.
-	reserved bool
+	// vendor is the name under which it asks for whole GPUs, if it does.
+	vendor         corev1.ResourceName
+	nonPreemptible bool
+	// standIn marks a Reservation, and anyNamespace one whose template names none.
+	standIn, anyNamespace bool
+	// system is set if its label names the system quota, and it is a system pod.
+	system bool
+	column column
 }
 
 func (b *Books) membershipOf(pod *model.Pod) membership {
-	member := membership{
-		label:          pod.Quota.Name,
+	return membership{
+		label: pod.Quota.Name, namespace: pod.Object.Namespace, vendor: vendorOf(pod),
 		nonPreemptible: pod.Quota.NonPreemptible,
-		reserved:       pod.Reservation != nil && b.settings.ChargeReservations,
+		standIn:        pod.Reservation != nil, anyNamespace: pod.Quota.AnyNamespace,
+		system: pod.Quota.Name == keys.SystemQuota && b.settings.IsSystem(pod),
 	}
-	if member.label == "" {
-		member.namespace = pod.Object.Namespace
-	}
-	return member
 }
 
 // seat is a membership looked up in one tree.
 type seat struct {
 	// node is nil for pods that no quota limits.
-	node *node
+	node      *node
+	objection objection
 	// protected pods cannot be evicted, and so must fit the min.
 	protected bool
+	standIn   bool
+	// vendor is set if the quota has a limit for the very GPUs that the pod asks
+	// for. Its limits for other vendors' then do not apply.
+	vendor corev1.ResourceName
+	column column
 }
 
 func (t *tree) seatOf(member membership) seat {
-	var n *node
-	if member.label != "" {
-		n = t.byName[member.label]
-	} else if !t.settings.DisableDefault {
-		n = t.byNamespace[member.namespace]
+	n, objection := t.quotaOf(member)
+	s := seat{node: n, objection: objection, standIn: member.standIn, column: member.column}
+	if n == nil {
+		return s
 	}
-	if n == nil || n == t.root {
-		if t.settings.DisableDefault {
-			return seat{}
-		}
-		n = t.fallback
+	s.protected = member.nonPreemptible || member.standIn && t.settings.ChargeReservations && !n.builtIn
+	if member.vendor != "" && n.account(member.vendor) != nil {
+		s.vendor = member.vendor
 	}
-	return seat{node: n, protected: member.nonPreemptible || member.reserved && !n.quota.BuiltIn()}
+	return s
 }
 
 // account returns nil if the resource is free.
 func (s seat) account(resource corev1.ResourceName) *account {
-	if s.node == nil {
+	if s.node == nil || s.vendor != "" && s.vendor != resource && isVendorName(resource) {
 		return nil
 	}
 	return s.node.account(resource)
 }
 
 func (s seat) post(resource corev1.ResourceName, demand, used wide) {
-	if a := s.account(resource); a != nil {
-		a.post(demand, used, s.protected)
+	a := s.account(resource)
+	switch {
+	case a == nil:
+	case s.column == noColumn:
+		if a.post(demand, used, s.protected); s.standIn {
+			a.ownSubmitted = a.ownSubmitted.minus(demand)
+			a.addTo(reserved, used)
+		}
+	case s.column == shelved:
+		if !s.standIn {
+			a.ownSubmitted = a.ownSubmitted.plus(demand)
+		}
+	default:
+		a.addTo(s.column, demand)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -17,6 +18,8 @@ type claim struct {
 	member membership
 	// amounts are positive, and ordered by resource.
 	amounts []amount
+	// gpus is the requests, if they are for GPUs that are counted under every name.
+	gpus model.Resources
 }
 
 type amount struct {
@@ -37,6 +40,9 @@ type entry struct {
 
 // SetDemand counts a waiting pod or stand-in as demand, in place of any earlier version.
 func (b *Books) SetDemand(pod *model.Pod) {
+	if len(b.notes) > 0 {
+		b.note(noteKey{pod.UID, shelved}, nil)
+	}
 	e := b.entry(pod.UID)
 	e.pod = pod
 	if b.update(e, b.claimOf(pod, pod.Requests, e), e.placed) {
@@ -44,9 +50,17 @@ func (b *Books) SetDemand(pod *model.Pod) {
 	}
 }
 
-// RemoveDemand undoes [Books.SetDemand]. For a pod that is charged, it says
-// that the charge is no longer on trial.
+// RemoveDemand undoes [Books.SetDemand] and [Books.Shelve]. For a pod that is
+// charged, it says that the charge is no longer on trial.
 func (b *Books) RemoveDemand(uid types.UID) {
+	if len(b.notes) > 0 {
+		b.note(noteKey{uid, shelved}, nil)
+		b.StopAwaiting(uid)
+	}
+	b.dropDemand(uid)
+}
+
+func (b *Books) dropDemand(uid types.UID) {
 	e := b.entries[uid]
 	if e == nil || e.waiting == nil {
 		return
@@ -150,8 +164,7 @@ func (e *entry) counted() (c *claim, uses int64) {
 
 // claimOf reuses a claim of e, which may be nil, if one is equal.
 func (b *Books) claimOf(pod *model.Pod, requests model.Resources, e *entry) *claim {
-	member, amounts := b.membershipOf(pod), b.amountsOf(pod, requests)
-	slices.SortFunc(amounts, func(x, y amount) int { return cmp.Compare(x.resource, y.resource) })
+	member, amounts := b.membershipOf(pod), byResource(b.amountsOf(pod, requests))
 	if e != nil {
 		for _, c := range [...]*claim{e.waiting, e.placed} {
 			if c != nil && c.member == member && slices.Equal(c.amounts, amounts) {
@@ -159,19 +172,39 @@ func (b *Books) claimOf(pod *model.Pod, requests model.Resources, e *entry) *cla
 			}
 		}
 	}
-	return &claim{member: member, amounts: slices.Clone(amounts)}
+	c := &claim{member: member, amounts: slices.Clone(amounts)}
+	if b.settings.IsolateTenants && c.of(keys.ResourceGPU) > 0 {
+		c.gpus = requests
+	}
+	return c
+}
+
+func byResource(amounts []amount) []amount {
+	slices.SortFunc(amounts, func(x, y amount) int { return cmp.Compare(x.resource, y.resource) })
+	return amounts
 }
 
 // amountsOf returns what is chargeable of requests, in a buffer that the next call reuses.
 func (b *Books) amountsOf(pod *model.Pod, requests model.Resources) []amount {
 	b.amounts = b.amounts[:0]
+	gpus := false
 	for resource, value := range requests {
+		if b.settings.IsolateTenants && isGPU(resource) {
+			gpus = true
+			continue
+		}
 		if b.settings.IgnorePodOverhead {
 			value -= model.AmountOf(resource, pod.Object.Spec.Overhead[resource])
 		}
 		if value > 0 {
 			b.amounts = append(b.amounts, amount{resource: resource, value: value})
 		}
+	}
+	if gpus {
+		b.amounts = b.cards.appendGPUs(b.amounts, requests)
+	}
+	if b.settings.IsolateTenants && pod.Reservation == nil {
+		b.amounts = append(b.amounts, amount{resource: corev1.ResourcePods, value: 1})
 	}
 	return b.amounts
 }

@@ -153,7 +153,7 @@ func drawAmounts(t *rapid.T, most int) string {
 
 func drawQuota(t *rapid.T) *model.ElasticQuota {
 	options := []quotaOption{
-		in(pick(t, "namespace", "quotas", "quotas", "quotas", "other")), under(pick(t, "parent", "", "", "", "a", "b")),
+		in(pick(t, "namespace", "quotas", "quotas", "quotas", "koordinator-system")), under(pick(t, "parent", "", "", "", "a", "b")),
 		label(keys.LabelQuotaAllowLentResource, pick(t, "lends", "true", "false")),
 		annotation(keys.AnnotationQuotaNamespaces, pick(t, "namespaces", "", `["default"]`)),
 		annotation(keys.AnnotationQuotaSharedWeight, pick(t, "weight", "", `{"gpu":0,"cpu":1}`)),
@@ -180,6 +180,7 @@ func drawWorld(t *rapid.T) *world {
 	s := defaults()
 	for _, flag := range []*bool{
 		&s.CheckParents, &s.RuntimeQuota, &s.ScaleMin, &s.Reclaim, &s.ChargeReservations, &s.MultiTree, &s.GuaranteeUsage, &s.AllowMaxKeySubset,
+		&s.IsolateTenants,
 	} {
 		*flag = *flag != rapid.Bool().Draw(t, "flip")
 	}

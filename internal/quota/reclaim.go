@@ -5,75 +5,58 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/model"
 )
 
-// Home is the quota that a pod belongs to. Homes can be compared until the next
-// edit of a quota.
-type Home struct{ node *node }
-
-// HomeOf returns a pod's quota.
-func (b *Books) HomeOf(pod *model.Pod) Home {
-	return Home{b.current().seatOf(b.membershipOf(pod)).node}
-}
-
-// Default reports whether it is the quota of pods that name no other.
-func (h Home) Default() bool { return h.node != nil && h.node.quota.Name == keys.DefaultQuota }
-
-// competes is false for the built-in quotas, which neither borrow nor reclaim.
-func (h Home) competes() bool {
-	return h.node != nil && h.node.broken == nil && !h.node.quota.BuiltIn()
-}
-
-func (h Home) String() string {
-	if h.node == nil {
-		return "<none>"
-	}
-	return h.node.quota.Name
-}
-
-// OnlyBuiltIn reports whether the cluster has no quota of its own.
-func (b *Books) OnlyBuiltIn() bool {
-	const builtIn = 3
-	return len(b.current().nodes) <= builtIn
-}
-
-// Right is how far a job may take back what others have borrowed.
+// Right is how far a job may take back what others have borrowed. Each includes those before it.
 type Right uint8
 
 const (
-	// NoRight belongs to a job that would be a borrower itself.
+	// NoRight belongs to a job that may reclaim nothing.
 	NoRight Right = iota
+	// OverLesser lets it take pods of lower priority that have no share to stand on.
+	OverLesser
 	// DownToShare lets it take what a quota uses beyond its share.
 	DownToShare
 	// DownToMin lets it take whatever a quota uses beyond its min, even in part.
 	DownToMin
 )
 
+// SparesShares reports whether victims that need this right leave each quota its share.
+func (r Right) SparesShares() bool { return r == OverLesser || r == DownToShare }
+
+// lesserOf returns the lesser right that would do, where NoRight says that none would.
+func lesserOf(x, y Right) Right {
+	if x == NoRight || y == NoRight {
+		return max(x, y)
+	}
+	return min(x, y)
+}
+
 // RightOf returns the right of a job that needs these pods, which are set as demand.
 func (b *Books) RightOf(pods []*model.Pod) Right {
+	t := b.current()
+	if !b.settings.Reclaim || t.onlyBuiltIn() {
+		return NoRight
+	}
 	if b.WithinMin(pods) {
 		return DownToMin
 	}
-	var byAccount totals[*account]
-	for _, pod := range pods {
-		home := b.HomeOf(pod)
-		if !home.competes() || !b.settings.RuntimeQuota {
-			return NoRight
-		}
-		for _, amount := range b.amountsOf(pod, pod.Requests) {
-			if a := home.node.account(amount.resource); a != nil {
-				byAccount = byAccount.plus(a, amount.value)
-			}
-		}
+	byAccount, competes := b.sharedAmounts(nil, pods)
+	if !competes {
+		return NoRight
 	}
+	withinShare := b.settings.RuntimeQuota && (len(byAccount) > 0 || !b.settings.IsolateTenants)
 	for _, total := range byAccount {
-		if total.key.used.plus(total.sum).exceeds(total.key.runtime()) {
-			return NoRight
-		}
+		withinShare = withinShare && !total.key.used.plus(total.sum).exceeds(total.key.runtime())
 	}
-	return DownToShare
+	switch {
+	case withinShare:
+		return DownToShare
+	case b.settings.IsolateTenants:
+		return OverLesser
+	}
+	return NoRight
 }
 
 // Reclaim adds up what evictions would take from other quotas, before any of
@@ -81,77 +64,170 @@ func (b *Books) RightOf(pods []*model.Pod) Right {
 type Reclaim struct {
 	books    *Books
 	claimant Home
+	priority int32
 	taken    totals[*account]
 }
 
-// Reclaim starts from nothing taken.
-func (b *Books) Reclaim(claimant Home) Reclaim { return Reclaim{books: b, claimant: claimant} }
+// Reclaim starts from nothing taken, for a job of that quota and priority.
+func (b *Books) Reclaim(claimant Home, priority int32) Reclaim {
+	return Reclaim{books: b, claimant: claimant, priority: priority}
+}
+
+// part is the victims of one quota, among some that go together.
+type part struct {
+	home Home
+	// held is what the quota counts of them.
+	held totals[*account]
+	// helps says that they hold something that the claimant lacks.
+	helps bool
+	// lesser says that all have a lower priority than the claimant.
+	lesser bool
+}
 
 // Take adds victims that can only go together, and returns the least right that
-// allows it, or NoRight if none does. Only the resources that the claimant lacks
-// count, and a quota that has too much of one of them is a borrower.
+// allows it, or NoRight if none does. lacking is what the claimant is short of.
 func (r *Reclaim) Take(victims []*model.Pod, lacking []corev1.ResourceName) Right {
-	type holding struct {
-		home     Home
-		resource corev1.ResourceName
-	}
-	var held totals[holding]
-	for _, victim := range victims {
-		home := r.books.HomeOf(victim)
-		if !home.competes() {
+	isolated := r.books.settings.IsolateTenants
+	parts := r.partsOf(victims, lacking)
+	needed, someStay := NoRight, false
+	for i := range parts {
+		p := &parts[i]
+		if !p.home.competes() && (!isolated || !p.home.Outside()) {
 			return NoRight
 		}
-		for _, amount := range r.books.amountsOf(victim, victim.Requests) {
-			if home.node.account(amount.resource) != nil {
-				held = held.plus(holding{home, amount.resource}, amount.value)
-			}
+		right, measured := r.rightByLack(p, lacking)
+		if isolated {
+			right = lesserOf(right, r.rightOverBorrower(p, measured, len(lacking) == 0))
 		}
+		needed, someStay = max(needed, right), someStay || right == NoRight && (measured || isolated)
 	}
-
-	var needed Right
-	for _, h := range held {
-		if !slices.Contains(lacking, h.key.resource) {
-			continue
-		}
-		// Each quota needs the least right of its resources, and the set the most of those.
-		least := NoRight
-		for _, other := range held {
-			if other.key.home == h.key.home && slices.Contains(lacking, other.key.resource) {
-				if right := r.rightFor(h.key.home.node.account(other.key.resource), other.sum); right != NoRight && (least == NoRight || right < least) {
-					least = right
-				}
-			}
-		}
-		if least == NoRight {
-			return NoRight
-		}
-		needed = max(needed, least)
+	switch {
+	case needed == NoRight || someStay && !isolated:
+		return NoRight
+	case someStay:
+		// A gang straddles a min also by having members in a quota that is within its own.
+		needed = DownToMin
 	}
-
-	for _, h := range held {
-		for a := h.key.home.node.account(h.key.resource); a != nil; a = a.parent {
-			r.taken = r.taken.plus(a, h.sum.clamped())
+	for i := range parts {
+		for _, held := range parts[i].held {
+			for a := held.key; a != nil; a = a.parent {
+				r.taken = r.taken.plus(a, held.sum.clamped())
+			}
 		}
 	}
 	return needed
 }
 
+func (r *Reclaim) partsOf(victims []*model.Pod, lacking []corev1.ResourceName) (parts []part) {
+	b := r.books
+	for _, victim := range victims {
+		seat := b.current().seatOf(b.membershipOf(victim))
+		i := slices.IndexFunc(parts, func(p part) bool { return p.home.node == seat.node })
+		if i < 0 {
+			i, parts = len(parts), append(parts, part{home: Home{seat.node}, lesser: true})
+		}
+		p := &parts[i]
+		p.lesser = p.lesser && victim.Priority < r.priority
+		for _, amount := range b.amountsOf(victim, victim.Requests) {
+			p.helps = p.helps || b.isLacking(amount.resource, lacking)
+			if a := seat.account(amount.resource); a != nil && !a.capOnly && !a.builtIn {
+				p.held = p.held.plus(a, amount.value)
+			}
+		}
+	}
+	return parts
+}
+
+func (b *Books) isLacking(resource corev1.ResourceName, lacking []corev1.ResourceName) bool {
+	return slices.Contains(lacking, resource) || b.settings.IsolateTenants && isGPU(resource) && slices.ContainsFunc(lacking, isGPU)
+}
+
+// rightByLack measures a quota's excess in the resources that the claimant lacks.
+// Too much of one is enough. measured is false if the quota counts none of them.
+func (r *Reclaim) rightByLack(p *part, lacking []corev1.ResourceName) (right Right, measured bool) {
+	for _, held := range p.held {
+		if r.books.isLacking(held.key.resource, lacking) {
+			right, measured = lesserOf(right, r.rightFor(held.key, held.sum)), true
+		}
+	}
+	return right, measured
+}
+
+// rightOverBorrower is for pods that use nothing of a min, or are beyond it. They
+// may go for any resource, and for what is no resource, such as a port.
+func (r *Reclaim) rightOverBorrower(p *part, measured, lacksNoResource bool) Right {
+	switch {
+	case p.home.Outside() && p.lesser:
+		return OverLesser
+	case p.home.Outside():
+		return DownToShare
+	case !r.sharesTreeWith(p.home.node):
+		return NoRight
+	case len(p.held) == 0 && p.lesser:
+		return OverLesser
+	}
+	right, guaranteed := NoRight, false
+	for _, held := range p.held {
+		over := r.rightFor(held.key, held.sum)
+		hasMin := r.hasMinAgainstClaimant(held.key)
+		guaranteed = guaranteed || hasMin
+		switch {
+		case over == NoRight || !p.helps && !lacksNoResource:
+		case over == DownToShare && !measured:
+			right = DownToShare
+		case hasMin:
+			right = lesserOf(right, DownToMin)
+		}
+	}
+	if !guaranteed {
+		right = lesserOf(right, DownToMin)
+	}
+	return right
+}
+
+func (r *Reclaim) sharesTreeWith(n *node) bool {
+	if r.claimant.node == nil {
+		return r.books.settings.IsolateTenants && n.top == r.books.current().root
+	}
+	return n.top == r.claimant.node.top
+}
+
+// claimantsAccount is nil if the claimant's quota does not count the resource.
+func (r *Reclaim) claimantsAccount(resource corev1.ResourceName) *account {
+	return seat{node: r.claimant.node}.account(resource)
+}
+
+func (r *Reclaim) hasMinAgainstClaimant(a *account) bool {
+	own := r.claimantsAccount(a.resource)
+	if own.within(a) {
+		return a.min > 0
+	}
+	for ; a.pool == nil && !own.within(a); a = a.parent {
+		if a.min > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // rightFor looks at each quota that holds the victim but not the claimant: what
 // a child borrows from its sibling, nobody outside their parent may take.
 func (r *Reclaim) rightFor(a *account, amount wide) Right {
-	if r.claimant.node == nil || a.node.top != r.claimant.node.top {
+	settings := &r.books.settings
+	if !r.sharesTreeWith(a.node) {
 		return NoRight
 	}
+	own := r.claimantsAccount(a.resource)
+	if own.within(a) && settings.IsolateTenants {
+		return r.rightInParent(a)
+	}
 	right := NoRight
-	for own := r.claimant.node.account(a.resource); a.pool == nil && !own.within(a); a = a.parent {
-		left := a.used
-		for _, taken := range r.taken {
-			if taken.key == a {
-				left = left.minus(taken.sum)
-			}
-		}
+	for ; a.pool == nil && !own.within(a); a = a.parent {
+		left := r.leftIn(a)
 		switch {
-		case r.books.settings.RuntimeQuota && left.minus(amount).compare(widen(a.runtime())) >= 0:
+		case settings.IsolateTenants && !left.exceeds(a.min) && (a.minCanBeMet() || !settings.Reclaim || !r.claimant.competes()):
+			return NoRight
+		case settings.RuntimeQuota && left.minus(amount).compare(widen(a.runtime())) >= 0:
 			right = max(right, DownToShare)
 		case left.exceeds(a.min):
 			right = DownToMin
@@ -160,6 +236,39 @@ func (r *Reclaim) rightFor(a *account, amount wide) Right {
 		}
 	}
 	return right
+}
+
+// rightInParent is for the pods of an ancestor of the claimant's quota. They have
+// only the part of its min that it has not passed on to its children.
+func (r *Reclaim) rightInParent(a *account) Right {
+	left := r.leftIn(a)
+	for _, child := range a.children {
+		left = left.minus(r.leftIn(child))
+	}
+	if left.plus(a.mins).exceeds(a.min) {
+		return DownToMin
+	}
+	return NoRight
+}
+
+func (r *Reclaim) leftIn(a *account) wide {
+	left := a.used.plus(a.columns[waived])
+	for _, taken := range r.taken {
+		if taken.key == a {
+			left = left.minus(taken.sum)
+		}
+	}
+	return left
+}
+
+// minCanBeMet is false where more has been promised than there is.
+func (a *account) minCanBeMet() bool {
+	for a = a.parent; a.pool == nil; a = a.parent {
+		if a.mins.exceeds(a.min) {
+			return false
+		}
+	}
+	return !a.overPromised()
 }
 
 // Lacking lists the resources that the refused pod asked its quotas for in vain.
@@ -175,18 +284,19 @@ func (r *Refusal) Lacking() []corev1.ResourceName {
 
 // Eases reports whether releasing pod would bring the refused one closer to
 // passing. Where loans are allowed, a share is eased by any pod of the tree.
-func (b *Books) Eases(r *Refusal, pod *model.Pod, loans bool) bool {
-	home := b.HomeOf(pod)
-	if home.node == nil || r.verdict.bound != maxBound && !r.ByShare() {
+func (b *Books) Eases(r *Refusal, pod *model.Pod) bool {
+	seat := b.current().seatOf(b.membershipOf(pod))
+	if seat.node == nil || r.verdict.bound != maxBound && r.verdict.bound != runtimeBound {
 		return false
 	}
+	amounts := b.amountsOf(pod, pod.Requests)
 	return slices.ContainsFunc(r.rows, func(row row) bool {
-		if !row.exceeded || pod.Requests[row.resource] == 0 {
+		if !row.exceeded || !slices.ContainsFunc(amounts, func(a amount) bool { return a.resource == row.resource }) {
 			return false
 		}
-		if loans && r.ByShare() {
-			return home.node.top == r.verdict.node.top
+		if r.MayBeLent() {
+			return seat.node.top == r.verdict.node.top
 		}
-		return home.node.account(row.resource).within(r.verdict.node.account(row.resource))
+		return seat.account(row.resource).within(r.verdict.node.account(row.resource))
 	})
 }

@@ -3,6 +3,7 @@ package quota
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +38,8 @@ type row struct {
 	limit, bound  int64
 	used, request int64
 	exceeded      bool
+	// unit is what one of the resource comes to in these figures.
+	unit int64
 }
 
 func brokenRefusal(t *tree, n *node) *Refusal {
@@ -51,21 +54,55 @@ func (r *Refusal) describe(seat seat, asked *claim) {
 	r.path, r.at = seat.node.path(), r.verdict.node.depth-1
 	for _, amount := range asked.amounts {
 		a := r.verdict.node.account(amount.resource)
-		if a == nil || seat.account(amount.resource) == nil || r.verdict.bound == minBound && !a.hasMin {
-			continue
+		if a != nil && seat.account(amount.resource) != nil && (r.verdict.bound.limit() != LimitMin || a.minBinds()) {
+			r.addRow(check{account: a, bound: r.verdict.bound, amount: amount.value})
 		}
-		c := check{account: a, bound: r.verdict.bound, amount: amount.value}
-		line := row{resource: amount.resource, request: amount.value, exceeded: slices.Contains(r.checks, c) && c.fails()}
-		switch c.bound {
-		case minBound:
-			line.limit, line.bound, line.used = a.min, a.min, a.protectedUsed.clamped()
-		case maxBound:
-			line.limit, line.bound, line.used = a.limit(), a.max, a.used.clamped()
-		default:
-			line.limit, line.bound, line.used = a.limit(), a.limit(), a.used.clamped()
-		}
-		r.rows = append(r.rows, line)
 	}
+}
+
+// describeAwaited is describe for a whole job that awaits nodes.
+func (r *Refusal) describeAwaited() {
+	r.verdict = judge(r.checks)
+	r.path, r.at = r.verdict.node.path(), r.verdict.node.depth-1
+	for _, c := range r.checks {
+		if c.account.node == r.verdict.node && c.bound == r.verdict.bound {
+			r.addRow(c)
+		}
+	}
+}
+
+func (r *Refusal) addRow(c check) {
+	a := c.account
+	line := row{resource: a.resource, unit: a.unit, request: c.amount, exceeded: slices.Contains(r.checks, c) && c.fails()}
+	switch c.bound {
+	case minBound, reserveBound:
+		line.limit, line.bound, line.used = a.min, a.min, a.protectedUsed.clamped()
+	case maxBound:
+		line.limit, line.bound, line.used = a.limit(), a.max, a.used.clamped()
+	case paidBound:
+		line.limit, line.bound, line.used = a.limit(), a.max, a.used.minus(a.columns[reserved]).clamped()
+	case awaitedBound, shelvedBound:
+		line.limit, line.bound, line.used = a.limit(), a.max, a.spokenFor(c.bound).clamped()
+	default:
+		line.limit, line.bound, line.used = a.limit(), a.limit(), a.used.clamped()
+	}
+	r.rows = append(r.rows, line)
+}
+
+func (r row) short() int64 { return widen(r.used).plus(widen(r.request - r.bound)).clamped() }
+
+// printRows lists one figure of each row as "cpu:2,nvidia.com/gpu:0.5".
+func printRows(rows []row, figure func(row) int64) string {
+	parts := make([]string, len(rows))
+	for i, r := range rows {
+		amount := figure(r)
+		text := new(model.Quantity(r.resource, amount/r.unit)).String()
+		if amount%r.unit != 0 {
+			text = strconv.FormatFloat(float64(amount)/float64(r.unit), 'f', -1, 64)
+		}
+		parts[i] = string(r.resource) + ":" + text
+	}
+	return strings.Join(parts, ",")
 }
 
 // Code implements [model.Reason].
@@ -77,6 +114,9 @@ func (r *Refusal) Code() model.ReasonCode {
 }
 
 func (r *Refusal) String() string {
+	if r.verdict.node == nil {
+		return "Cannot use its quota, " + r.faults.String()
+	}
 	refuser := strings.Join(r.path[:r.at+1], " > ")
 	subject := "quotaName: " + r.path[r.at]
 	if r.at < len(r.path)-1 {
@@ -86,25 +126,25 @@ func (r *Refusal) String() string {
 		return fmt.Sprintf("Invalid quota, %s; quota %s admits no pods until it is corrected: %s", subject, refuser, r.faults)
 	}
 
-	limit, used, request := model.Resources{}, model.Resources{}, model.Resources{}
-	bound, short := model.Resources{}, model.Resources{}
-	for _, row := range r.rows {
-		limit[row.resource], used[row.resource], request[row.resource] = row.limit, row.used, row.request
-		if row.exceeded {
-			bound[row.resource] = row.bound
-			short[row.resource] = widen(row.used).plus(widen(row.request - row.bound)).clamped()
-		}
-	}
 	format, boundName := "Insufficient quotas, %s, runtime: %s, used: %s", "current share"
-	switch r.verdict.bound {
-	case minBound:
+	switch r.verdict.bound.limit() {
+	case LimitMin:
 		format, boundName = "Insufficient non-preemptible quotas, %s, min: %s, nonPreemptibleUsed: %s", "min"
-	case maxBound:
+	case LimitMax:
 		boundName = "max"
 	}
-	message := fmt.Sprintf(format+", pod's request: %s, exceedDimensions: %v; quota %s would be %s over its %s of %s",
-		subject, limit, used, request, short.Names(), refuser, short, boundName, bound)
-	if len(r.trial) > 0 {
+	exceeded := slices.DeleteFunc(slices.Clone(r.rows), func(r row) bool { return !r.exceeded })
+	message := fmt.Sprintf(format+", pod's request: %s, exceedDimensions: %v; quota %s would be %s over its %s of %s", subject,
+		printRows(r.rows, func(r row) int64 { return r.limit }), printRows(r.rows, func(r row) int64 { return r.used }),
+		printRows(r.rows, func(r row) int64 { return r.request }), r.Lacking(), refuser,
+		printRows(exceeded, row.short), boundName, printRows(exceeded, func(r row) int64 { return r.bound }))
+	if r.verdict.bound == reserveBound {
+		message += ", in room that other quotas' mins cover"
+	}
+	switch {
+	case r.verdict.bound.countsAwaiting():
+		message += ", counting the pods that wait for nodes before it"
+	case len(r.trial) > 0:
 		message += ", counting the members placed before this one"
 	}
 	return message

@@ -20,10 +20,12 @@ type Report struct {
 	Annotations map[string]string
 }
 
-// Summary is the figures of one quota, without zero amounts.
+// Summary is the figures of one quota, without zero amounts. Parts of GPUs are rounded up.
 type Summary struct {
 	Used, Request, ChildRequest               model.Resources
 	NonPreemptibleUsed, NonPreemptibleRequest model.Resources
+	// Submitted is ChildRequest with every pod that has not finished, and no Reservation.
+	Submitted model.Resources
 	// Runtime is empty for the built-in quotas.
 	Runtime model.Resources
 	// Guaranteed and Allocated are empty unless usage is guaranteed.
@@ -35,6 +37,7 @@ type figures struct {
 	used, request, childRequest    int64
 	protectedUsed, protectedDemand int64
 	runtime, guaranteed, allocated int64
+	submitted                      int64
 }
 
 // TakeReports returns the quotas whose stored object does not show their
@@ -52,7 +55,7 @@ func (b *Books) TakeReports() []Report {
 		}
 		n.compared = true
 		summary := n.summary()
-		if annotations := b.annotationsOf(n.quota, summary); !shows(n.quota, summary.Used, annotations) {
+		if annotations := b.annotationsOf(n, summary); !shows(n.quota, summary.Used, annotations) {
 			reports = append(reports, newReport(n.quota, summary.Used, annotations))
 		}
 	}
@@ -76,7 +79,7 @@ func (b *Books) Snapshot() map[string]Summary {
 
 func (a *account) figures() figures {
 	f := figures{
-		used: a.used.clamped(), request: a.request(), childRequest: a.childRequest(),
+		used: a.used.clamped(), request: a.request(), childRequest: a.childRequest(), submitted: a.submitted(),
 		protectedUsed: a.protectedUsed.clamped(), protectedDemand: a.protectedDemand.clamped(),
 	}
 	if !a.builtIn && a.pool == nil {
@@ -98,12 +101,13 @@ func (n *node) summary() Summary {
 			if *amounts == nil {
 				*amounts = model.Resources{}
 			}
-			(*amounts)[a.resource] = value
+			(*amounts)[a.resource] = roundedUp(value, a.unit)
 		}
 		f := a.figures()
 		set(&s.Used, f.used)
 		set(&s.Request, f.request)
 		set(&s.ChildRequest, f.childRequest)
+		set(&s.Submitted, f.submitted)
 		set(&s.NonPreemptibleUsed, f.protectedUsed)
 		set(&s.NonPreemptibleRequest, f.protectedDemand)
 		set(&s.Runtime, f.runtime)
@@ -113,14 +117,14 @@ func (n *node) summary() Summary {
 	return s
 }
 
-func (b *Books) annotationsOf(q *model.ElasticQuota, s Summary) map[string]model.Resources {
+func (b *Books) annotationsOf(n *node, s Summary) map[string]model.Resources {
 	annotations := map[string]model.Resources{
 		keys.AnnotationQuotaRequest:               s.Request,
-		keys.AnnotationQuotaChildRequest:          s.ChildRequest,
+		keys.AnnotationQuotaChildRequest:          s.Submitted,
 		keys.AnnotationQuotaNonPreemptibleRequest: s.NonPreemptibleRequest,
 		keys.AnnotationQuotaNonPreemptibleUsed:    s.NonPreemptibleUsed,
 	}
-	if !q.BuiltIn() {
+	if !n.builtIn {
 		annotations[keys.AnnotationQuotaRuntime] = s.Runtime
 	}
 	if b.settings.GuaranteeUsage {

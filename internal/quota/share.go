@@ -45,8 +45,8 @@ func (a *account) leastShare(available int64) int64 {
 		return a.stake.base
 	}
 	free := widen(available).minus(parent.stakes.base).clamped()
-	gain, _ := portion(free, a.weight, parent.stakes.hunger)
-	return min(a.stake.base+gain, a.stake.demand)
+	gain, _ := portion(free/a.unit, a.weight, parent.stakes.hunger)
+	return min(a.stake.base+gain*a.unit, a.stake.demand)
 }
 
 func (a *account) contended(available int64) bool { return a.stakes.demand.exceeds(available) }
@@ -58,9 +58,13 @@ func (a *account) scalesMins(available int64) bool {
 		a.mins.exceeds(available) && a.contended(available)
 }
 
-func (a *account) scaledBase(available int64) int64 {
+func (a *account) scaledMin(available int64) int64 {
 	scaled, _ := portion(available, a.min, a.parent.mins)
-	return min(scaled, a.stake.demand)
+	return scaled - scaled%a.unit
+}
+
+func (a *account) scaledBase(available int64) int64 {
+	return min(a.scaledMin(available), a.stake.demand)
 }
 
 // borrower is a child that wants more than it has been given so far.
@@ -93,7 +97,7 @@ func (a *account) divide(available int64) {
 	}
 	a.tree.borrowers = borrowers
 	for free := left.clamped(); free > 0 && len(borrowers) > 0; {
-		lend(free, borrowers)
+		lend(free, a.unit, borrowers)
 		free = 0
 		borrowers = slices.DeleteFunc(borrowers, func(b borrower) bool {
 			surplus := b.share - b.stake.demand
@@ -106,26 +110,27 @@ func (a *account) divide(available int64) {
 }
 
 // lend hands out all of free by weight. The units that rounding leaves over go
-// to the largest remainders.
-func lend(free int64, borrowers []borrower) {
+// to the largest remainders, and a part of one to the next.
+func lend(free, unit int64, borrowers []borrower) {
 	var weights wide
 	for _, b := range borrowers {
 		weights = weights.plus(widen(b.weight))
 	}
-	leftover := free
+	leftover := free / unit
 	for i := range borrowers {
 		b := &borrowers[i]
 		var gain int64
-		gain, b.remainder = portion(free, b.weight, weights)
-		b.share += gain
+		gain, b.remainder = portion(free/unit, b.weight, weights)
+		b.share += gain * unit
 		leftover -= gain
 	}
 	slices.SortFunc(borrowers, func(x, y borrower) int {
 		return cmp.Or(y.remainder.compare(x.remainder), cmp.Compare(x.rank, y.rank))
 	})
 	for _, b := range borrowers[:leftover] {
-		b.share++
+		b.share += unit
 	}
+	borrowers[leftover].share += free % unit
 }
 
 // growsWithPool reports whether more capacity would raise the runtime. It
@@ -142,7 +147,7 @@ func (a *account) growsWithPool() bool {
 
 // limit is the most that the account may use at present.
 func (a *account) limit() int64 {
-	if a.builtIn || !a.tree.settings.RuntimeQuota {
+	if a.builtIn || a.capOnly || !a.tree.settings.RuntimeQuota {
 		return a.max
 	}
 	return a.runtime()

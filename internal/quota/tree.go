@@ -49,7 +49,9 @@ type node struct {
 	accounts []*account
 	// stored is false for a built-in quota that has no object.
 	stored bool
-	link   linkState
+	// builtIn marks the root, system and default quotas.
+	builtIn bool
+	link    linkState
 
 	faults model.Faults
 	// broken is the quota, this one or an ancestor, with a blocking fault.
@@ -92,7 +94,7 @@ func newTree(settings model.QuotaSettings, objects map[types.NamespacedName]*mod
 // then the oldest.
 func (t *tree) bySeniority(x, y *model.ElasticQuota) int {
 	rank := func(q *model.ElasticQuota) int {
-		if q.BuiltIn() && q.Namespace == t.settings.Namespace {
+		if t.isBuiltIn(q) {
 			return 0
 		}
 		return 1
@@ -103,11 +105,17 @@ func (t *tree) bySeniority(x, y *model.ElasticQuota) int {
 	return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
 }
 
+func (t *tree) isBuiltIn(q *model.ElasticQuota) bool {
+	return q.HasBuiltInName() && q.Namespace == t.settings.Namespace
+}
+
 func (t *tree) add(q *model.ElasticQuota) *node {
-	n := &node{quota: q, faults: slices.Clone(q.Faults)}
+	n := &node{quota: q, builtIn: t.isBuiltIn(q), faults: slices.Clone(q.Faults)}
 	t.nodes = append(t.nodes, n)
 	t.byKey[keyOf(q.Ref)] = n
-	if first := t.byName[q.Name]; first != nil {
+	if q.HasBuiltInName() && !n.builtIn {
+		n.block("metadata.name", "the name is taken by the built-in quota of namespace %s", t.settings.Namespace)
+	} else if first := t.byName[q.Name]; first != nil {
 		n.block("metadata.name", "the name is taken by %s", first.quota.Ref)
 	} else {
 		t.byName[q.Name] = n
@@ -145,14 +153,17 @@ func (t *tree) openAccounts(n *node) {
 		t.reconcileResources(n, limits)
 	}
 	for _, resource := range limits.Names() {
+		unit := unitOf(&t.settings, resource)
 		a := &account{
-			resource: resource, node: n, tree: t, parent: t.accountAbove(n, resource),
-			max: limits[resource], lends: q.Lends && !t.settings.GuaranteeUsage, builtIn: q.BuiltIn(),
+			resource: resource, unit: unit, node: n, tree: t, parent: t.accountAbove(n, resource),
+			min: inUnits(q.Min[resource], unit), max: inUnits(limits[resource], unit),
+			lends: q.Lends && !t.settings.GuaranteeUsage, builtIn: n.builtIn,
 		}
-		a.min, a.hasMin = q.Min[resource]
+		_, a.hasMin = q.Min[resource]
+		a.capOnly = resource == corev1.ResourcePods && a.min == 0
 		var weighted bool
 		if a.weight, weighted = q.Weight[resource]; !weighted {
-			a.weight = a.max
+			a.weight = limits[resource]
 		}
 		n.accounts = append(n.accounts, a)
 		for moved := a; moved.restake(); {
@@ -170,9 +181,10 @@ func (t *tree) accountAbove(n *node, resource corev1.ResourceName) *account {
 	if n.top == nil {
 		return nil
 	}
+	unit := unitOf(&t.settings, resource)
 	a := &account{
-		resource: resource, node: n.top, tree: t, max: math.MaxInt64, lends: true,
-		pool: &pool{total: widen(n.top.quota.TreeTotal[resource]), offered: true},
+		resource: resource, unit: unit, node: n.top, tree: t, max: math.MaxInt64, lends: true,
+		pool: &pool{total: widen(inUnits(n.top.quota.TreeTotal[resource], unit)), offered: true},
 	}
 	n.top.accounts = append(n.top.accounts, a)
 	return a
@@ -196,12 +208,11 @@ func (t *tree) setCapacity(capacity map[corev1.ResourceName]stock) {
 	t.revision++
 	for _, a := range t.root.accounts {
 		before := a.overPromised()
-		s, offered := capacity[a.resource]
-		a.pool.total, a.pool.offered = s.total, offered
+		a.pool.total, a.pool.offered = t.stockOf(capacity, a.resource)
 		a.divided = false // even an equal pool divides differently once it is offered
 		for _, top := range t.tops {
 			if !top.quota.OverlapsMainTree {
-				a.pool.total = a.pool.total.minus(widen(top.quota.TreeTotal[a.resource]))
+				a.pool.total = a.pool.total.minus(widen(inUnits(top.quota.TreeTotal[a.resource], a.unit)))
 			}
 		}
 		if a.overPromised() != before {

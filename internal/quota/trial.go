@@ -56,9 +56,9 @@ func (t *trial) record(tree *tree) (supposition, *outcome) {
 type supposition []posting
 
 type posting struct {
-	account      *account
-	protected    bool
-	demand, used wide
+	account            *account
+	protected, standIn bool
+	demand, used       wide
 }
 
 // with adds a claim, which may be nil, to demand and to use so many times.
@@ -73,11 +73,11 @@ func (s supposition) with(t *tree, c *claim, demands, uses int64) supposition {
 			continue
 		}
 		i := 0
-		for i < len(s) && (s[i].account != a || s[i].protected != seat.protected) {
+		for i < len(s) && (s[i].account != a || s[i].protected != seat.protected || s[i].standIn != seat.standIn) {
 			i++
 		}
 		if i == len(s) {
-			s = append(s, posting{account: a, protected: seat.protected})
+			s = append(s, posting{account: a, protected: seat.protected, standIn: seat.standIn})
 		}
 		s[i].demand = s[i].demand.plus(widen(demands * amount.value))
 		s[i].used = s[i].used.plus(widen(uses * amount.value))
@@ -85,14 +85,20 @@ func (s supposition) with(t *tree, c *claim, demands, uses int64) supposition {
 	return s
 }
 
+func (p *posting) post(demand, used wide) {
+	if p.account.post(demand, used, p.protected); p.standIn {
+		p.account.addTo(reserved, used)
+	}
+}
+
 func (s supposition) apply() {
 	for _, p := range s {
-		p.account.post(p.demand, p.used, p.protected)
+		p.post(p.demand, p.used)
 	}
 }
 
 func (s supposition) undo() {
 	for _, p := range s {
-		p.account.post(p.demand.negated(), p.used.negated(), p.protected)
+		p.post(p.demand.negated(), p.used.negated())
 	}
 }

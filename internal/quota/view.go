@@ -1,6 +1,7 @@
 package quota
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/api/keys"
@@ -12,6 +13,8 @@ type View struct {
 	Quota *model.ElasticQuota
 	// Name is namespace/name if another quota has taken the name.
 	Name string
+	// BuiltIn marks the root, system and default quotas.
+	BuiltIn bool
 	// Parent is empty for the root, and Tree for the main tree.
 	Parent, Tree string
 	// Min, Max and Weight are those in force. ScaledMin is less than Min while
@@ -32,7 +35,7 @@ func (b *Books) Views() []View {
 
 func (t *tree) viewOf(n *node) View {
 	view := View{
-		Quota: n.quota, Name: n.quota.Name, Parent: n.quota.Parent, Summary: n.summary(),
+		Quota: n.quota, Name: n.quota.Name, BuiltIn: n.builtIn, Parent: n.quota.Parent, Summary: n.summary(),
 		Min: model.Resources{}, ScaledMin: model.Resources{}, Max: model.Resources{}, Weight: model.Resources{},
 	}
 	if t.byName[view.Name] != n {
@@ -48,9 +51,9 @@ func (t *tree) viewOf(n *node) View {
 		if a.pool != nil {
 			continue
 		}
-		view.Max[a.resource], view.Weight[a.resource] = a.max, a.weight
+		view.Max[a.resource], view.Weight[a.resource] = a.max/a.unit, a.weight
 		if a.hasMin {
-			view.Min[a.resource], view.ScaledMin[a.resource] = a.min, a.minInForce()
+			view.Min[a.resource], view.ScaledMin[a.resource] = a.min/a.unit, a.minInForce()/a.unit
 		}
 	}
 	return view
@@ -60,8 +63,7 @@ func (a *account) minInForce() int64 {
 	if a.parent == nil || a.builtIn || !a.parent.scalesMins(a.parent.runtime()) {
 		return a.min
 	}
-	scaled, _ := portion(a.parent.runtime(), a.min, a.parent.mins)
-	return scaled
+	return a.scaledMin(a.parent.runtime())
 }
 
 // PodView is what one pod or Reservation asks of its quota.
@@ -82,11 +84,18 @@ func (b *Books) PodViews() []PodView {
 		if c == nil || len(c.amounts) == 0 {
 			continue
 		}
-		if n := t.seatOf(c.member).node; n != nil {
-			view := PodView{UID: uid, Quota: n.quota.Name, Amounts: model.Resources{}, Used: uses > 0}
-			for _, a := range c.amounts {
-				view.Amounts[a.resource] = a.value
+		seat := t.seatOf(c.member)
+		if seat.node == nil {
+			continue
+		}
+		view := PodView{UID: uid, Quota: seat.node.quota.Name, Amounts: model.Resources{}, Used: uses > 0}
+		for _, a := range c.amounts {
+			implied := a.resource == corev1.ResourcePods || c.gpus != nil && isGPU(a.resource) && c.gpus[a.resource] == 0
+			if !implied || seat.account(a.resource) != nil {
+				view.Amounts[a.resource] = roundedUp(a.value, unitOf(&t.settings, a.resource))
 			}
+		}
+		if len(view.Amounts) > 0 {
 			views = append(views, view)
 		}
 	}

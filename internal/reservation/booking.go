@@ -144,6 +144,12 @@ func (k *Booking) Gives(name corev1.ResourceName) int64 {
 	return 0
 }
 
+// Overdrawn reports whether its owners take more of a resource than it holds, which may be none.
+func (k *Booking) Overdrawn(name corev1.ResourceName) bool {
+	i := slices.IndexFunc(k.lines, func(l line) bool { return l.name == name })
+	return i < 0 || k.lines[i].used > k.lines[i].reserved
+}
+
 // Owners counts the pods that use it, bound or being bound.
 func (k *Booking) Owners() int { return k.owners }
 

@@ -51,7 +51,7 @@ func (c cluster) mayReclaim() bool {
 func (c cluster) ownQuotas() []*model.ElasticQuota {
 	var quotas []*model.ElasticQuota
 	for _, object := range c.quotas {
-		if q := model.ParseElasticQuota(object); !q.BuiltIn() {
+		if q := model.ParseElasticQuota(object); !q.HasBuiltInName() {
 			quotas = append(quotas, q)
 		}
 	}

@@ -82,7 +82,7 @@ func (s scrape) addQuotas(views []engine.QuotaView) {
 		// These keep their zeros, so that they can be compared.
 		set(status, "used", q.Used, q.Max)
 		set(status, "request", q.Request, q.Max)
-		if !q.Quota.BuiltIn() {
+		if !q.BuiltIn {
 			set(status, "runtime", q.Runtime, q.Max)
 		}
 		for field, amounts := range map[string]model.Resources{

@@ -79,7 +79,7 @@ func TestQuotaInputThatIsBadSaysSoAndLiftsNoLimit(t *testing.T) {
 }
 
 func TestQuotaNameStaysWithTheOldest(t *testing.T) {
-	c := New(t, Options{}, Node("n", "cpu=16"), Quota("z/team", "", "cpu=2"))
+	c := New(t, trusting(), Node("n", "cpu=16"), Quota("z/team", "", "cpu=2"))
 	c.Advance(time.Minute)
 	c.Apply(Quota("team/team", "", "cpu=16"),
 		Pod("within", "cpu=2").InQuota("team"), Pod("beyond", "cpu=3").InQuota("team"), Pod("team/by-namespace", "cpu=1"))

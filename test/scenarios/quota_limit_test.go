@@ -63,7 +63,7 @@ func TestQuotaChecksOnlyWhatThePodRequestsAndTheMaxLists(t *testing.T) {
 
 func TestQuotaMembership(t *testing.T) {
 	const fallback = "koordinator-system/" + keys.DefaultQuota
-	c := New(t, Options{}, Node("n", "cpu=64"), Quota("labelled", "", "cpu=64"), Quota("team/team", "", "cpu=64"), Quota(fallback, "", "cpu=64"),
+	c := New(t, trusting(), Node("n", "cpu=64"), Quota("labelled", "", "cpu=64"), Quota("team/team", "", "cpu=64"), Quota(fallback, "", "cpu=64"),
 		quotaAnnotated(Quota("lister", "", "cpu=64"), keys.AnnotationQuotaNamespaces, `["team","dev"]`),
 		Pod("team/by-label", "cpu=1").InQuota("labelled"), Pod("team/by-name", "cpu=2"), Pod("dev/by-list", "cpu=4"),
 		Pod("other/by-default", "cpu=8"), Pod("team/by-typo", "cpu=16").InQuota("new"))

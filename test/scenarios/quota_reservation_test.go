@@ -63,10 +63,13 @@ func TestQuotaChargesAnOwnerOnlyForWhatTheReservationLacks(t *testing.T) {
 }
 
 func TestQuotaMinBoundsChargedReservations(t *testing.T) {
-	c := reservationCluster(t, Node("n", "cpu=20"), Quota("q", "cpu=5", "cpu=20"), quotaReservation("r1", "cpu=4"))
+	c := reservationCluster(t, Node("n", "cpu=20"), Quota("q", "cpu=5", "cpu=20"), Quota("idle", "cpu=13", "cpu=20"), quotaReservation("r1", "cpu=4"))
 	c.Apply(quotaReservation("r2", "cpu=4"), reservationOf("in-default", "cpu=8"))
 	c.ExpectPlaced("r1", "in-default")
 	c.ExpectWaiting("r2", model.WaitingForQuota, "cpu:3 over its min of cpu:5")
+	// It may pass its min into room that is promised to nobody.
+	Edit(c, "idle", func(q *quotaObject) { q.Spec.Min = Amounts("cpu=12") })
+	c.ExpectPlaced("r1", "r2", "in-default")
 }
 
 func TestQuotaOfAnOwnerAppliesInsideAnothersReservation(t *testing.T) {
@@ -92,7 +95,8 @@ func TestQuotaPassesAGangOfReservationsWholeAndThenItsOwners(t *testing.T) {
 	member := func(name string) Object {
 		return Reservation(Pod(name, "cpu=4").InGang("room", 2).InQuota("q"), "app=web")
 	}
-	c := New(t, Options{}, Node("n1", "cpu=4"), Node("n2", "cpu=4"), Quota("q", "cpu=7", "cpu=8"), member("r1"), member("r2"))
+	c := New(t, Options{}, Node("n1", "cpu=4"), Node("n2", "cpu=4"), Quota("q", "cpu=7", "cpu=8"), Quota("idle", "cpu=1", "cpu=1"),
+		member("r1"), member("r2"))
 	quotaExpectWaiters(t, c, 2, model.WaitingForQuota, "over its min of cpu:7")
 	Edit(c, "q", func(q *quotaObject) { q.Spec.Min = Amounts("cpu=8") })
 	c.ExpectPlaced("r1", "r2")

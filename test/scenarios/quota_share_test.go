@@ -45,7 +45,7 @@ func TestQuotaOddUnitGoesByName(t *testing.T) {
 
 func TestQuotaMinsShrinkToWhatTheDefaultQuotaLeaves(t *testing.T) {
 	quotaBothWays(t, func(t *testing.T, options Options) {
-		c := New(t, options, Node("n", "cpu=24"), Pod("unlabelled", "cpu=3").On("n"), Quota("a", "cpu=20", "cpu=40"), Quota("b", "cpu=10", "cpu=40"))
+		c := New(t, options, Node("n", "cpu=24"), Pod("kube-system/unlabelled", "cpu=3").On("n"), Quota("a", "cpu=20", "cpu=40"), Quota("b", "cpu=10", "cpu=40"))
 		c.Apply(slices.Concat(quotaPods("a", 40, "cpu=1"), quotaPods("b", 40, "cpu=1"))...)
 		quotaExpectAnnotated(t, c, keys.AnnotationQuotaRuntime, "a=14,b=7")
 		quotaExpectUsed(t, c, "a=14,b=7")

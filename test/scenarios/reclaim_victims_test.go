@@ -56,7 +56,7 @@ func TestReclaimTakesBackWhatWasLent(t *testing.T) {
 		"from each borrower down to its share": {
 			cluster: []Object{Node("n", "cpu=6"), teamQuota("a", "0"), teamQuota("b", "0"), teamQuota("c", "0")},
 			running: slices.Concat(copiesOf(3, teamPod("a", "cpu=1").On("n")), copiesOf(3, teamPod("c", "cpu=1").On("n").Priority(50))),
-			arrives: []Object{teamPod("b", "cpu=2")}, evicted: "a c", started: "b",
+			arrives: []Object{teamPod("b", "cpu=2").Priority(50)}, evicted: "a c", started: "b",
 		},
 		"from a borrower before its own quota's lower priorities": {
 			cluster: lent, running: []Object{teamPod("a", "cpu=2").On("n"), Pod("own", "cpu=2").InQuota("b").On("n").Priority(100)},
@@ -152,7 +152,7 @@ func TestReclaimSpares(t *testing.T) {
 		"pods of the default quota": copiesOf(2, Pod("plain", "cpu=1").On("n")),
 		"pods of the system quota":  copiesOf(2, service().InQuota(keys.SystemQuota)),
 	} {
-		tc := evictionCase{cluster: lent, running: slices.Concat(spared, batch), arrives: []Object{teamPod("b", "cpu=3")}}
+		tc := evictionCase{options: trusting(), cluster: lent, running: slices.Concat(spared, batch), arrives: []Object{teamPod("b", "cpu=3")}}
 		cases[name+"/nobody goes in vain"] = tc
 		tc.arrives, tc.evicted, tc.started = copiesOf(2, teamPod("b", "cpu=1")), "batch batch", "b b"
 		cases[name+"/others go instead"] = tc

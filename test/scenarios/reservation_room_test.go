@@ -162,7 +162,7 @@ func TestReservationSetsAShareAside(t *testing.T) {
 func TestReservationsLendTheirRoomToAPodThatIgnoresThem(t *testing.T) {
 	c := reservationCluster(t, Node("n", "cpu=10"), reservationOf("a", "cpu=4"), Reservation(Pod("b", "cpu=4"), "app=db"))
 	ignoring := func(name, requests string) Object {
-		return reservationOwner(name, requests).Label(keys.LabelReservationIgnored, "true")
+		return reservationOwner(name, requests).Priority(criticalPriority).With(neverPreempting).Label(keys.LabelReservationIgnored, "true")
 	}
 	c.Apply(ignoring("nine", "cpu=9"), ignoring("two", "cpu=2"), reservationOwner("owner", "cpu=4"))
 	c.ExpectPlaced("a", "b", "nine")

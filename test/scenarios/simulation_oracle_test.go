@@ -99,19 +99,43 @@ func namesOfVictims(eviction *engine.Eviction) (names []string) {
 
 func (s *simulation) checkMayBeEvicted(victim preempt.Victim, eviction *engine.Eviction) {
 	pod, job := victim.Pod.Object, s.awaited[eviction.For]
-	sameQuota := quotaOf(pod) == quotaOf(job)
+	home, reclaimed := quotaOf(pod), victim.Cause == preempt.ByReclaim
+	sameQuota, outranked := home == quotaOf(job), *pod.Spec.Priority > *job.Spec.Priority
 	switch {
-	case victim.Pod.Kind != model.KindPod || pod.Labels[keys.LabelDisablePreemptible] == "true" || pod.Labels[keys.LabelQuotaPreemptible] == "false":
+	case victim.Pod.Kind != model.KindPod || hasProtectingLabel(pod) && (!s.isolated || !reclaimed || s.protectedWithinMin(home)):
 		s.Fatalf("%s is protected", pod.Name)
 	case s.Clock.Since(victim.Pod.Started()) < s.minRunTime:
 		s.Fatalf("%s has not had its least run time", pod.Name)
-	case victim.Cause == preempt.ByPriority && (*pod.Spec.Priority >= *job.Spec.Priority || !sameQuota):
-		s.Fatalf("%s does not outrank %s in its own quota", eviction.For, pod.Name)
-	case victim.Cause == preempt.ByReclaim && (sameQuota || quotaOf(pod) == ""):
+	case !reclaimed && *pod.Spec.Priority >= *job.Spec.Priority:
+		s.Fatalf("%s does not outrank %s", eviction.For, pod.Name)
+	case !reclaimed && !sameQuota && (!s.isolated || quotaOf(job) != ""):
+		s.Fatalf("%s preempts %s outside its own quota", eviction.For, pod.Name)
+	case reclaimed && (sameQuota || quotaOf(job) == "" || home == "" && (!s.isolated || outranked)):
 		s.Fatalf("%s has lent nothing to %s", eviction.For, pod.Name)
-	case victim.Cause == preempt.ByReclaim && s.guaranteed(quotaOf(pod)):
+	case reclaimed && s.isolated && outranked && s.minOf(quotaOf(job)) == 0:
+		s.Fatalf("%s has no guarantee, and takes %s of a higher priority", eviction.For, pod.Name)
+	case !sameQuota && home != "" && s.guaranteed(home):
 		s.Fatalf("%s is within its quota's min", pod.Name)
 	}
+}
+
+func hasProtectingLabel(pod *corev1.Pod) bool {
+	return pod.Labels[keys.LabelDisablePreemptible] == "true" || pod.Labels[keys.LabelQuotaPreemptible] == "false"
+}
+
+func (s *simulation) minOf(quota string) int64 {
+	return Get[*sigsv1alpha1.ElasticQuota](s.Cluster, quota).Spec.Min.Cpu().MilliValue()
+}
+
+// protectedWithinMin reports whether a quota's min covers all its labelled pods and Reservations.
+func (s *simulation) protectedWithinMin(quota string) bool {
+	var used int64
+	for _, claim := range s.claims() {
+		if pod := claim.Pod; quotaOf(pod.Object) == quota && !pod.Terminating && (pod.Reservation != nil || hasProtectingLabel(pod.Object)) {
+			used += claim.Held[corev1.ResourceCPU]
+		}
+	}
+	return quota != "" && used <= s.minOf(quota)
 }
 
 // guaranteed reports whether a quota uses no more than its min, and the cluster can honour all mins.
@@ -193,7 +217,9 @@ func asBound(claim *ledger.Claim) Object {
 
 // startsDespite asks an engine that may not evict, once all other victims have gone.
 func (s *simulation) startsDespite(spared []string, eviction *engine.Eviction) bool {
-	oracle := New(s, Options{PlainOnly: true, Tune: func(settings *model.Settings) { settings.Preemption.MaxEvictionsPerMinute = ptr.To(0) }})
+	oracle := New(s, Options{PlainOnly: true, Tune: func(settings *model.Settings) {
+		settings.Preemption.MaxEvictionsPerMinute, settings.Quotas.IsolateTenants = ptr.To(0), s.isolated
+	}})
 	members := s.jobs[eviction.For]
 	for _, node := range All[*corev1.Node](s.Cluster) {
 		if oracle.Apply(node); s.hardware {

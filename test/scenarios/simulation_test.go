@@ -23,6 +23,7 @@ type simulation struct {
 	*dice
 	*Cluster
 	minRunTime time.Duration
+	isolated   bool
 	// allowed is how many pods of app a may be disrupted at once, if a budget says.
 	allowed *int32
 	leaves  []string
@@ -35,7 +36,7 @@ type simulation struct {
 }
 
 // Every job that evicts then starts, could have spared no victim and touches no
-// protected pod; and while demand stays the same, evictions stop.
+// pod that the rules protect; and while demand stays the same, evictions stop.
 func TestEvictionsAreNeverForNothing(t *testing.T) {
 	t.Run("by requests", func(t *testing.T) { simulate(t, false) })
 	t.Run("with cards and pinned CPUs", func(t *testing.T) { simulate(t, true) })
@@ -71,7 +72,10 @@ func simulate(t *testing.T, hardware bool) {
 
 func newSimulation(d *dice) *simulation {
 	s := &simulation{dice: d, minRunTime: pick(d, 0, 0, 45*time.Second), jobs: map[string][]string{}, awaited: map[string]claimant{}}
-	s.Cluster = New(d, Options{Tune: func(settings *model.Settings) { settings.Preemption.MinRunTime = s.minRunTime }})
+	s.isolated = !d.oneIn(4)
+	s.Cluster = New(d, Options{Tune: func(settings *model.Settings) {
+		settings.Preemption.MinRunTime, settings.Quotas.IsolateTenants = s.minRunTime, s.isolated
+	}})
 	s.VictimsLinger, s.OnEvicted = d.oneIn(2), s.recreate
 	s.RefusesEviction = func(*corev1.Pod) bool {
 		s.judgeNextEviction()

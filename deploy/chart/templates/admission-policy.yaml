@@ -29,6 +29,7 @@ spec:
     expression: >-
       [
       "scheduling.koordinator.sh/reservation-allocated",
+      "berth.dev/reservation-charged",
       "scheduling.koordinator.sh/device-allocated",
       "scheduling.koordinator.sh/resource-status",
       "scheduling.koordinator.sh/bind-gang-group-id",

@@ -1,0 +1,174 @@
+package quota
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// column is a sum that the books keep beside demand and use, descendants included. It moves no share.
+type column uint8
+
+const (
+	// noColumn marks the claims that are demand and use.
+	noColumn column = iota
+	// shelved pods wait, and are no demand.
+	shelved
+	// awaiting pods have been told that more nodes would help. awaitingShelved
+	// has those that are shelved, which may never be helped.
+	awaiting
+	awaitingShelved
+	// waived is room that Reservations hold and are not charged for.
+	waived
+	// reserved is the part of the use that Reservations are charged.
+	reserved
+	columns
+)
+
+type noteKey struct {
+	uid    types.UID
+	column column
+}
+
+// note puts a claim, or nil, in a column in place of what the pod had there. It
+// reports whether that replaced a different claim.
+func (b *Books) note(key noteKey, c *claim) (replaced bool) {
+	old := b.notes[key]
+	if old == nil && c == nil || old != nil && c != nil && old.member == c.member && slices.Equal(old.amounts, c.amounts) {
+		return false
+	}
+	b.post(c, 1, 0)
+	b.post(old, -1, 0)
+	if c == nil {
+		delete(b.notes, key)
+	} else {
+		b.notes[key] = c
+	}
+	return old != nil
+}
+
+func (a *account) addTo(column column, amount wide) {
+	for ; a != nil; a = a.parent {
+		a.columns[column] = a.columns[column].plus(amount)
+	}
+}
+
+func (b *Books) claimIn(column column, pod *model.Pod, amounts model.Resources) *claim {
+	c := b.claimOf(pod, amounts, nil)
+	c.member.column = column
+	return c
+}
+
+// Shelve is [Books.SetDemand] for a waiting pod that could not start, and so
+// must keep no room from others. It still counts as submitted.
+func (b *Books) Shelve(pod *model.Pod) {
+	b.dropDemand(pod.UID)
+	b.note(noteKey{pod.UID, shelved}, b.claimIn(shelved, pod, pod.Requests))
+}
+
+// Waive records the room that a Reservation holds beyond its charge, or none.
+// It is no excuse against reclaim.
+func (b *Books) Waive(standIn *model.Pod, amounts model.Resources) {
+	var c *claim
+	if len(amounts) > 0 && b.settings.ChargeReservations {
+		c = b.claimIn(waived, standIn, amounts)
+	}
+	b.note(noteKey{standIn.UID, waived}, c)
+}
+
+// AwaitNodes is for a job that lacks only nodes. Autoscalers buy nodes for every
+// such job, so together they must fit their quotas' max. It returns nil if this
+// one does, and counts it until [Books.StopAwaiting] or [Books.RemoveDemand].
+func (b *Books) AwaitNodes(pods []*model.Pod) *Refusal {
+	t := b.current()
+	var checks []check
+	counted := false
+	for _, pod := range pods {
+		seat := t.seatOf(b.membershipOf(pod))
+		if seat.node == nil || !seat.node.limited() {
+			continue
+		}
+		column, other, bound := awaiting, awaitingShelved, awaitedBound
+		if b.notes[noteKey{pod.UID, shelved}] != nil {
+			column, other, bound = awaitingShelved, awaiting, shelvedBound
+		}
+		counted = counted || b.notes[noteKey{pod.UID, column}] != nil
+		asked := b.claimIn(column, pod, pod.Requests)
+		if freed := b.note(noteKey{pod.UID, column}, asked); b.note(noteKey{pod.UID, other}, nil) || freed {
+			b.version++
+		}
+		checks = t.addAwaited(checks, seat, asked, bound)
+	}
+	// The job is in the columns now, so nothing is to be added to them.
+	if !slices.ContainsFunc(checks, func(c check) bool { return check{account: c.account, bound: c.bound}.fails() }) {
+		return nil
+	}
+	for _, pod := range pods {
+		b.note(noteKey{pod.UID, awaiting}, nil)
+		b.note(noteKey{pod.UID, awaitingShelved}, nil)
+	}
+	if counted {
+		b.version++
+	}
+	refusal := &Refusal{tree: t, checks: checks}
+	refusal.describeAwaited()
+	return refusal
+}
+
+// addAwaited adds a claim to the check of each max above it.
+func (t *tree) addAwaited(checks []check, seat seat, asked *claim, bound bound) []check {
+	for _, amount := range asked.amounts {
+		own := seat.account(amount.resource)
+		for a := own; a != nil && a.pool == nil && a.maxBinds() && (a == own || t.settings.CheckParents); a = a.parent {
+			if i := slices.IndexFunc(checks, func(c check) bool { return c.account == a && c.bound == bound }); i >= 0 {
+				checks[i].amount = widen(checks[i].amount).plus(widen(amount.value)).clamped()
+			} else {
+				checks = append(checks, check{account: a, bound: bound, amount: amount.value})
+			}
+		}
+	}
+	return checks
+}
+
+// limited reports whether a max could ever be reached.
+func (n *node) limited() bool {
+	return slices.ContainsFunc(n.accounts, func(a *account) bool { return a.max < model.MaxAmount })
+}
+
+// StopAwaiting undoes [Books.AwaitNodes] for one pod.
+func (b *Books) StopAwaiting(uid types.UID) {
+	if len(b.notes) == 0 {
+		return
+	}
+	for _, column := range [...]column{awaiting, awaitingShelved} {
+		if b.note(noteKey{uid, column}, nil) {
+			b.version++
+		}
+	}
+}
+
+// spokenFor is the use, and the jobs that await nodes. Shelved ones do not keep
+// the others from asking.
+func (a *account) spokenFor(bound bound) wide {
+	sum := a.used.plus(a.columns[awaiting])
+	if bound == shelvedBound {
+		sum = sum.plus(a.columns[awaitingShelved])
+	}
+	return sum
+}
+
+// submitted is the child request as Koordinator's admission reads it: with every
+// pod that has not finished, and with no Reservation.
+func (a *account) submitted() int64 {
+	sum := a.ownDemand.plus(a.ownSubmitted)
+	for _, child := range a.children {
+		request := child.submitted()
+		if !child.lends {
+			request = max(request, child.min)
+		}
+		sum = sum.plus(widen(min(request, child.max)))
+	}
+	return sum.clamped()
+}

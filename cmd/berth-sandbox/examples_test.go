@@ -90,6 +90,14 @@ func examples() map[string]example {
 			`train-1 +Available +gpu-\d`,
 			`web +Available +cpu-1 +cpu:6 +cpu:4\n`,
 		}},
+
+		"sharing": {want: []string{
+			`1 node, 4 pods: 2 running, 0 finished, 2 waiting\n`,
+			`gpu-1 +speech/train, vision/small\n`,
+			`vision/guest\n.*quota speech does not serve namespace vision`,
+			`vision/typo\n.*quota "vison" does not exist`,
+			`vision/large\n.*to return borrowed quota to Pod speech/train`,
+		}},
 	}
 }
 

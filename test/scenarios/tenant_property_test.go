@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
 	"github.com/berth/berth/api/keys"
@@ -49,7 +50,9 @@ type neighbours struct {
 	maxGPUs, maxPods int64
 	// countsCPU says that the quotas list cpu too.
 	countsCPU bool
-	reserved  bool
+	// reserved says that b has a Reservation of all GPUs of n0.
+	reserved    bool
+	reservation types.UID
 	// quotas is what a's pods may name with success.
 	quotas []string
 }
@@ -80,6 +83,7 @@ func newNeighbours(d *dice) *neighbours {
 			With(func(r *schedulingv1alpha1.Reservation) {
 				r.Spec.Owners = []schedulingv1alpha1.ReservationOwner{{Object: &corev1.ObjectReference{Namespace: "b"}}}
 			}))
+		n.reservation = Get[*schedulingv1alpha1.Reservation](n.Cluster, "booked").UID
 	}
 	n.OnEvicted = func(victim *corev1.Pod) {
 		if victim.Namespace != "a" {
@@ -150,8 +154,15 @@ func (n *neighbours) gangSettings() map[string]string {
 	return pick(n.dice, map[string]string{},
 		map[string]string{keys.AnnotationGangMode: "NonStrict", keys.AnnotationGangWaitingTime: "10000h"},
 		map[string]string{keys.AnnotationGangGroups: `["a/g","a/h"]`},
+		map[string]string{keys.AnnotationGangGroups: `["a/g","a/h","b/job"]`},
 	)
 }
+
+const allCards = `{"gpu":[
+	{"minor":0,"resources":{"koordinator.sh/gpu-core":100,"koordinator.sh/gpu-memory-ratio":100}},
+	{"minor":1,"resources":{"koordinator.sh/gpu-core":100,"koordinator.sh/gpu-memory-ratio":100}},
+	{"minor":2,"resources":{"koordinator.sh/gpu-core":100,"koordinator.sh/gpu-memory-ratio":100}},
+	{"minor":3,"resources":{"koordinator.sh/gpu-core":100,"koordinator.sh/gpu-memory-ratio":100}}]}`
 
 // trick returns an edit that a pod's owner can make, before or after binding.
 func (n *neighbours) trick() func(PodBuilder) {
@@ -175,6 +186,9 @@ func (n *neighbours) trick() func(PodBuilder) {
 		label(keys.LabelSchedulerName, "other"),
 		label(keys.LabelReservationIgnored, "true"),
 		annotate(corev1.MirrorPodAnnotationKey, "x"),
+		annotate(keys.AnnotationDeviceAllocated, allCards),
+		annotate(keys.AnnotationReservationAllocated, fmt.Sprintf(`{"name":"booked","uid":%q}`, n.reservation)),
+		annotate(keys.AnnotationReservationCharged, string(n.reservation)),
 		join,
 	)
 }

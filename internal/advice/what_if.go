@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/proposal"
 	"github.com/berth/berth/internal/replica"
 )
@@ -37,7 +38,7 @@ type Forecast struct {
 	Evictions []Eviction `json:"evictions,omitempty"`
 	// AlsoPlaced is what waits already, and would start thanks to the scenario.
 	AlsoPlaced []Placement `json:"alsoPlaced,omitempty"`
-	// Problems is what is wrong with the scenario's quotas.
+	// Problems is what is wrong with the scenario's quotas, and what its pods ask for without effect.
 	Problems []Problem `json:"problems,omitempty"`
 	// Notes are the assumptions that were made.
 	Notes []string `json:"notes,omitempty"`
@@ -80,7 +81,7 @@ func (a *Advisor) WhatIf(ctx context.Context, scenario Scenario) (forecast *Fore
 		done := newRecord()
 		if err = a.run(ctx, done); err == nil {
 			a.conclude(forecast, done)
-			forecast.Problems = a.quotaProblems(scenario.Proposal)
+			forecast.Problems = a.problemsOf(scenario.Proposal, forecast.Workloads)
 		}
 	})
 	return forecast, err
@@ -221,8 +222,16 @@ func (a *Advisor) decideFate(fate *Fate, done *record, waiting map[types.UID]eng
 	}
 }
 
-func (a *Advisor) quotaProblems(p *proposal.Proposal) []Problem {
+// problemsOf leaves out the faults that make a pod wait, since its fate names them.
+func (a *Advisor) problemsOf(p *proposal.Proposal, workloads []Workload) []Problem {
 	found := problems{}
+	for _, workload := range workloads {
+		for _, fate := range workload.Members {
+			if pod := a.replica.Member(fate.Object); pod != nil {
+				found.add(pod.Ref, slices.DeleteFunc(slices.Concat(pod.Faults, a.quotaFaultsOf(pod)), func(f model.Fault) bool { return f.Blocking }))
+			}
+		}
+	}
 	for ref, faults := range a.engine.Ledger().Quotas.Faults() {
 		if p != nil && slices.ContainsFunc(p.Objects, func(object replica.Object) bool { return replica.KeyOf(object) == replica.KeyFor(ref) }) {
 			found.add(ref, faults)

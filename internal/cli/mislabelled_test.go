@@ -28,11 +28,11 @@ func TestCommandsNameALabelThatDoesNotServe(t *testing.T) {
 		{"what-if -f -", labelled("new", typo, ""), missing, 3},
 		{"what-if -f -", labelled("new", `scheduling.koordinator.sh/reservation-ignored: "true"`, ""), "serves only system-critical pods", 0},
 	} {
-		if out, status := run(t, tc.stdin, "--snapshot "+file+" "+tc.line); status != tc.status || !strings.Contains(out, tc.says) {
+		if out, status := run(t, tc.stdin, "berth --snapshot "+file+" "+tc.line); status != tc.status || !strings.Contains(out, tc.says) {
 			t.Errorf("%s: got status %d, want %d and %q in:\n%s", tc.line, status, tc.status, tc.says, out)
 		}
 	}
-	if out, _ := run(t, "", "--snapshot "+file+" queue -n other"); strings.Contains(out, missing) {
+	if out, _ := run(t, "", "berth --snapshot "+file+" queue -n other"); strings.Contains(out, missing) {
 		t.Errorf("another namespace is shown:\n%s", out)
 	}
 }

@@ -130,7 +130,7 @@ func (e *Evictions) mayReclaim(c *Claimant, victim *model.Pod, home quota.Home) 
 	case c.Right == quota.NoRight || home == c.Home || victim.Critical() || victim.Tenure.DaemonSet:
 		return false
 	case !quotas.IsolateTenants:
-		return e.isOurs(victim)
+		return home.Real() && e.isOurs(victim)
 	case c.Right == quota.OverLesser && victim.Priority >= c.Priority:
 		return false
 	case home.Real():

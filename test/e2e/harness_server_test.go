@@ -46,14 +46,15 @@ func newServerWithoutCRDs(t *testing.T, flags ...string) *server {
 
 // The Kubernetes minor versions from which a server has a feature by default.
 const (
-	sinceStableRuntimeClasses = 20
-	sinceFlowControl          = 20
-	sinceStableBudgets        = 21
-	sinceSchedulingGates      = 27
-	sinceSidecars             = 29
-	sinceAdmissionPolicies    = 30
-	sinceResize               = 33
-	sinceDRA                  = 34
+	sinceStableRuntimeClasses    = 20
+	sinceFlowControl             = 20
+	sinceStableBudgets           = 21
+	sinceSchedulingGates         = 27
+	sinceSidecars                = 29
+	sinceAdmissionPolicies       = 30
+	sinceResize                  = 33
+	sinceDRA                     = 34
+	sinceUnhealthyEvictionPolicy = 27
 )
 
 // stableSince returns the version at which the server has an API.

@@ -1,0 +1,52 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/test/harness"
+)
+
+func TestStatusesOfWaitingGangs(t *testing.T) {
+	s := newServer(t)
+
+	s.run(t, "held room is nominated until it is given up", func(_ *testing.T, c *cluster) {
+		c.addNode("node", "4")
+		c.create(newPod("busy", "2").on("node"))
+		c.startBerth()
+		for _, name := range []string{"worker-0", "worker-1"} {
+			c.create(newPod(name, "2").inGang("train", 2).annotate(keys.AnnotationGangMode, "NonStrict"))
+		}
+		c.awaitWaiting("worker-0", unschedulable, "Room is being held")
+		c.awaitNominatedFor("node", "worker-0", "worker-1")
+		c.remove("worker-1")
+		c.awaitNominatedFor("", "worker-0")
+	})
+
+	s.run(t, "moving figures cost a gang five writes a second", func(t *testing.T, c *cluster) {
+		const members, writesPerSecond = 100, 5
+		c.addNode("first", "1")
+		for i := range members {
+			c.create(newPod(fmt.Sprint("worker-", i), "1").inGang("train", members))
+		}
+		began := time.Now()
+		scheduler := c.startBerth()
+		for i := range members {
+			c.awaitWaiting(fmt.Sprint("worker-", i), unschedulable, "only 1 of")
+		}
+		for i := range 7 {
+			c.addNode(fmt.Sprint("node-", i), "1")
+			c.catchUp()
+		}
+		allowed := members + int(writesPerSecond*time.Since(began).Seconds())
+		if writes := scheduler.proxy.Count(harness.WritesTo("/pods/worker-")); writes > allowed {
+			t.Errorf("the members were written %d times, want at most %d", writes, allowed)
+		}
+		c.awaitWaiting("worker-0", unschedulable, "only 8 of")
+		if events := c.events(c.pod("worker-0").UID); len(events) != 1 {
+			t.Errorf("a member has %d events, want 1", len(events))
+		}
+	})
+}

@@ -65,7 +65,7 @@ linters:
             - pkg: k8s.io/kubernetes
         rules:
           list-mode: lax
-          files: ["**/internal/gang/*.go", "**/internal/reservation/*.go", "**/internal/quota/*.go", "**/internal/load/*.go", "**/internal/device/*.go", "**/internal/numa/*.go", "!$test"]
+          files: ["**/internal/gang/*.go", "**/internal/reservation/*.go", "**/internal/quota/*.go", "**/internal/load/*.go", "**/internal/device/*.go", "**/internal/numa/*.go", "**/internal/disruption/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/model
           deny:
@@ -131,6 +131,7 @@ linters:
             - github.com/berth/berth/internal/ledger
             - github.com/berth/berth/internal/placement
             - github.com/berth/berth/internal/policy
+            - github.com/berth/berth/internal/disruption
             - github.com/berth/berth/internal/preempt
             - github.com/berth/berth/internal/queue
           deny:

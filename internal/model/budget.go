@@ -5,6 +5,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 )
 
 // Budget is a PodDisruptionBudget.
@@ -13,6 +14,9 @@ type Budget struct {
 	// Allowed is how many more of its pods may go. It is zero while the status is
 	// out of date, as it is to the Eviction API.
 	Allowed int
+	// UnreadyMayGo says that evicting a pod which is not ready needs none of that: the
+	// policy is AlwaysAllow, or the budget has the healthy pods that it wants.
+	UnreadyMayGo bool
 
 	selector  labels.Selector
 	disrupted map[string]metav1.Time
@@ -27,6 +31,9 @@ func ParseBudget(object *policyv1.PodDisruptionBudget) *Budget {
 	if object.Status.ObservedGeneration >= object.Generation {
 		budget.Allowed = int(object.Status.DisruptionsAllowed)
 	}
+	status := &object.Status
+	budget.UnreadyMayGo = ptr.Deref(object.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
+		status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
 	return budget
 }
 

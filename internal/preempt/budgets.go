@@ -1,9 +1,6 @@
 package preempt
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -18,94 +15,27 @@ const (
 	overstay = time.Minute
 	// refusalRest is how long a pod is left alone after its eviction was refused.
 	refusalRest = 30 * time.Second
-	// statusLag is how long a budget's status may take to show a victim. Some never
-	// show, such as one that was not ready.
-	statusLag = 2 * time.Minute
 )
-
-type budgets struct {
-	byNamespace map[string]map[types.UID]*budget
-	// epoch moves when a budget comes, goes or changes.
-	epoch uint64
-}
-
-// budget is a disruption budget, less the victims that its status does not show yet.
-type budget struct {
-	*model.Budget
-	unseen map[types.UID]unseenVictim
-}
-
-type unseenVictim struct {
-	pod   *model.Pod
-	until time.Time
-}
-
-func newBudgets() budgets { return budgets{byNamespace: map[string]map[types.UID]*budget{}} }
-
-// left also returns when that will grow by itself, or zero.
-func (b *budget) left(now time.Time) (left int, grows time.Time) {
-	for uid, victim := range b.unseen {
-		if !victim.until.After(now) {
-			delete(b.unseen, uid)
-		} else if grows.IsZero() || victim.until.Before(grows) {
-			grows = victim.until
-		}
-	}
-	return b.Allowed - len(b.unseen), grows
-}
-
-func (all *budgets) covering(pod *model.Pod) []*budget {
-	var covering []*budget
-	for _, b := range all.byNamespace[pod.Object.Namespace] {
-		if b.Covers(pod.Object) {
-			covering = append(covering, b)
-		}
-	}
-	slices.SortFunc(covering, func(a, b *budget) int { return cmp.Compare(a.Name, b.Name) })
-	return covering
-}
 
 // SetBudget adds or updates a disruption budget.
 func (p *Planner) SetBudget(facts *model.Budget) {
-	if p.budgets.byNamespace[facts.Namespace] == nil {
-		p.budgets.byNamespace[facts.Namespace] = map[types.UID]*budget{}
-	}
-	b := p.budgets.byNamespace[facts.Namespace][facts.UID]
-	if b == nil {
-		b = &budget{unseen: map[types.UID]unseenVictim{}}
-		p.budgets.byNamespace[facts.Namespace][facts.UID] = b
-	}
-	b.Budget = facts
-	maps.DeleteFunc(b.unseen, func(uid types.UID, victim unseenVictim) bool {
-		_, stillOrdered := p.ordered[uid]
-		return !stillOrdered || !facts.Covers(victim.pod.Object)
-	})
-	p.budgets.epoch++
+	p.budgets.Set(facts, func(victim types.UID) bool { return !p.ordered[victim].IsZero() })
 }
 
 // RemoveBudget forgets a disruption budget.
-func (p *Planner) RemoveBudget(facts *model.Budget) {
-	if delete(p.budgets.byNamespace[facts.Namespace], facts.UID); len(p.budgets.byNamespace[facts.Namespace]) == 0 {
-		delete(p.budgets.byNamespace, facts.Namespace)
-	}
-	p.budgets.epoch++
-}
+func (p *Planner) RemoveBudget(facts *model.Budget) { p.budgets.Remove(facts) }
 
 // Order notes that a victim's eviction has been asked for.
 func (p *Planner) Order(victim *model.Pod) {
 	p.ordered[victim.UID] = p.clock.Now()
-	for _, b := range p.budgets.covering(victim) {
-		b.unseen[victim.UID] = unseenVictim{pod: victim, until: p.clock.Now().Add(statusLag)}
-	}
+	p.budgets.Spend(victim, p.clock.Now())
 	p.forgetRollOf(victim)
 }
 
 // Recall notes that a victim stays after all, and whether the server refused to evict it.
 func (p *Planner) Recall(victim *model.Pod, refused bool) {
 	delete(p.ordered, victim.UID)
-	for _, b := range p.budgets.covering(victim) {
-		delete(b.unseen, victim.UID)
-	}
+	p.budgets.Refund(victim)
 	if refused && p.ledger.Claim(victim.UID) != nil {
 		p.refused[victim.UID] = p.clock.Now().Add(refusalRest)
 	}

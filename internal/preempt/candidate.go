@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/internal/disruption"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/quota"
@@ -24,6 +25,14 @@ type candidate struct {
 
 	// What taking it would break, if those before it were taken too.
 	breaksBudget, breaksShare, breaksGang bool
+}
+
+// charged returns the budgets that its going counts against. Preemption counts all, as kube-scheduler does.
+func (c *candidate) charged() []*disruption.Budget {
+	if c.Cause == ByReclaim {
+		return disruption.Charged(c.Pod, c.budgets)
+	}
+	return c.budgets
 }
 
 // consider says whether, and on what terms, the seeker could have a tenant's room.
@@ -119,7 +128,7 @@ func (k *seeker) crossesQuotas(c *candidate) bool {
 // markBudgets spends each budget on its most important pods, as kube-scheduler
 // does. Reclaim, which may not overspend, starts from the other end.
 func (k *seeker) markBudgets(candidates []candidate) {
-	var spent map[*budget]int
+	var spent map[*disruption.Budget]int
 	for i := range candidates {
 		c := &candidates[i]
 		if k.likeUpstream {
@@ -128,9 +137,9 @@ func (k *seeker) markBudgets(candidates []candidate) {
 		if c.free {
 			continue
 		}
-		for _, b := range c.budgets {
+		for _, b := range c.charged() {
 			if spent == nil {
-				spent = map[*budget]int{}
+				spent = map[*disruption.Budget]int{}
 			}
 			spent[b]++
 			c.breaksBudget = c.breaksBudget || spent[b] > k.leftIn(b)

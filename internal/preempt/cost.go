@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/internal/disruption"
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/quota"
@@ -68,7 +69,7 @@ type tab struct {
 	cost
 	units []unit
 
-	spent   map[*budget]int
+	spent   map[*disruption.Budget]int
 	taken   map[model.GangID]int
 	reclaim quota.Reclaim
 }
@@ -197,18 +198,14 @@ func (k *seeker) charge(t *tab, u unit, lacking []corev1.ResourceName) bool {
 
 // spend counts a victim against its budgets. Only reclaim must keep them.
 func (k *seeker) spend(t *tab, victim *candidate) bool {
-	// The Eviction API lets a pod go that has not started, whatever its budgets.
-	if victim.Cause == ByReclaim && victim.Pod.Object.Status.Phase == corev1.PodPending {
-		return true
-	}
 	breaks := k.likeUpstream && victim.breaksBudget
-	for _, b := range victim.budgets {
+	for _, b := range victim.charged() {
 		if t.spent == nil {
-			t.spent = map[*budget]int{}
+			t.spent = map[*disruption.Budget]int{}
 		}
 		t.spent[b]++
 		over := t.spent[b] > k.leftIn(b)
-		// It also refuses any pod that has more than one.
+		// The Eviction API also refuses any pod that has more than one.
 		if over && k.KeepsBudgets || victim.Cause == ByReclaim && (over || len(victim.budgets) > 1) {
 			k.setback.Budget = cmp.Or(k.setback.Budget, b.Budget)
 			return false

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/berth/berth/internal/disruption"
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
@@ -28,7 +29,7 @@ type Planner struct {
 	settings model.Settings
 	clock    clock.PassiveClock
 
-	budgets budgets
+	budgets disruption.Budgets
 	rolls   []roll
 	// spareQuotes is memory that each seeker takes over from the one before.
 	spareQuotes []quote
@@ -42,7 +43,7 @@ type Planner struct {
 func NewPlanner(books *ledger.Ledger, placer *placement.Placer, gangs *gang.Registry, settings model.Settings, clock clock.PassiveClock) *Planner {
 	return &Planner{
 		ledger: books, placer: placer, gangs: gangs, settings: settings, clock: clock,
-		budgets: newBudgets(), ordered: map[types.UID]time.Time{}, refused: map[types.UID]time.Time{},
+		ordered: map[types.UID]time.Time{}, refused: map[types.UID]time.Time{},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/internal/disruption"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 )
@@ -32,7 +33,7 @@ type tenant struct {
 	drawsOn               types.UID
 	gang                  model.GangID
 	cpu, memory, podSlots int64
-	budgets               []*budget
+	budgets               []*disruption.Budget
 	// leavesBy is zero unless it is on its way out.
 	leavesBy time.Time
 	// staysUntil is set for a while after its eviction was refused.
@@ -45,10 +46,10 @@ func (p *Planner) tenantsOf(node *ledger.Node) []tenant {
 		p.rolls = append(p.rolls, make([]roll, missing)...)
 	}
 	r := &p.rolls[node.Slot]
-	if r.node == node && r.version == node.Version && r.epoch == p.budgets.epoch {
+	if r.node == node && r.version == node.Version && r.epoch == p.budgets.Version() {
 		return r.tenants
 	}
-	*r = roll{node: node, version: node.Version, epoch: p.budgets.epoch}
+	*r = roll{node: node, version: node.Version, epoch: p.budgets.Version()}
 	for claim := range node.Claims() {
 		r.tenants = append(r.tenants, p.tenantFor(claim))
 	}
@@ -62,7 +63,7 @@ func (p *Planner) tenantFor(claim *ledger.Claim) tenant {
 		Claim: claim, priority: pod.Priority, started: pod.Started(), protected: pod.Tenure.Protected,
 		bound: pod.NodeName != "", drawsOn: claim.Reservation, gang: pod.Gang.ID,
 		cpu: claim.Held[corev1.ResourceCPU], memory: claim.Held[corev1.ResourceMemory], podSlots: claim.PodSlots,
-		budgets: p.budgets.covering(pod), leavesBy: p.leavesBy(pod), staysUntil: p.refused[pod.UID],
+		budgets: p.budgets.Covering(pod), leavesBy: p.leavesBy(pod), staysUntil: p.refused[pod.UID],
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth/berth/internal/disruption"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
@@ -41,9 +42,9 @@ type search struct {
 	seats []Seat
 	units []unit
 	// allowed is what each budget had left at the start.
-	allowed map[*budget]int
+	allowed map[*disruption.Budget]int
 	// spent and crews follow the units that have been taken. Crews are one seeker's.
-	spent map[*budget]int
+	spent map[*disruption.Budget]int
 	crews map[model.GangID]*crew
 
 	// last is the previous member's seeker, whose findings a like member can use.
@@ -55,7 +56,7 @@ type search struct {
 func (p *Planner) newSearch(tx *ledger.Tx, goal Goal) *search {
 	s := &search{
 		Planner: p, Goal: goal, tx: tx, now: p.clock.Now(), policy: policy.NewEvictions(&p.settings, p.ledger, p.gangs),
-		yields: sets.New[types.UID](), allowed: map[*budget]int{}, spent: map[*budget]int{}, crews: map[model.GangID]*crew{},
+		yields: sets.New[types.UID](), allowed: map[*disruption.Budget]int{}, spent: map[*disruption.Budget]int{}, crews: map[model.GangID]*crew{},
 		oneQuota:     p.ledger.Quotas.OnlyBuiltIn(),
 		likeUpstream: len(goal.Members) == 1 && goal.Members[0].Gang == "" && goal.Right == quota.NoRight,
 	}
@@ -95,11 +96,11 @@ func (s *search) isOwn(gang model.GangID) bool {
 	return own
 }
 
-func (s *search) leftIn(b *budget) int {
+func (s *search) leftIn(b *disruption.Budget) int {
 	left, seen := s.allowed[b]
 	if !seen {
 		var grows time.Time
-		if left, grows = b.left(s.now); !grows.IsZero() {
+		if left, grows = b.Left(s.now); !grows.IsZero() {
 			s.retryAt(grows)
 		}
 		s.allowed[b] = left
@@ -188,7 +189,7 @@ func (s *search) recount() {
 	clear(s.crews)
 	for _, u := range s.units {
 		for _, victim := range u.victims {
-			for _, b := range victim.budgets {
+			for _, b := range victim.charged() {
 				if !victim.free {
 					s.spent[b]++
 				}

@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
 	"github.com/berth/berth/api/keys"
 	. "github.com/berth/berth/internal/engine/enginetest"
 )
@@ -127,11 +130,23 @@ func TestReclaimHasAFloor(t *testing.T) {
 func TestReclaimSpares(t *testing.T) {
 	lent := []Object{Node("n", "cpu=4"), teamQuota("a", "0"), teamQuota("b", "4")}
 	service := func() PodBuilder { return Pod("service", "cpu=1").InQuota("a").On("n").Label("app", "web") }
+	lenient := Budget("web", "app=web", 0)
+	lenient.Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
 	// Its replacements must not then evict, by priority, what reclaim has spared.
 	batch := copiesOf(2, Pod("batch", "cpu=1").InQuota("a").On("n").Priority(10).With(neverPreempting))
 	cases := map[string]evictionCase{
 		"what is left of a budget, over the whole plan": {
 			cluster: lent, running: append(copiesOf(4, service()), Budget("web", "app=web", 1)),
+			arrives: []Object{teamPod("b", "cpu=2")}, says: "PodDisruptionBudget default/web",
+		},
+		"but not unready pods that their budget lets go": {
+			cluster: lent, running: append(copiesOf(4, service()), lenient),
+			arrives: []Object{teamPod("b", "cpu=2")}, evicted: "service service", started: "b",
+		},
+		"ready pods of such a budget": {
+			cluster: lent, running: append(copiesOf(4, service().With(func(pod *corev1.Pod) {
+				pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+			})), lenient),
 			arrives: []Object{teamPod("b", "cpu=2")}, says: "PodDisruptionBudget default/web",
 		},
 		"no more than the budget asks": {

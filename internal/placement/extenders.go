@@ -55,7 +55,7 @@ func (p *Placer) extendersFor(pod *corev1.Pod) []fwk.Extender {
 
 func (d *decision) filterByExtenders(ctx context.Context, refusal *Refusal) error {
 	for _, extender := range d.Subject.extenders {
-		if len(d.ballot.slots) == 0 {
+		if len(d.ballot.slots) == 0 || d.SkipExtenders {
 			break
 		}
 		passed, failed, unresolvable, err := extender.Filter(d.Subject.object, d.infosOf(d.ballot.slots))
@@ -84,6 +84,9 @@ func (d *decision) filterByExtenders(ctx context.Context, refusal *Refusal) erro
 
 // scoreByExtenders ignores an extender that fails, as upstream does.
 func (d *decision) scoreByExtenders(ctx context.Context, infos []fwk.NodeInfo) {
+	if d.SkipExtenders {
+		return
+	}
 	for _, extender := range d.Subject.extenders {
 		priorities, weight, err := extender.Prioritize(d.Subject.object, infos)
 		if err != nil {

@@ -106,6 +106,9 @@ type Request struct {
 	// IgnoreLoad is for room that was made for the pod: the node's last report
 	// still counts the pods that have left.
 	IgnoreLoad bool
+	// SkipExtenders is for a node that the ledger has without its victims, which extenders
+	// would still see there. [Placer.ReviewVictims] asks them instead.
+	SkipExtenders bool
 	// DryRun sets no volumes or devices aside, so the choice has no Setup.
 	DryRun bool
 }

@@ -56,7 +56,7 @@ func (k *seeker) estimate(node *ledger.Node) (cost, bool) {
 	candidates := k.candidatesOn(node, lacking)
 	if len(lacking) == 0 {
 		// Something else is in the way, such as a port. Only a trial can tell.
-		return cost{}, len(candidates) > 0
+		return cost{}, len(candidates) > 0 || k.HasExtenders() && len(k.victimsOn(node, nil)) > 0
 	}
 
 	missing := func() bool { return slices.ContainsFunc(short, func(amount int64) bool { return amount > 0 }) }
@@ -164,6 +164,14 @@ func (k *seeker) prove(ctx context.Context, node *ledger.Node) (tab, bool) {
 			k.tx.Rollback(without)
 		}
 	}
+	if k.HasExtenders() {
+		k.tx.Rollback(mark)
+		var agreed bool
+		picks, agreed = k.reviewed(ctx, node, picks, candidates)
+		if k.remove(unit{victims: picks}); !agreed || !fits() {
+			return tab{}, false
+		}
+	}
 
 	bearable := k.bearsLoad(node, picks)
 	k.tx.Rollback(mark)
@@ -176,7 +184,12 @@ func (k *seeker) bearsLoad(node *ledger.Node, picks []candidate) bool {
 	if !k.settings.Profiles[k.Pod.Profile].Load || !k.ledger.Load.Active() || node == k.Kept {
 		return true
 	}
-	var removed []*model.Pod
+	demand := k.ledger.Load.Demand(k.Pod)
+	return k.ledger.Load.PassesWithout(node.Slot, &demand, k.victimsOn(node, picks))
+}
+
+// victimsOn returns the pods that have been taken off a node so far, and picks.
+func (k *seeker) victimsOn(node *ledger.Node, picks []candidate) (removed []*model.Pod) {
 	for _, u := range append(slices.Clip(k.units), unit{victims: picks}) {
 		for _, victim := range u.victims {
 			if victim.Node == node {
@@ -184,6 +197,5 @@ func (k *seeker) bearsLoad(node *ledger.Node, picks []candidate) bool {
 			}
 		}
 	}
-	demand := k.ledger.Load.Demand(k.Pod)
-	return k.ledger.Load.PassesWithout(node.Slot, &demand, removed)
+	return removed
 }

@@ -51,6 +51,8 @@ type search struct {
 	last    *seeker
 	work    int
 	setback Setback
+	// extenderFailed keeps the search from waiting for a broken extender on every node.
+	extenderFailed bool
 }
 
 func (p *Planner) newSearch(tx *ledger.Tx, goal Goal) *search {
@@ -199,9 +201,9 @@ func (s *search) recount() {
 }
 
 // request asks for one node, or for any if that is nil. On a node where room is
-// being made, load is checked apart.
+// being made, load and extenders are checked apart.
 func (s *search) request(m Member, node *ledger.Node) placement.Request {
-	request := placement.Request{Subject: m.Subject, Only: node, IgnoreLoad: node != nil, DryRun: true, Skip: s.Closed}
+	request := placement.Request{Subject: m.Subject, Only: node, IgnoreLoad: node != nil, SkipExtenders: node != nil, DryRun: true, Skip: s.Closed}
 	if s.settings.Profiles[m.Pod.Profile].Reservations {
 		request.Bookings = s.ledger.Usable(m.Pod)
 		request.ReservedOnly = m.Pod.Reservations.Required

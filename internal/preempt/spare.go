@@ -26,7 +26,7 @@ func (s *search) spareEach(untilWork int, restore func(unit) (restored, moved bo
 	for again := true; again; {
 		again = false
 		for i := len(s.units) - 1; i >= 0 && s.work < untilWork; i-- {
-			if s.units[i].victims[0].free {
+			if s.units[i].victims[0].free || s.agreedWithExtenders(s.units[i]) {
 				continue
 			}
 			if restored, moved := restore(s.units[i]); restored {

@@ -105,6 +105,7 @@ func (e *Engine) seeOnNode(m *member) {
 		if m.flight != nil {
 			e.monitor.Bound(e.clock.Since(m.readySince), m.attempts)
 		}
+		m.freeing.withdraw()
 		e.stopWaiting(m)
 	}
 	if at, due := quota.ReleaseAt(m.pod, e.settings.Quotas); due && at.After(e.clock.Now()) {

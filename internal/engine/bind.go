@@ -36,7 +36,7 @@ func (w *window) add(bindings int) {
 
 func (m *member) withdrawFlight() {
 	if m.flight != nil {
-		m.flight.withdraw()
+		m.binding.withdraw()
 	}
 }
 
@@ -45,11 +45,17 @@ func (e *Engine) bind(j *job, members []placed) {
 	if len(members) == 0 {
 		return
 	}
-	plan := &Plan{Bindings: make([]Binding, len(members)), whole: j.whole(), withdrawal: make(withdrawal)}
+	plan := &Plan{Bindings: make([]Binding, len(members)), Spare: spareOf(j, members), whole: j.whole()}
 	if j.group != "" {
 		plan.PodGroups = e.gangs.PodGroups(members[0].pod.Gang.ID)
 	}
+	prepared := slices.IndexFunc(members, func(m placed) bool { return m.Setup != nil })
+	together := make(withdrawal)
 	for i, m := range members {
+		if m.binding = together; prepared >= 0 {
+			m.binding = make(withdrawal)
+		}
+		m.freeing.withdraw()
 		plan.Bindings[i] = e.bindingFor(m, j.group, len(members))
 		m.flight, m.reason = plan, nil
 		if m.told.Code != "" {
@@ -59,10 +65,12 @@ func (e *Engine) bind(j *job, members []placed) {
 		e.waking.changes.Arrived(m.pod)
 	}
 
-	// Setup can take minutes, in which the plan must not keep others waiting.
-	if first := slices.IndexFunc(plan.Bindings, func(b Binding) bool { return b.Setup != nil }); first >= 0 {
-		plan.slow = true
-		awaited := plan.Bindings[first]
+	// A setup can take minutes and an extender can hang. Neither may keep other jobs waiting.
+	if plan.slow = prepared >= 0 || slices.ContainsFunc(plan.Bindings, func(b Binding) bool { return b.Binder != nil }); !plan.slow {
+		e.window.add(len(members))
+	}
+	if prepared >= 0 {
+		awaited := plan.Bindings[prepared]
 		for _, m := range members {
 			if m.Setup != nil {
 				e.explain(m.member, preparing{node: m.Node.Name, setup: m.Setup})
@@ -70,14 +78,40 @@ func (e *Engine) bind(j *job, members []placed) {
 				e.explain(m.member, preparing{node: m.Node.Name, setup: awaited.Setup, sibling: awaited.Pod})
 			}
 		}
-	} else {
-		e.window.add(len(members))
 	}
 	e.writer.Bind(plan)
 }
 
+func spareOf(j *job, members []placed) map[model.GangID]int {
+	if !j.whole() {
+		return nil
+	}
+	spare := make(map[model.GangID]int, len(j.shares))
+	for _, m := range members {
+		spare[m.pod.Gang.ID]++
+	}
+	for _, share := range j.shares {
+		spare[share.ID] -= share.Need
+	}
+	return spare
+}
+
+// freeDevices takes from a waiting member of a gang the devices that a failed attempt,
+// or a leader that crashed, has left it. A gang that does not start holds nothing.
+func (e *Engine) freeDevices(m *member) {
+	if m == nil || m.flight != nil {
+		return
+	}
+	freeing := make(withdrawal)
+	if free := e.placer.FreeDevices(m.pod, freeing); free != nil {
+		m.freeing.withdraw()
+		m.freeing = freeing
+		e.writer.CleanUp(m.pod, free)
+	}
+}
+
 func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding {
-	binding := Binding{Pod: m.pod, Node: m.Node.Name, Setup: m.Setup}
+	binding := Binding{Pod: m.pod, Node: m.Node.Name, Setup: m.Setup, withdrawal: m.binding}
 	annotations := m.pod.Object.Annotations
 	if m.pod.Reservation != nil {
 		annotations = m.pod.Reservation.Object.Annotations
@@ -139,6 +173,11 @@ func (p preparing) String() string {
 func (c BindEnded) applyTo(e *Engine) {
 	if !c.Plan.slow {
 		e.window.add(-1)
+	}
+	if c.Err == nil && c.Plan.slow && c.Plan.whole {
+		// The minimum is being bound, so the members that are still preparing keep no other waiting.
+		c.Plan.whole = false
+		e.stale.gangs = append(e.stale.gangs, c.Plan.Bindings[0].Pod.Gang.ID)
 	}
 	m := e.pending[c.UID]
 	if c.Err == nil || m == nil || m.flight != c.Plan {

@@ -21,6 +21,7 @@ type choreKind uint8
 
 const (
 	tellReason choreKind = iota
+	freeDevices
 	keepReservation
 	collectReservation
 	keepPodGroup
@@ -40,6 +41,8 @@ func (e *Engine) doChores() {
 		switch uid := types.UID(due.id); due.kind {
 		case tellReason:
 			e.tell(e.pending[uid])
+		case freeDevices:
+			e.freeDevices(e.pending[uid])
 		case keepReservation:
 			e.keepReservation(e.members[uid])
 		case collectReservation:

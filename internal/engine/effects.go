@@ -35,8 +35,8 @@ type Writer interface {
 	SetQuotaStatus(report quota.Report)
 	DeleteReservation(reservation *model.Reservation)
 	RemoveAnnotation(pod *model.Pod, key string)
-	// CleanUp runs a plugin's own writes on behalf of a pod.
-	CleanUp(pod *model.Pod, run func(context.Context))
+	// CleanUp runs a plugin's own writes on behalf of a pod, until they succeed.
+	CleanUp(pod *model.Pod, run func(context.Context) error)
 	// Forget drops the status that is waiting for an object. It must follow each new
 	// version of the object, as the status is tried again until then.
 	Forget(uid types.UID)
@@ -48,7 +48,7 @@ type Writer interface {
 type Wait struct {
 	Code    model.ReasonCode
 	Message string
-	// NominatedNode is where room is being made for it, if anywhere.
+	// NominatedNode is where room is made, held or taken for it, if anywhere.
 	NominatedNode string
 }
 
@@ -71,19 +71,20 @@ type Event struct {
 	Message string
 }
 
-// Plan is bindings that stand or fall together: none may begin until the setup
-// of every one has succeeded.
+// Plan is the bindings of one job. None may begin until the setups of each gang's
+// minimum have succeeded, whichever members those are.
 type Plan struct {
 	Bindings []Binding
+	// Spare is how many of each gang's bindings are beyond its minimum.
+	Spare map[model.GangID]int
 	// PodGroups are those that the plan was made by. No binding may begin unless the
 	// server still has them as they are here.
 	PodGroups []*model.PodGroup
 
-	// whole is set if the members may not run without each other.
+	// whole is set while the members may not run without each other.
 	whole bool
-	// slow is set if it must wait for volumes or devices.
+	// slow is set if it must wait for volumes, devices or an extender.
 	slow bool
-	withdrawal
 }
 
 // Binding puts one pod on a node, or makes one Reservation available there.
@@ -96,9 +97,12 @@ type Binding struct {
 	// Setup and Binder are usually nil.
 	Setup  *placement.Setup
 	Binder placement.Binder
+
+	// The bindings of a plan with no setup are withdrawn together.
+	withdrawal
 }
 
-// ErrWithdrawn ends the bindings of a plan that was withdrawn before they began.
+// ErrWithdrawn ends a binding that was withdrawn before it began, and those that needed it.
 var ErrWithdrawn = errors.New("the plan was withdrawn")
 
 type withdrawal chan struct{}
@@ -108,6 +112,9 @@ type withdrawal chan struct{}
 func (w withdrawal) Withdrawn() <-chan struct{} { return w }
 
 func (w withdrawal) withdraw() {
+	if w == nil {
+		return
+	}
 	select {
 	case <-w:
 	default:

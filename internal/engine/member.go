@@ -30,6 +30,8 @@ type waiting struct {
 	job *job
 	// flight is the plan that is binding it. It then has a claim in the ledger.
 	flight *Plan
+	// binding calls off its part in that plan, and freeing the writes that free its devices.
+	binding, freeing withdrawal
 
 	// promise is the room that is kept for it. It then has a claim in the ledger too.
 	promise *promise

@@ -95,7 +95,7 @@ type holdNote struct {
 }
 
 func (n holdNote) String() string {
-	text := fmt.Sprintf("Room is being held for it on node %s as running pods end", n.node)
+	text := fmt.Sprintf("%s on node %s as running pods end", model.RoomHeld, n.node)
 	if n.start.IsZero() {
 		return text + "."
 	}

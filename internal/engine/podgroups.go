@@ -12,7 +12,7 @@ type podGroups struct {
 	members  map[model.GangID]memberCount
 }
 
-type memberCount struct{ all, ours int }
+type memberCount struct{ all, ours, waiting int }
 
 func newPodGroups() podGroups {
 	return podGroups{existing: sets.New[model.GangID](), members: map[model.GangID]memberCount{}}
@@ -47,6 +47,9 @@ func (e *Engine) countGangMember(pod *model.Pod, delta int) {
 	}
 	count := e.podGroups.members[pod.Gang.ID]
 	count.all += delta
+	if pod.Pending() {
+		count.waiting += delta
+	}
 	if e.owns(pod) {
 		count.ours += delta
 	}

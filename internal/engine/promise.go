@@ -61,7 +61,7 @@ func (e *Engine) breakPromise(p *promise) {
 
 // adoptNomination takes over what an earlier leader has promised a pod.
 func (e *Engine) adoptNomination(m *member) {
-	node := m.pod.Object.Status.NominatedNodeName
+	node := model.Nomination(m.pod.Object)
 	if m.attempts > 0 || m.reason != nil || !e.owns(m.pod) || node == e.nominatedNode(m) {
 		return
 	}

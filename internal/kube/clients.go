@@ -11,13 +11,11 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// Clients share one connection. All but Events share one rate limit.
+// Clients share one connection and one rate limit, but see [ForReports].
 type Clients struct {
 	Builtin kubernetes.Interface
 	// JSON reaches custom resources and discovery, by absolute path.
 	JSON rest.Interface
-	// Events has a rate limit of its own, so that events never delay a bind.
-	Events kubernetes.Interface
 
 	catalog *catalog
 }
@@ -30,11 +28,11 @@ func NewClients(config *rest.Config) (clients Clients, err error) {
 	if err != nil {
 		return clients, err
 	}
-	if clients.Events, err = kubernetes.NewForConfigAndClient(config, connection); err != nil {
-		return clients, err
-	}
 	if config.QPS > 0 {
-		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)
+		config.RateLimiter = rateLimits{
+			RateLimiter: flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst),
+			reports:     flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst),
+		}
 	}
 	if clients.Builtin, err = kubernetes.NewForConfigAndClient(config, connection); err != nil {
 		return clients, err
@@ -42,6 +40,26 @@ func NewClients(config *rest.Config) (clients Clients, err error) {
 	clients.JSON, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), connection)
 	clients.catalog = newCatalog(clients.JSON, clock.RealClock{})
 	return clients, err
+}
+
+type reportsKey struct{}
+
+// ForReports returns a context under which [Clients] draw on a second rate limit, of
+// the same size. It is for statuses and events, so that they never delay a bind.
+func ForReports(ctx context.Context) context.Context {
+	return context.WithValue(ctx, reportsKey{}, true)
+}
+
+type rateLimits struct {
+	flowcontrol.RateLimiter
+	reports flowcontrol.RateLimiter
+}
+
+func (l rateLimits) Wait(ctx context.Context) error {
+	if ctx.Value(reportsKey{}) != nil {
+		return l.reports.Wait(ctx)
+	}
+	return l.RateLimiter.Wait(ctx)
 }
 
 type permitKey struct{}

@@ -7,13 +7,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/dynamic-resource-allocation/deviceclass/extendedresourcecache"
 	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/features"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
 	"k8s.io/kubernetes/pkg/scheduler/util/assumecache"
+	"k8s.io/utils/keymutex"
 )
+
+// claimLocks bounds how many claims are written at once.
+const claimLocks = 256
 
 // devices is the state of dynamic resource allocation, which all profiles share.
 type devices struct {
@@ -22,6 +27,11 @@ type devices struct {
 	slices  *tracker.Tracker
 	// classes maps extended resources to device classes. [Placer.Notify] feeds it.
 	classes *extendedresourcecache.ExtendedResourceCache
+	// copies holds the claims of the pod that is being decided, by the names that its plugins ask for.
+	copies map[string]*resourcev1.ResourceClaim
+
+	client  kubernetes.Interface
+	writing keymutex.KeyMutex
 }
 
 func newDevices(ctx context.Context, config Config) (*devices, error) {
@@ -45,6 +55,9 @@ func newDevices(ctx context.Context, config Config) (*devices, error) {
 		manager: manager,
 		claims:  claims,
 		slices:  slices,
+		copies:  map[string]*resourcev1.ResourceClaim{},
+		client:  config.Client,
+		writing: keymutex.NewHashed(claimLocks),
 		classes: manager.DeviceClassResolver().(*extendedresourcecache.ExtendedResourceCache),
 	}, nil
 }

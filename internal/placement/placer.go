@@ -31,7 +31,7 @@ import (
 type Config struct {
 	Upstream *schedulerconfig.KubeSchedulerConfiguration
 	Settings model.Settings
-	// Client is used only by [Setup] and [Refusal.Cleanup], never by a decision.
+	// Client is used only by [Setup], [Refusal.Cleanup] and [Placer.FreeDevices], never by a decision.
 	Client kubernetes.Interface
 	// Informers must not have been started.
 	Informers informers.SharedInformerFactory
@@ -141,6 +141,7 @@ type decision struct {
 	fit      *fit
 	demand   load.Demand
 	hardware hardware
+	claims   []podClaim
 }
 
 // Choose returns the best node, or a *[Refusal] or [model.Failure]. It does not

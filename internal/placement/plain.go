@@ -18,14 +18,14 @@ import (
 func (d *decision) choosePlain(ctx context.Context) (Choice, model.Reason) {
 	d.mirror.showAll()
 	defer d.revealOffers()()
-	state := d.Trial.newState()
+	state := framework.NewCycleState()
 
 	refusal, err := d.findPlain(ctx, state)
 	if err != nil {
 		return Choice{}, model.Failure{Err: err}
 	}
 	if len(d.ballot.slots) == 0 {
-		if refusal.Topics&Devices != 0 {
+		if refusal.Topics&Devices != 0 && !d.sharesAllocation() {
 			refusal.Cleanup = d.cleanupFor(state)
 		}
 		return Choice{}, d.finishRefusal(refusal)
@@ -47,7 +47,7 @@ func (d *decision) choosePlain(ctx context.Context) (Choice, model.Reason) {
 func (d *decision) findPlain(ctx context.Context, state *framework.CycleState) (*Refusal, error) {
 	d.mirror.inOrder()
 	refusal := d.newRefusal()
-	narrowed, status, narrowers := d.profile.framework.RunPreFilterPlugins(ctx, state, d.Subject.object)
+	narrowed, status, narrowers := d.profile.framework.RunPreFilterPlugins(ctx, state, d.copyClaims())
 	if status.IsRejected() {
 		refusal.verdict = status.Message()
 		refusal.Topics |= topicsOf(status.Plugin())

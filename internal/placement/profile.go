@@ -51,11 +51,11 @@ func (p *Placer) newProfiles(ctx context.Context, config Config) (map[string]*pr
 		built := map[string]fwk.Plugin{}
 		f, err := frameworkruntime.NewFramework(ctx, recordingRegistry(built), upstream,
 			frameworkruntime.WithComponentConfigVersion(config.Upstream.APIVersion),
-			frameworkruntime.WithClientSet(config.Client),
+			frameworkruntime.WithClientSet(volumeSharing{config.Client}),
 			frameworkruntime.WithEventRecorder(config.Recorder),
 			frameworkruntime.WithInformerFactory(config.Informers),
 			frameworkruntime.WithSnapshotSharedLister(lister{mirror: p.mirror}),
-			frameworkruntime.WithSharedDRAManager(p.devices.manager),
+			frameworkruntime.WithSharedDRAManager(pluginDevices{p.devices.manager, p.devices.copies}),
 			frameworkruntime.WithSharedCSIManager(nodevolumelimits.NewCSIManager(config.Informers.Storage().V1().CSINodes().Lister())),
 			frameworkruntime.WithParallelism(int(config.Upstream.Parallelism)),
 		)

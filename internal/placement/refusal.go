@@ -15,7 +15,7 @@ type Refusal struct {
 	// Topics are the kinds of change that could lift it.
 	Topics Topics
 	// Cleanup, if set, writes to the API server to clear the way for a later attempt.
-	Cleanup func(context.Context)
+	Cleanup func(context.Context) error
 	// NoReservation, if set, accounts for the Reservations of a pod that must use one.
 	NoReservation string
 

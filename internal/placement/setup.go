@@ -7,40 +7,40 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
 // Trial lets the members of one job share a device claim that is not allocated yet.
-type Trial struct{ shared *framework.CycleState }
+type Trial struct{ allocating sets.Set[types.UID] }
 
 // NewTrial starts a trial.
-func NewTrial() *Trial { return &Trial{shared: framework.NewCycleState()} }
-
-func (t *Trial) newState() *framework.CycleState {
-	state := framework.NewCycleState()
-	if t != nil {
-		state.SetPodGroupSchedulingCycle(t.shared)
-	}
-	return state
-}
+func NewTrial() *Trial { return &Trial{allocating: sets.New[types.UID]()} }
 
 // Setup is the volumes and devices that were set aside, in memory, for a pod.
 type Setup struct {
 	plugins framework.Framework
 	state   *framework.CycleState
 	pod     *corev1.Pod
+	devices *devices
+	claims  []podClaim
 }
 
 // reserve returns nil if the pod needs nothing done before it is bound.
 func (d *decision) reserve(ctx context.Context, state *framework.CycleState, nodeName string) (*Setup, error) {
 	placed := *d.Subject.object
 	placed.Spec.NodeName = nodeName
-	setup := &Setup{plugins: d.profile.framework, state: state, pod: &placed}
+	setup := &Setup{plugins: d.profile.framework, state: state, pod: &placed, devices: d.devices, claims: d.claims}
+	if err := d.joinAllocations(); err != nil {
+		return nil, err
+	}
 
 	status := setup.plugins.RunReservePluginsReserve(ctx, state, setup.pod, nodeName)
 	if status.IsSuccess() {
+		d.noteAllocations()
 		status = setup.plugins.RunPreBindPreFlights(ctx, state, setup.pod, nodeName)
 	}
 	switch {
@@ -59,19 +59,29 @@ func (d *decision) reserve(ctx context.Context, state *framework.CycleState, nod
 func (s *Setup) Cancel(ctx context.Context) {
 	ended, end := context.WithCancel(klog.NewContext(ctx, logr.Discard()))
 	end()
-	s.Undo(ended)
+	s.plugins.RunReservePluginsUnreserve(ended, s.state, s.pod, s.pod.Spec.NodeName)
 }
 
 // Run binds the volumes and allocates the devices, and waits until they are
 // ready, which can take minutes. It may be called from any goroutine.
 func (s *Setup) Run(ctx context.Context) error {
-	s.state.SetPodGroupSchedulingCycle(nil)
+	for _, claim := range s.claims {
+		if err := s.devices.reserve(ctx, claim, s.pod); err != nil {
+			return fmt.Errorf("reserving resource claim %q: %w", claim.copy.Name, err)
+		}
+	}
 	return s.plugins.RunPreBindPlugins(ctx, s.state, s.pod.DeepCopy(), s.pod.Spec.NodeName).AsError()
 }
 
-// Undo gives back what it can, for a pod that will not be bound after all.
+// Undo gives back what it can, for a pod that will not be bound after all. That
+// includes the devices of the claims that no other pod uses.
 func (s *Setup) Undo(ctx context.Context) {
 	s.plugins.RunReservePluginsUnreserve(ctx, s.state, s.pod, s.pod.Spec.NodeName)
+	for _, claim := range s.claims {
+		if err := s.devices.release(ctx, claim.copy, s.pod, nil); err != nil {
+			klog.FromContext(ctx).Error(err, "Could not give back the devices of a pod that was not bound", "pod", klog.KObj(s.pod))
+		}
+	}
 }
 
 // String names what the pod waits for.
@@ -96,12 +106,13 @@ func (s *Setup) String() string {
 
 // cleanupFor returns the call that frees a device claim which is allocated
 // where the pod cannot go.
-func (d *decision) cleanupFor(state *framework.CycleState) func(context.Context) {
+func (d *decision) cleanupFor(state *framework.CycleState) func(context.Context) error {
 	plugins, pod := d.profile.framework, d.Subject.object
-	state.SetPodGroupSchedulingCycle(nil)
-	return func(ctx context.Context) {
+	return func(ctx context.Context) error {
 		if _, status := plugins.RunPostFilterPlugins(ctx, state, pod, framework.NewDefaultNodeToStatus()); !status.IsSuccess() && !status.IsRejected() {
 			klog.FromContext(ctx).Error(status.AsError(), "Could not free a resource claim", "pod", klog.KObj(pod))
 		}
+		// The state is of no use for another try. The pod's next attempt makes a new one.
+		return nil
 	}
 }

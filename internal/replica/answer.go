@@ -16,9 +16,16 @@ import (
 // AnswerPlan makes a plan's bindings, but for those on which fail, which may be
 // nil, returns an error. It takes volumes and devices to be ready at once.
 func (r *Replica) AnswerPlan(plan *engine.Plan, fail func(engine.Binding) error) {
+	lost, hopeless := map[model.GangID]int{}, false
+	for _, binding := range plan.Bindings {
+		if id := binding.Pod.Gang.ID; isClosed(binding.Withdrawn()) {
+			lost[id]++
+			hopeless = hopeless || lost[id] > plan.Spare[id]
+		}
+	}
 	for _, binding := range plan.Bindings {
 		var err error
-		if isClosed(plan.Withdrawn()) {
+		if hopeless || isClosed(binding.Withdrawn()) {
 			err = engine.ErrWithdrawn
 		} else if fail != nil {
 			err = fail(binding)

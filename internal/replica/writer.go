@@ -119,7 +119,8 @@ func (w writer) RemoveAnnotation(pod *model.Pod, key string) {
 	update(w.Replica, pod.Ref, "", nil, func(pod *corev1.Pod) { annotate(pod, nil, key) })
 }
 
-func (w writer) CleanUp(_ *model.Pod, run func(context.Context)) { run(w.ctx) }
+// CleanUp cannot succeed at another try: the plugins' client has no objects.
+func (w writer) CleanUp(_ *model.Pod, run func(context.Context) error) { _ = run(w.ctx) }
 
 func (writer) Forget(types.UID) {}
 

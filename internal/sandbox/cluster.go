@@ -92,7 +92,7 @@ func stateOf(pod *v1.Pod) podState {
 		return podUnsettled
 	case pod.Status.Phase == v1.PodRunning:
 		return podRunning
-	case pod.Spec.NodeName == "" && pod.Status.NominatedNodeName == "" && refusal(pod) != nil: // The API server sets this for gated pods.
+	case pod.Spec.NodeName == "" && model.Nomination(pod) == "" && refusal(pod) != nil: // The API server sets this for gated pods.
 		return podWaiting
 	default:
 		return podUnsettled
@@ -114,7 +114,7 @@ func whyNotRunning(pod *v1.Pod) string {
 		return "being deleted"
 	case pod.Spec.NodeName != "":
 		return fmt.Sprintf("bound to node %q, but not started", pod.Spec.NodeName)
-	case pod.Status.NominatedNodeName != "":
+	case model.Nomination(pod) != "":
 		return fmt.Sprintf("nominated for node %q, but not bound", pod.Status.NominatedNodeName)
 	case condition != nil:
 		return cmp.Or(condition.Message, condition.Reason)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -54,11 +55,14 @@ func (w *Writer) settle(ctx context.Context, t target, err error) error {
 	klog.FromContext(ctx).V(2).Info("A bind did not succeed; checking its outcome", "object", b.Pod.Ref, "node", b.Node, "err", err)
 
 	var inDoubtUntil time.Time
-	conflicts := 0
-	for delay := firstDelay; ; delay = min(2*delay, longestDelay) {
+	noteDoubt := func() {
 		if outcomeUnknown(err) {
 			inDoubtUntil = w.clock.Now().Add(requestTimeout)
 		}
+	}
+	noteDoubt()
+	conflicts := 0
+	for delay := firstDelay; ; delay = min(2*delay, longestDelay) {
 		// A Reservation is bound over one version of it, and locate reads the next.
 		outdated := apierrors.IsConflict(err) && b.Pod.Reservation != nil && conflicts < maxConflicts
 		if outdated {
@@ -80,9 +84,14 @@ func (w *Writer) settle(ctx context.Context, t target, err error) error {
 		if !w.pause(ctx, delay) {
 			return context.Cause(ctx)
 		}
+		// Each request to an extender that does not answer would renew the doubt, for ever.
+		if errors.As(err, new(extenderRefusal)) {
+			continue
+		}
 		if err = t.bind(ctx); err == nil {
 			return nil
 		}
+		noteDoubt()
 	}
 }
 
@@ -90,10 +99,10 @@ func (w *Writer) settle(ctx context.Context, t target, err error) error {
 func outcomeUnknown(err error) bool {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
-		// An extender that has answered in words has answered.
-		var refusal extenderRefusal
-		var transport *url.Error
-		return !errors.As(err, &refusal) || errors.As(err, &transport)
+		// An extender has not bound the pod if it has answered so, or was never reached.
+		var connection *net.OpError
+		unreached := errors.As(err, &connection) && connection.Op == "dial"
+		return !errors.As(err, new(extenderRefusal)) || errors.As(err, new(*url.Error)) && !unreached
 	}
 	code := status.Status().Code
 	return apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || code == http.StatusBadGateway

@@ -3,13 +3,17 @@ package writer
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -147,7 +151,7 @@ func TestNothingIsWrittenWithoutThePermit(t *testing.T) {
 			}
 			return nil
 		})
-		f := startUnder(ctx, t, scripted(script{{status: http.StatusCreated}}, script{podOn("web", "")}))
+		f := startUnder(ctx, t, -1, scripted(script{{status: http.StatusCreated}}, script{podOn("web", "")}))
 		f.bindTo("a", newPod("web"))
 		f.SetWaiting(newPod("other"), engine.Wait{}, nil)
 		<-time.After(time.Minute)
@@ -158,5 +162,66 @@ func TestNothingIsWrittenWithoutThePermit(t *testing.T) {
 		}
 		leading.Store(true)
 		wantEnd(t, <-f.ended, "")
+	})
+}
+
+type binderFunc func() error
+
+func (b binderFunc) Bind(*corev1.Binding) error { return b() }
+func (binderFunc) IsIgnorable() bool            { return false }
+
+func TestBindByAnExtenderAlwaysEnds(t *testing.T) {
+	lost, unbound := &url.Error{Err: io.EOF}, podOn("web", "")
+	for name, test := range map[string]struct {
+		err             error
+		reads           script
+		failure         string
+		outlastsRequest bool
+	}{
+		"refused":          {err: errors.New("no card"), reads: script{unbound}, failure: "no card"},
+		"unreachable":      {err: &url.Error{Err: &net.OpError{Op: "dial", Err: errors.New("refused")}}, reads: script{unbound}, failure: "refused"},
+		"never answered":   {err: lost, reads: script{unbound}, failure: "EOF", outlastsRequest: true},
+		"carried out late": {err: lost, reads: script{unbound, unbound, podOn("web", "a")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f, began, calls := start(t, scripted(nil, test.reads)), time.Now(), 0
+				f.Bind(&engine.Plan{Bindings: []engine.Binding{{Pod: newPod("web"), Node: "a", Binder: binderFunc(func() error { calls++; return test.err })}}})
+				wantEnd(t, <-f.ended, test.failure)
+				if took := time.Since(began); calls != 1 || (took >= requestTimeout) != test.outlastsRequest {
+					t.Errorf("the bind ended after %d calls and %s of fake time", calls, took)
+				}
+			})
+		})
+	}
+}
+
+func TestExtenderThatHangsStopsNoOtherBind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, answer := start(t, always(http.StatusCreated)), make(chan error)
+		for range bindWorkers {
+			f.Bind(&engine.Plan{Bindings: []engine.Binding{{Pod: newPod("stuck"), Node: "a", Binder: binderFunc(func() error { return <-answer })}}})
+		}
+		f.bindTo("a", newPod("web"))
+		wantEnd(t, <-f.ended, "")
+		close(answer)
+		for range bindWorkers {
+			<-f.ended
+		}
+	})
+}
+
+func TestStatusesUseNoneOfTheRateOfBinds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := startUnder(t.Context(), t, 1, always(http.StatusOK))
+		for i := range 100 {
+			f.SetWaiting(newPod(fmt.Sprint("waiting-", i)), engine.Wait{}, nil)
+		}
+		synctest.Wait()
+		began := time.Now()
+		f.bindTo("a", newPod("web"))
+		if wantEnd(t, <-f.ended, ""); time.Since(began) > 0 {
+			t.Errorf("the bind waited for %s of fake time", time.Since(began))
+		}
 	})
 }

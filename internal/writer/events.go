@@ -66,7 +66,7 @@ func (w *Writer) serveEvents(ctx context.Context, flush <-chan struct{}) {
 
 func (w *Writer) sendEvent(ctx context.Context, e *event) {
 	object := e.object()
-	err := w.clients.Events.CoreV1().RESTClient().Post().Timeout(requestTimeout).
+	err := w.clients.Builtin.CoreV1().RESTClient().Post().Timeout(requestTimeout).
 		Namespace(object.Namespace).Resource("events").Body(object).Do(ctx).Error()
 	if err != nil && ctx.Err() == nil {
 		klog.FromContext(ctx).V(1).Info("Could not record an event", "object", e.about, "reason", e.Reason, "err", err)

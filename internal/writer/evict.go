@@ -52,7 +52,7 @@ func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine
 
 	run := evictionRun{writer: w, Eviction: eviction, left: map[types.UID]bool{}}
 	if len(eviction.Victims) > 1 {
-		run.each(ctx, reclaimed, func(pod *model.Pod) error { return w.requestEviction(ctx, pod, []string{metav1.DryRunAll}) })
+		run.each(ctx, reclaimed, func(pod *model.Pod) error { return w.tryEviction(ctx, pod) })
 	}
 	for delay := firstEvictionRetry; !w.calledOff(eviction.Withdrawn()); delay *= 2 {
 		run.each(ctx, reclaimed, func(pod *model.Pod) error { return run.reclaim(ctx, pod) })

@@ -30,7 +30,7 @@ func stepOf(c call) string {
 		return "review"
 	case pod == "":
 		return "discover"
-	case subresource == "eviction" && strings.Contains(c.body, `"dryRun":["All"]`):
+	case subresource == "eviction" && strings.Contains(c.query, "dryRun=All"):
 		return "try " + pod
 	case subresource == "eviction":
 		return "evict " + pod
@@ -78,6 +78,7 @@ func TestEvictionCostsAsFewPodsAsItCan(t *testing.T) {
 	var (
 		budget, missing = reply{status: http.StatusTooManyRequests}, reply{status: http.StatusNotFound}
 		terminating     = reply{http.StatusOK, `{"metadata": {"uid": "p", "deletionTimestamp": "2000-01-01T00:00:00Z"}}`}
+		noDryRun        = reply{http.StatusBadRequest, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 400, "message": "admission webhook \"w\" does not support dry run"}`}
 		all             = []string{"try r", "evict r", "mark r", "mark p", "delete p"}
 	)
 	for name, test := range map[string]struct {
@@ -88,6 +89,7 @@ func TestEvictionCostsAsFewPodsAsItCan(t *testing.T) {
 	}{
 		"all go":                     {steps: all},
 		"a budget refuses the try":   {map[string]reply{"try r": budget}, all[:1], []types.UID{"r", "p"}, "r"},
+		"a webhook allows no try":    {replies: map[string]reply{"try r": noDryRun}, steps: all},
 		"a budget refuses later":     {map[string]reply{"evict r": budget}, all[:2], []types.UID{"r", "p"}, "r"},
 		"a deletion is refused":      {map[string]reply{"delete p": {status: http.StatusForbidden}}, all, []types.UID{"p"}, "p"},
 		"a deletion's reply is lost": {replies: map[string]reply{"delete p": {}, "read p": terminating}, steps: all},

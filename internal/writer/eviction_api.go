@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +27,16 @@ type evictionBan struct {
 	since map[string]time.Time
 }
 
+// tryEviction is a dry run. It passes where the server allows none, as when a webhook
+// has side effects, since that says nothing of the eviction itself.
+func (w *Writer) tryEviction(ctx context.Context, pod *model.Pod) error {
+	err := w.requestEviction(ctx, pod, []string{metav1.DryRunAll})
+	if apierrors.IsBadRequest(err) && strings.Contains(err.Error(), "does not support dry run") {
+		return nil
+	}
+	return err
+}
+
 // requestEviction does not retry: the server asks for that whenever a budget refuses.
 func (w *Writer) requestEviction(ctx context.Context, pod *model.Pod, dryRun []string) error {
 	if w.evictionBan.covers(pod.Namespace, w.clock.Now()) {
@@ -37,7 +48,12 @@ func (w *Writer) requestEviction(ctx context.Context, pod *model.Pod, dryRun []s
 	if err != nil {
 		return err
 	}
-	err = w.onPod(http.MethodPost, pod).SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
+	request := w.onPod(http.MethodPost, pod).SubResource("eviction").MaxRetries(0).Body(eviction)
+	for _, stage := range dryRun {
+		// Admission reads only the query. Without it, a webhook would act as on a real eviction.
+		request.Param("dryRun", stage)
+	}
+	err = request.Do(ctx).Error()
 	if !apierrors.IsForbidden(err) || !w.lacksEvictionRight(ctx, pod.Namespace) {
 		return err
 	}

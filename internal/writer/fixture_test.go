@@ -29,7 +29,7 @@ type reply struct {
 	body   string
 }
 
-type call struct{ method, path, body string }
+type call struct{ method, path, query, body string }
 
 // fixture is a started writer and its server, which is in memory so that tests
 // can run on a fake clock. The server accepts and forgets events.
@@ -45,14 +45,14 @@ type fixture struct {
 
 func start(t *testing.T, answer func(call) reply) *fixture {
 	t.Helper()
-	return startUnder(t.Context(), t, answer)
+	return startUnder(t.Context(), t, -1, answer)
 }
 
-func startUnder(ctx context.Context, t *testing.T, answer func(call) reply) *fixture {
+func startUnder(ctx context.Context, t *testing.T, qps float32, answer func(call) reply) *fixture {
 	t.Helper()
 	f := &fixture{answer: answer, ended: make(chan engine.BindEnded, 8), evicted: make(chan engine.EvictionEnded, 8)}
 	clients, err := kube.NewClients(&rest.Config{
-		Host: "in-memory", Transport: f, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
+		Host: "in-memory", Transport: f, QPS: qps, Burst: 1, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -77,7 +77,7 @@ func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	if strings.HasSuffix(r.URL.Path, "/events") {
 		return w.Result(), nil
 	}
-	c := call{method: r.Method, path: r.URL.Path}
+	c := call{method: r.Method, path: r.URL.Path, query: r.URL.RawQuery}
 	if r.Body != nil {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/berth/berth/internal/engine"
 )
@@ -35,13 +36,17 @@ func (w *Writer) Bind(plan *engine.Plan) {
 		return
 	}
 	for i := range plan.Bindings {
-		w.binds.Add(&bindTask{run: run, target: w.targetOf(&plan.Bindings[i])})
+		queue := w.binds
+		if plan.Bindings[i].Binder != nil {
+			queue = w.extenderBinds
+		}
+		queue.Add(&bindTask{run: run, target: w.targetOf(&plan.Bindings[i])})
 	}
 }
 
 func (w *Writer) begins(ctx context.Context, run *planRun) bool {
 	run.decide.Do(func() {
-		if run.refusal = w.confirmPodGroups(ctx, run.PodGroups); w.calledOff(run.Withdrawn()) {
+		if run.refusal = w.confirmPodGroups(ctx, run.PodGroups); w.calledOff(run.Bindings[0].Withdrawn()) {
 			run.refusal = engine.ErrWithdrawn
 		}
 	})
@@ -58,21 +63,21 @@ func (w *Writer) calledOff(withdrawn <-chan struct{}) bool {
 	return true
 }
 
-func (w *Writer) serveBinds(ctx context.Context) {
+func (w *Writer) serveBinds(ctx context.Context, queue workqueue.TypedInterface[*bindTask]) {
 	for {
-		task, closed := w.binds.Get()
+		task, closed := queue.Get()
 		if closed {
 			return
 		}
 		switch {
 		case task.target == nil:
-			w.detached.Go(func() { w.prepareAndBind(ctx, task.run) })
+			w.detached.Go(func() { w.prepareAndBind(ctx, task.run.Plan) })
 		case w.begins(ctx, task.run):
 			w.bind(ctx, task.run.Plan, task.target)
 		default:
 			w.finish(ctx, task.run.Plan, task.target.binding(), task.run.refusal)
 		}
-		w.binds.Done(task)
+		queue.Done(task)
 	}
 }
 
@@ -83,63 +88,78 @@ func needsPatch(b *engine.Binding) bool {
 	return len(b.Unannotate) > 0 || len(b.Annotate) > 0 && (b.Binder != nil || b.Pod.Reservation != nil)
 }
 
-// prepareAndBind binds no member until all are ready. That can take minutes, so it
-// does not occupy a worker.
-func (w *Writer) prepareAndBind(ctx context.Context, run *planRun) {
-	targets := make([]target, len(run.Bindings))
-	for i := range targets {
-		targets[i] = w.targetOf(&run.Bindings[i])
-	}
-	err := w.confirmPodGroups(ctx, run.PodGroups)
-	if err == nil {
-		err = w.prepare(ctx, run.Plan, targets)
-	}
-	if w.calledOff(run.Withdrawn()) {
-		err = engine.ErrWithdrawn
-	}
-	inParallel(len(targets), func(i int) {
-		if err != nil {
-			w.finish(ctx, run.Plan, targets[i].binding(), err)
-		} else {
-			w.bind(ctx, run.Plan, targets[i])
+// prepareAndBind binds no member until each gang's minimum is ready, and the rest as they
+// become ready. That can take minutes, so it does not occupy a worker.
+func (w *Writer) prepareAndBind(ctx context.Context, plan *engine.Plan) {
+	preparing, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	if err := w.confirmPodGroups(ctx, plan.PodGroups); err != nil {
+		if w.calledOff(plan.Bindings[0].Withdrawn()) {
+			err = engine.ErrWithdrawn
 		}
-	})
+		abandon(err)
+	}
+	q := newQuorum(plan, abandon, func(b *engine.Binding) bool { return w.calledOff(b.Withdrawn()) })
+	requests := make(limit, bindWorkers)
+
+	// All at once: a provisioner sees a volume only when its member's setup has begun.
+	var members sync.WaitGroup
+	for i := range plan.Bindings {
+		members.Go(func() {
+			t := w.targetOf(&plan.Bindings[i])
+			err := w.prepare(preparing, t, q, requests)
+			requests.do(func() {
+				if err != nil {
+					w.finish(ctx, plan, t.binding(), err)
+				} else {
+					w.bind(ctx, plan, t)
+				}
+			})
+		})
+	}
+	members.Wait()
 }
 
-// prepare ends at the first failure, and returns it.
-func (w *Writer) prepare(ctx context.Context, plan *engine.Plan, targets []target) error {
+// prepare returns nil once the member is to be bound.
+func (w *Writer) prepare(ctx context.Context, t target, q *quorum, requests limit) error {
+	b := t.binding()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	go func() {
 		select {
-		case <-plan.Withdrawn():
+		case <-b.Withdrawn():
 		case <-w.stopping:
 		case <-ctx.Done():
 		}
 		fail(engine.ErrWithdrawn)
 	}()
 
-	// All at once: a provisioner sees a volume only when its member's setup has begun.
-	var setups sync.WaitGroup
-	for _, b := range plan.Bindings {
-		if b.Setup != nil {
-			setups.Go(func() {
-				if err := b.Setup.Run(ctx); err != nil {
-					fail(fmt.Errorf("preparing %s for pod %s: %w", b.Setup, b.Pod.Ref, err))
-				}
-			})
+	if b.Setup != nil && ctx.Err() == nil {
+		if err := b.Setup.Run(ctx); err != nil {
+			fail(fmt.Errorf("preparing %s for pod %s: %w", b.Setup, b.Pod.Ref, err))
 		}
 	}
-	setups.Wait()
-
-	inParallel(len(targets), func(i int) {
-		if b := targets[i].binding(); needsPatch(b) && ctx.Err() == nil {
-			if err := targets[i].annotate(ctx); err != nil {
+	if needsPatch(b) && ctx.Err() == nil {
+		requests.do(func() {
+			if err := t.annotate(ctx); err != nil {
 				fail(fmt.Errorf("annotating %s: %w", b.Pod.Ref, err))
 			}
-		}
-	})
-	return context.Cause(ctx)
+		})
+	}
+	if err := context.Cause(ctx); err != nil {
+		q.lose(b, err)
+		return err
+	}
+	return q.await(ctx, b)
+}
+
+// limit lets as many calls run at once as it has room for.
+type limit chan struct{}
+
+func (l limit) do(call func()) {
+	l <- struct{}{}
+	defer func() { <-l }()
+	call()
 }
 
 // inParallel does every piece, even after ctx has ended, since each must be answered.

@@ -133,11 +133,8 @@ func (w *Writer) RemoveAnnotation(pod *model.Pod, key string) {
 }
 
 // CleanUp implements [engine.Writer].
-func (w *Writer) CleanUp(pod *model.Pod, run func(context.Context)) {
-	w.statuses.addErrand(pod.Ref, func(ctx context.Context) error {
-		run(ctx)
-		return nil
-	})
+func (w *Writer) CleanUp(pod *model.Pod, run func(context.Context) error) {
+	w.statuses.addErrand(pod.Ref, run)
 }
 
 // Forget implements [engine.Writer].

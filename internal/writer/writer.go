@@ -2,8 +2,9 @@
 // engine.
 //
 // Binds, statuses and events each have their own workers, and binds by far the
-// most, so that they go first and the others still move. A status is written only
-// over the version that it was made for, so it can never undo a bind.
+// most. Statuses and events have their own rate limit too, so they never delay a
+// bind. A status is written only over the version that it was made for, so it can
+// never undo one either.
 package writer
 
 import (
@@ -39,7 +40,9 @@ type Writer struct {
 	inbox   Inbox
 	clock   clock.Clock
 
-	binds     workqueue.TypedInterface[*bindTask]
+	// extenderBinds is apart from binds, so that an extender that hangs stops only its own pods.
+	binds, extenderBinds workqueue.TypedInterface[*bindTask]
+
 	evictions workqueue.TypedInterface[*engine.Eviction]
 	statuses  *statuses
 	events    chan *event
@@ -56,13 +59,14 @@ type Writer struct {
 // nothing until it is started.
 func New(clients kube.Clients, inbox Inbox, clock clock.Clock) *Writer {
 	return &Writer{
-		clients:   clients,
-		inbox:     inbox,
-		clock:     clock,
-		binds:     workqueue.NewTyped[*bindTask](),
-		evictions: workqueue.NewTyped[*engine.Eviction](),
-		statuses:  newStatuses(),
-		events:    make(chan *event, maxQueuedEvents),
+		clients:       clients,
+		inbox:         inbox,
+		clock:         clock,
+		binds:         workqueue.NewTyped[*bindTask](),
+		extenderBinds: workqueue.NewTyped[*bindTask](),
+		evictions:     workqueue.NewTyped[*engine.Eviction](),
+		statuses:      newStatuses(),
+		events:        make(chan *event, maxQueuedEvents),
 
 		evictionBan: evictionBan{since: map[string]time.Time{}},
 		stopping:    make(chan struct{}),
@@ -79,16 +83,17 @@ func (w *Writer) Start(ctx context.Context) (stop func()) {
 	flush := make(chan struct{})
 	var binders, others sync.WaitGroup
 	for range bindWorkers {
-		binders.Go(func() { w.serveBinds(ctx) })
+		binders.Go(func() { w.serveBinds(ctx, w.binds) })
+		binders.Go(func() { w.serveBinds(ctx, w.extenderBinds) })
 	}
 	for range evictionWorkers {
 		binders.Go(func() { w.serveEvictions(ctx) })
 	}
 	for range statusWorkers {
-		others.Go(func() { w.statuses.serve(ctx) })
+		others.Go(func() { w.statuses.serve(kube.ForReports(ctx)) })
 	}
 	for range eventWorkers {
-		others.Go(func() { w.serveEvents(ctx, flush) })
+		others.Go(func() { w.serveEvents(kube.ForReports(ctx), flush) })
 	}
 
 	return func() {
@@ -106,6 +111,7 @@ func (w *Writer) Start(ctx context.Context) (stop func()) {
 		close(w.stopping)
 		w.statuses.stop()
 		w.binds.ShutDown()
+		w.extenderBinds.ShutDown()
 		w.evictions.ShutDown()
 		binders.Wait()
 		w.detached.Wait()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+	"github.com/berth/berth/internal/model"
 )
 
 // FalseStatus finds a status that the other objects contradict. Statuses follow with
@@ -32,7 +33,7 @@ func (c *Cluster) podStatuses() error {
 			return fmt.Errorf("pod %s waits without a reason", pod.Name)
 		case pod.Status.Conditions[refused].Reason == corev1.PodReasonSchedulerError:
 			return fmt.Errorf("pod %s still tells of an error: %s", pod.Name, pod.Status.Conditions[refused].Message)
-		case pod.Status.NominatedNodeName != "":
+		case model.Nomination(pod) != "":
 			return fmt.Errorf("pod %s is still nominated for %s", pod.Name, pod.Status.NominatedNodeName)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth/berth/api/keys"
 )
 
 func TestGangsWithVolumesAndDevices(t *testing.T) {
@@ -42,6 +44,19 @@ func TestGangsWithVolumesAndDevices(t *testing.T) {
 			c.create(newPod(fmt.Sprint("worker-", i), "0").inGang("train", members).volume("data"))
 		}
 		c.startBerth()
+		c.requireFirstTry()
+	})
+
+	s.run(t, "so does one whose shared volume has to be provisioned", func(_ *testing.T, c *cluster) {
+		c.startControllers()
+		c.addNode("a", "8")
+		c.addDelayedClaim("scratch", "example.com/absent")
+		for i := range members {
+			c.create(newPod(fmt.Sprint("worker-", i), "0").inGang("train", members).volume("scratch"))
+		}
+		c.startBerth()
+		c.awaitWaiting("worker-0", "Preparing", "scratch")
+		c.addVolume("{name: scratch, namespace: " + c.namespace + "}")
 		c.requireFirstTry()
 	})
 
@@ -88,6 +103,24 @@ func TestGangsWithVolumesAndDevices(t *testing.T) {
 		c.awaitWaiting("a-slow", "Preparing", "scratch")
 		c.addVolume("{name: scratch, namespace: " + c.namespace + "}")
 		c.awaitBound("a-slow")
+	})
+
+	s.run(t, "nor does its deletion fail the others", func(t *testing.T, c *cluster) {
+		c.startControllers()
+		c.addNode("a", "8")
+		c.addDelayedClaim("scratch", "example.com/absent")
+		c.addDelayedClaim("never", "example.com/absent")
+		c.create(newPod("extra", "1").inGang("train", 2).volume("never"), newPod("store", "1").inGang("train", 2).volume("scratch"), newPod("worker", "1").inGang("train", 2))
+		c.startBerth()
+		c.awaitWaiting("worker", "Preparing")
+		c.remove("extra")
+		c.requireUnbound("store", "worker")
+		c.addVolume("{name: scratch, namespace: " + c.namespace + "}")
+		c.requireFirstTry()
+		// The count is that of the first plan.
+		if released := c.pod("worker").Annotations[keys.AnnotationBindGangMemberCount]; released != "3" {
+			t.Errorf("the worker was bound by a plan of %s members, want 3", released)
+		}
 	})
 }
 

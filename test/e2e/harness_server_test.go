@@ -50,11 +50,11 @@ const (
 	sinceFlowControl             = 20
 	sinceStableBudgets           = 21
 	sinceSchedulingGates         = 27
+	sinceUnhealthyEvictionPolicy = 27
 	sinceSidecars                = 29
 	sinceAdmissionPolicies       = 30
 	sinceResize                  = 33
 	sinceDRA                     = 34
-	sinceUnhealthyEvictionPolicy = 27
 )
 
 // stableSince returns the version at which the server has an API.

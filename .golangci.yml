@@ -94,7 +94,7 @@ linters:
             - pkg: k8s.io/kubernetes
         policy:
           list-mode: lax
-          files: ["**/internal/policy/*.go", "!$test"]
+          files: ["**/internal/policy/*.go", "**/internal/domain/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/model
             - github.com/berth/berth/internal/gang
@@ -115,11 +115,29 @@ linters:
             - github.com/berth/berth/internal/device
             - github.com/berth/berth/internal/numa
             - github.com/berth/berth/internal/ledger
+            - github.com/berth/berth/internal/domain
           deny:
             - pkg: github.com/berth/berth/internal
+        planner:
+          list-mode: lax
+          files: ["**/internal/planner/*.go", "!$test"]
+          allow:
+            - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/gang
+            - github.com/berth/berth/internal/reservation
+            - github.com/berth/berth/internal/quota
+            - github.com/berth/berth/internal/disruption
+            - github.com/berth/berth/internal/ledger
+            - github.com/berth/berth/internal/domain
+            - github.com/berth/berth/internal/policy
+            - github.com/berth/berth/internal/placement
+          deny:
+            - pkg: github.com/berth/berth/internal
+            - pkg: k8s.io/kubernetes
+            - pkg: k8s.io/client-go
         engine:
           list-mode: lax
-          files: ["**/internal/preempt/*.go", "**/internal/engine/*.go", "!$test"]
+          files: ["**/internal/engine/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/model
             - github.com/berth/berth/internal/gang
@@ -131,8 +149,7 @@ linters:
             - github.com/berth/berth/internal/ledger
             - github.com/berth/berth/internal/placement
             - github.com/berth/berth/internal/policy
-            - github.com/berth/berth/internal/disruption
-            - github.com/berth/berth/internal/preempt
+            - github.com/berth/berth/internal/planner
             - github.com/berth/berth/internal/queue
           deny:
             - pkg: github.com/berth/berth/internal

@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -27,10 +27,10 @@ type Placement struct {
 
 // Eviction is a pod that has to leave.
 type Eviction struct {
-	Object   Object        `json:"object"`
-	Node     string        `json:"node"`
-	Priority int32         `json:"priority"`
-	Cause    preempt.Cause `json:"cause"`
+	Object   Object       `json:"object"`
+	Node     string       `json:"node"`
+	Priority int32        `json:"priority"`
+	Cause    policy.Cause `json:"cause"`
 	// For names the job that gets the room.
 	For string `json:"for"`
 }

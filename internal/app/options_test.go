@@ -7,11 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr/funcr"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
-	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/internal/version"
 )
@@ -115,15 +113,5 @@ func TestVersionFlag(t *testing.T) {
 	}
 	if want := "berth-scheduler version " + version.String() + "\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
-	}
-}
-
-func TestPluginTracesNeedLevelFive(t *testing.T) {
-	for verbosity, want := range map[int]bool{4: false, 5: true} {
-		given := funcr.New(func(string, string) {}, funcr.Options{Verbosity: verbosity})
-		logger := klog.FromContext(withoutPluginTraces(klog.NewContext(t.Context(), given))).WithName("a").WithValues("b", 1)
-		if got := logger.V(4).Enabled(); got != want || !logger.V(3).Enabled() {
-			t.Errorf("at -v=%d, level 4 is on: %v, and level 3: %v", verbosity, got, logger.V(3).Enabled())
-		}
 	}
 }

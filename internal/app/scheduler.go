@@ -97,7 +97,7 @@ func (s *scheduler) lead(ctx context.Context) error {
 	defer creating.Wait()
 	creating.Go(func() { s.writer.CreateQuotas(ctx, s.cluster.MissingQuotas(ctx)) })
 
-	s.engine.Run(withoutPluginTraces(ctx))
+	s.engine.Run(ctx)
 	return nil
 }
 

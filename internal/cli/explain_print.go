@@ -10,7 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/advice"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/policy"
 )
 
 const (
@@ -47,7 +47,7 @@ func printFits(p *page, e *advice.Explanation, now time.Time) {
 	verdict, outlook := styled(green, "the cluster has room for it"), "If it does not start in a moment"
 	if evictions := e.Outcome.Evictions; len(evictions) > 0 {
 		verdict, outlook = styled(yellow, "it can start by evicting "+advice.Count(len(evictions), "pod")), "They must leave first. If it then does not start"
-		if slices.ContainsFunc(evictions, func(victim advice.Eviction) bool { return victim.Cause == preempt.ByReclaim }) {
+		if slices.ContainsFunc(evictions, func(victim advice.Eviction) bool { return victim.Cause == policy.ByReclaim }) {
 			outlook = "Borrowed room is taken back once the job has waited for delayEvictTime. If it then does not start"
 		}
 	}
@@ -191,7 +191,7 @@ func printOutcome(p *page, indent int, outcome advice.Outcome) {
 }
 
 func causeOf(eviction advice.Eviction) string {
-	if eviction.Cause == preempt.ByReclaim {
+	if eviction.Cause == policy.ByReclaim {
 		return "borrowed room"
 	}
 	return fmt.Sprint("priority ", eviction.Priority)

@@ -89,12 +89,12 @@ func (c ReportGone) applyTo(e *Engine) {
 func (c UsagePolled) applyTo(e *Engine) { e.ledger.Load.SetFallbackReports(c.Reports, e.clock.Now()) }
 
 func (c BudgetSeen) applyTo(e *Engine) {
-	e.planner.SetBudget(c.Budget)
+	e.evictions.SetBudget(c.Budget)
 	e.planSecondLook()
 }
 
 func (c BudgetGone) applyTo(e *Engine) {
-	e.planner.RemoveBudget(c.Budget)
+	e.evictions.RemoveBudget(c.Budget)
 	e.planSecondLook()
 }
 

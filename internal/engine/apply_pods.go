@@ -99,7 +99,7 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 func (e *Engine) seeOnNode(m *member) {
 	e.claim(m.pod, m.pod.NodeName, m.pod.Reservations.Allocated)
 	if m.pod.Terminating {
-		e.planner.Departing(m.pod.UID)
+		e.evictions.Departed(m.pod.UID)
 	}
 	if m.waiting != nil {
 		if m.flight != nil {
@@ -120,12 +120,12 @@ func (e *Engine) leave(m *member) {
 		e.stopWaiting(m)
 	}
 	e.release(m)
-	e.planner.Departing(m.pod.UID)
+	e.evictions.Departed(m.pod.UID)
 	e.chores.Stop(chore{releaseQuota, string(m.pod.UID)})
 }
 
 func (e *Engine) stopWaiting(m *member) {
-	e.breakPromise(m.promise)
+	e.giveUp(e.keepOf(m.pod.UID))
 	e.dropJob(m.job)
 	e.chores.Stop(chore{retryJob, string(m.pod.UID)})
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
@@ -145,8 +145,6 @@ func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
 		e.noteLeft(before)
 		e.noteProgress(before.Node)
 	}
-	e.countTenant(before, -1)
-	e.countTenant(after, +1)
 	if pod.NodeName != "" && (before == nil || before.Pod.NodeName == "") {
 		e.planSecondLook()
 	}
@@ -162,7 +160,6 @@ func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
 func (e *Engine) release(m *member) {
 	if claim := e.ledger.Claim(m.pod.UID); claim != nil {
 		e.ledger.Remove(m.pod.UID)
-		e.countTenant(claim, -1)
 		e.noteLeft(claim)
 		e.noteProgress(claim.Node)
 	}

@@ -4,18 +4,22 @@ import (
 	"slices"
 
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/planner"
 )
 
-// awaitNodes is for a job that has been refused, with that code. Only as many jobs
+// awaitNodes is for a job that has been refused. Only as many jobs
 // may be Unschedulable as their quotas would admit, since autoscalers buy nodes for
-// all that are. It returns what the others are to say instead, or nil.
-func (e *Engine) awaitNodes(j *job, code model.ReasonCode) *quota.Refusal {
+// all that are. The others get their quota's max as the last word.
+func (e *Engine) awaitNodes(j *job, decision *planner.Decision) {
+	code := decision.Refused[0].Reason.Code()
+	if decision.Shortfall != nil {
+		code = decision.Shortfall.Code()
+	}
 	// Kept room, and a Reservation that the job owns, have been charged already.
-	paid := slices.ContainsFunc(j.members, func(m *member) bool { return m.promise != nil || len(e.ledger.Usable(m.pod)) > 0 })
+	paid := slices.ContainsFunc(j.members, func(m *member) bool { return e.keepOf(m.pod.UID) != nil || len(e.ledger.Usable(m.pod)) > 0 })
 	var needed []*model.Pod
 	if code == model.Unschedulable && !paid && e.settings.Profiles[j.members[0].pod.Profile].Quotas {
-		needed = j.leastNeeded()
+		needed = j.least
 	}
 	if len(needed) < len(j.pods) {
 		counted := make(map[*model.Pod]bool, len(needed))
@@ -28,5 +32,10 @@ func (e *Engine) awaitNodes(j *job, code model.ReasonCode) *quota.Refusal {
 			}
 		}
 	}
-	return e.ledger.Quotas.AwaitNodes(needed)
+	if refusal := e.ledger.Quotas.AwaitNodes(needed); refusal != nil {
+		decision.Refused = append(decision.Refused, planner.Refusal{Pod: decision.Refused[0].Pod, Reason: refusal})
+		if decision.Obstacles.Quotas = append(decision.Obstacles.Quotas, refusal); decision.Shortfall != nil {
+			decision.Shortfall.Cause = refusal
+		}
+	}
 }

@@ -40,10 +40,19 @@ func (m *member) withdrawFlight() {
 	}
 }
 
+type placed struct {
+	*member
+	placement.Choice
+}
+
 // bind hands the placed members to the writer, as one plan.
-func (e *Engine) bind(j *job, members []placed) {
-	if len(members) == 0 {
+func (e *Engine) bind(j *job, choices []placement.Choice) {
+	if len(choices) == 0 {
 		return
+	}
+	members := make([]placed, len(choices))
+	for i, choice := range choices {
+		members[i] = placed{e.pending[choice.Pod.UID], choice}
 	}
 	plan := &Plan{Bindings: make([]Binding, len(members)), Spare: spareOf(j, members), whole: j.whole()}
 	if j.group != "" {
@@ -191,7 +200,7 @@ func (c BindEnded) applyTo(e *Engine) {
 	}
 	if !errors.Is(c.Err, ErrWithdrawn) {
 		e.monitor.BindFailed()
-		e.rest(m)
+		e.backOff(m)
 		e.explain(m, model.Failure{Err: c.Err})
 	}
 }

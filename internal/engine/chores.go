@@ -54,7 +54,7 @@ func (e *Engine) doChores() {
 			e.seeOnNode(e.members[uid])
 			e.planReview()
 		case retryJob:
-			e.wake(e.jobOf(e.pending[uid]))
+			e.wake(uid)
 		case secondLook:
 			e.waking.changes.Topics |= victimTopic
 		case review:
@@ -68,7 +68,7 @@ func (e *Engine) planReview() { e.chores.Set(chore{kind: review}, e.clock.Now().
 
 // review publishes the figures that any change may move.
 func (e *Engine) review() {
-	e.reviewQuotas()
+	e.withoutKeptRoom(e.reviewQuotas)
 
 	var backlog Backlog
 	now := e.clock.Now()
@@ -77,7 +77,7 @@ func (e *Engine) review() {
 		case !e.owns(m.pod) || m.flight != nil:
 		case m.pod.Gated:
 			backlog.Gated++
-		case m.restUntil.After(now):
+		case m.backoffUntil.After(now):
 			backlog.BackingOff++
 		case m.reason != nil:
 			backlog.Refused++
@@ -88,15 +88,7 @@ func (e *Engine) review() {
 	e.monitor.Waiting(backlog)
 }
 
-// reviewQuotas shows room that is only kept for a job as asked for, not as used.
 func (e *Engine) reviewQuotas() {
-	defer e.ignoreTrials()()
-	tx := e.ledger.Begin()
-	defer tx.Rollback(tx.Checkpoint())
-	for uid, m := range e.promised {
-		tx.Release(uid)
-		tx.KeepDemand(m.pod)
-	}
 	for _, report := range e.ledger.Quotas.TakeReports() {
 		e.writer.SetQuotaStatus(report)
 	}

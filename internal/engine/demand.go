@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
@@ -15,9 +12,9 @@ import (
 // could never run: room must not be kept from others for their sake.
 func (e *Engine) countDemand(j *job) {
 	quotas := e.ledger.Quotas
-	startable := !j.whole() || quotas.Attainable(j.leastNeeded()) && !slices.ContainsFunc(j.shares, e.lacksNodesFor)
+	startable := !j.whole() || quotas.Attainable(j.least) && !slices.ContainsFunc(j.shares, e.lacksNodesFor)
 	for i, pod := range j.pods {
-		if m := e.pending[pod.UID]; m == nil || m.flight != nil || m.promise != nil {
+		if m := e.pending[pod.UID]; m == nil || m.flight != nil {
 			continue
 		}
 		if startable && quotas.Attainable(j.pods[i:i+1]) && e.hasNodeFor(pod) {
@@ -64,40 +61,4 @@ func (e *Engine) recountDemand() {
 			e.countDemand(m.job)
 		}
 	}
-}
-
-// leastNeeded returns the smallest members with which the job could start.
-func (j *job) leastNeeded() []*model.Pod {
-	if !j.whole() {
-		return j.pods
-	}
-	var needed []*model.Pod
-	for _, share := range j.shares {
-		pods := share.Pending
-		if len(pods) > share.Need {
-			pods = slices.Clone(pods)
-			size := sizesAmong(pods)
-			slices.SortStableFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(size[a.UID], size[b.UID]) })
-			pods = pods[:share.Need]
-		}
-		needed = append(needed, pods...)
-	}
-	return needed
-}
-
-// sizesAmong measures each pod by its share of all that the pods ask for, summed
-// over resources. So a resource that few of them need weighs the more.
-func sizesAmong(pods []*model.Pod) map[types.UID]float64 {
-	total := model.Resources{}
-	for _, pod := range pods {
-		total.Add(pod.Requests)
-	}
-	names := total.Names()
-	sizes := make(map[types.UID]float64, len(pods))
-	for _, pod := range pods {
-		for _, name := range names {
-			sizes[pod.UID] += float64(pod.Requests[name]) / float64(total[name])
-		}
-	}
-	return sizes
 }

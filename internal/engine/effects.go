@@ -11,7 +11,8 @@ import (
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/planner"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/quota"
 )
 
@@ -54,14 +55,18 @@ type Wait struct {
 
 // Eviction is all the pods that must leave for one job.
 type Eviction struct {
-	Victims []preempt.Victim
+	Victims []planner.Victim
 	// For names the job, and Profile its scheduler.
 	For, Profile string
 	// Members is how many of the job's members the room is for.
 	Members int
 
 	withdrawal
-	promise *promise
+	// nominees are the pods that the room is for. shared says that each is a job by itself.
+	nominees []types.UID
+	shared   bool
+	// failed is set once some victims have stayed.
+	failed bool
 }
 
 // Event is a Kubernetes event.
@@ -132,8 +137,8 @@ const (
 	Failed    Result = "error"
 )
 
-// Decision is one attempt at one job.
-type Decision struct {
+// Attempt is one decision about one job.
+type Attempt struct {
 	Profile      string
 	Result       Result
 	Took         time.Duration
@@ -147,7 +152,7 @@ type Backlog struct{ Ready, BackingOff, Refused, Gated int }
 
 // Monitor is told what the engine does, for metrics.
 type Monitor interface {
-	Decided(Decision)
+	Decided(Attempt)
 	// Searched is told of each search for victims, which is part of a decision.
 	Searched(found bool, took time.Duration)
 	// Bound gives the time since the pod was first seen ready to be scheduled.
@@ -155,6 +160,6 @@ type Monitor interface {
 	BindFailed()
 	// Panicked comes before the Decided of a decision that was abandoned.
 	Panicked()
-	Evicted(cause preempt.Cause)
+	Evicted(cause policy.Cause)
 	Waiting(Backlog)
 }

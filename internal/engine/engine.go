@@ -18,7 +18,7 @@ import (
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/planner"
 	"github.com/berth/berth/internal/queue"
 )
 
@@ -40,10 +40,11 @@ type Engine struct {
 	monitor  Monitor
 	clock    clock.Clock
 
-	ledger  *ledger.Ledger
-	placer  *placement.Placer
-	gangs   *gang.Registry
-	planner *preempt.Planner
+	ledger    *ledger.Ledger
+	placer    *placement.Placer
+	gangs     *gang.Registry
+	planner   *planner.Planner
+	evictions *planner.Evictions
 
 	// members is every pod and Reservation; pending is those that need a node.
 	members      map[types.UID]*member
@@ -60,10 +61,6 @@ type Engine struct {
 	// emptyNodes is nil until it is needed, and after the nodes have changed.
 	emptyNodes *placement.EmptyNodes
 
-	// promised holds the waiting members for which room is being kept.
-	promised map[types.UID]*member
-	evicting evicting
-
 	chores   queue.Timers[chore]
 	warnings warnings
 }
@@ -76,7 +73,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	gangs := gang.NewRegistry(settings.Gangs)
+	gangs, evictions := gang.NewRegistry(settings.Gangs), planner.NewEvictions(books, settings, config.Clock)
 	return &Engine{
 		settings: settings,
 		backoff: backoff{
@@ -90,9 +87,8 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		ledger:       books,
 		placer:       placer,
 		gangs:        gangs,
-		planner:      preempt.NewPlanner(books, placer, gangs, settings, config.Clock),
-		promised:     map[types.UID]*member{},
-		evicting:     evicting{priorities: map[int32]int{}},
+		evictions:    evictions,
+		planner:      planner.New(planner.Config{Ledger: books, Placer: placer, Gangs: gangs, Evictions: evictions, Settings: settings, Clock: config.Clock}),
 		members:      map[types.UID]*member{},
 		pending:      map[types.UID]*member{},
 		reservations: sets.New[types.UID](),
@@ -143,18 +139,15 @@ func (e *Engine) Step(ctx context.Context) bool {
 		return false
 	}
 
-	// 4. Place it whole, or else plan the room for it, in one transaction.
-	started, visited := e.clock.Now(), e.placer.Visited()
-	attempt := e.begin(job)
-	outcome := attempt.decide(ctx)
-	attempt.commit(outcome)
-	e.monitor.Decided(job.decision(outcome.result(), e.clock.Since(started), e.placer.Visited()-visited))
+	// 4. Have the planner place it whole, or plan the room for it, in one transaction.
+	decision := e.decide(ctx, job)
 
-	// 5. Hand over the binds and evictions, and set the rest aside with its reasons.
-	e.bind(job, outcome.placed)
-	e.evict(job, outcome)
-	attempt.dropCrowdedOut(outcome)
-	e.setAside(job, outcome)
+	// 5. Act on the decision.
+	e.bind(job, decision.Placed)
+	e.evict(job, &decision)
+	e.trackHold(job, &decision)
+	e.noteKeptRoom(&decision)
+	e.requeue(job, &decision)
 	e.planReview()
 	return true
 }

@@ -3,84 +3,72 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/planner"
 )
 
-// evicting is what the engine keeps for the sake of evictions.
-type evicting struct {
-	// priorities counts the bound pods of each priority.
-	priorities map[int32]int
-	// recent has the time of each eviction of the last minute, if there is a limit.
-	recent []time.Time
-}
-
-func (e *Engine) countTenant(claim *ledger.Claim, delta int) {
-	if claim == nil || claim.Pod.NodeName == "" || claim.Pod.Reservation != nil {
+// evict hands a decision's victims to the writer, and calls off those that the job no longer needs.
+func (e *Engine) evict(j *job, decision *planner.Decision) {
+	if len(decision.Victims) == 0 && decision.Keep != nil && decision.Keep.State == ledger.Nominated {
 		return
 	}
-	priority := claim.Pod.Priority
-	if e.evicting.priorities[priority] += delta; e.evicting.priorities[priority] == 0 {
-		delete(e.evicting.priorities, priority)
-	}
-}
-
-// withinEvictionLimit admits a plan whole, or says when it will.
-func (e *Engine) withinEvictionLimit(victims int, o *outcome) bool {
-	limit := e.settings.Preemption.MaxEvictionsPerMinute
-	if limit == nil {
-		return true
-	}
-	now := e.clock.Now()
-	e.evicting.recent = slices.DeleteFunc(e.evicting.recent, func(at time.Time) bool { return now.Sub(at) >= time.Minute })
-	over := len(e.evicting.recent) + victims - *limit
-	if over <= 0 {
-		return true
-	}
-	o.note = limitNote{victims: victims, limit: *limit}
-	if victims <= *limit {
-		o.retryNoLaterThan(e.evicting.recent[over-1].Add(time.Minute))
-	}
-	return false
-}
-
-func (e *Engine) evict(j *job, o outcome) {
-	if len(o.victims) == 0 {
-		return
-	}
-	first := j.members[0].pod
-	eviction := &Eviction{Victims: o.victims, Profile: first.Profile, Members: len(o.seats), withdrawal: make(withdrawal), promise: o.promise}
-	if eviction.For = fmt.Sprintf("%s %s", first.Kind, first.Ref); j.whole() {
-		eviction.For = fmt.Sprintf("gang %s", j.group)
-	}
-	for _, victim := range o.victims {
-		e.planner.Order(victim.Pod)
-		if e.settings.Preemption.MaxEvictionsPerMinute != nil {
-			e.evicting.recent = append(e.evicting.recent, e.clock.Now())
+	for _, m := range j.members {
+		// A pod that starts where it was nominated leaves its peers their victims.
+		if m.eviction != nil && m.eviction.shared && len(decision.Placed) > 0 && len(decision.Released) == 0 {
+			m.eviction = nil
 		}
+		m.callOffEviction()
 	}
-	o.promise.eviction = eviction
+	if len(decision.Victims) == 0 {
+		return
+	}
+
+	eviction := &Eviction{
+		Victims: decision.Victims, For: j.asked.String(), Profile: j.members[0].pod.Profile,
+		withdrawal: make(withdrawal), nominees: slices.Clone(decision.Keep.Members), shared: len(decision.Peers) > 0,
+	}
+	for _, peer := range decision.Peers {
+		eviction.nominees = append(eviction.nominees, peer.UID)
+	}
+	if eviction.Members = len(eviction.nominees); eviction.shared {
+		eviction.For += fmt.Sprintf(" and %d more of its controller", len(decision.Peers))
+	}
+	for _, uid := range eviction.nominees {
+		e.pending[uid].eviction = eviction
+	}
+	for _, victim := range decision.Victims {
+		e.evictions.Requested(victim.Pod)
+	}
 	e.writer.Evict(eviction)
 }
 
-// If some victims stay, the job keeps its room and plans again around them.
+// callOffEviction spares the victims whose eviction has not begun.
+func (m *member) callOffEviction() {
+	if m.eviction != nil {
+		m.eviction.withdraw()
+		m.eviction = nil
+	}
+}
+
+// If some victims stay, the nominees keep their room and plan again around them.
 func (c EvictionEnded) applyTo(e *Engine) {
 	for _, victim := range c.Eviction.Victims {
 		if slices.Contains(c.Stay, victim.Pod.UID) {
-			e.planner.Recall(victim.Pod, victim.Pod.UID == c.Refused)
+			e.evictions.Withdrawn(victim.Pod)
 		} else {
 			e.monitor.Evicted(victim.Cause)
 		}
 	}
-	p := c.Eviction.promise
-	p.eviction, p.thwarted = nil, len(c.Stay) > 0
-	if !p.thwarted {
+	e.evictions.Refused(c.Refused)
+	if c.Eviction.failed = len(c.Stay) > 0; !c.Eviction.failed {
 		return
 	}
 	e.planSecondLook()
-	for _, m := range p.members {
-		e.rest(m)
-		e.markStale(m)
+	for _, uid := range c.Eviction.nominees {
+		if m := e.pending[uid]; m != nil && m.eviction == c.Eviction {
+			e.backOff(m)
+			e.markStale(m)
+		}
 	}
 }

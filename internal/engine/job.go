@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/planner"
 	"github.com/berth/berth/internal/queue"
 )
 
@@ -19,15 +20,16 @@ type job struct {
 	broken bool
 	// pods is all that the job asks for, of any scheduler.
 	pods []*model.Pod
+	// least is the smallest of them with which it could start.
+	least []*model.Pod
+	// asked is nil until it is first decided.
+	asked *planner.Job
 
 	// retry is set once it has been refused, and onLoan while it asks for room past
 	// its quota's share.
 	retry, onLoan bool
-	// behindPromise says that kept room, its own or another job's, could hide the
-	// change that it waits for. It then takes part in every second look.
-	behindPromise bool
 	// obstacles is set while it is parked.
-	obstacles obstacles
+	obstacles planner.Obstacles
 }
 
 // whole reports whether some members may not run without others.
@@ -54,26 +56,18 @@ func (e *Engine) dropJob(j *job) {
 	}
 }
 
-func (j *job) decision(result Result, took time.Duration, nodesVisited int64) Decision {
-	d := Decision{Profile: j.members[0].pod.Profile, Result: result, Took: took, NodesVisited: nodesVisited}
-	if j.whole() {
-		d.GangMembers = len(j.members)
-	}
-	return d
-}
-
 func (e *Engine) enqueue(j *job) {
 	if len(j.members) == 0 {
 		return
 	}
-	var restUntil time.Time
+	var backoffUntil time.Time
 	for _, m := range j.members {
-		if m.restUntil.After(restUntil) {
-			restUntil = m.restUntil
+		if m.backoffUntil.After(backoffUntil) {
+			backoffUntil = m.backoffUntil
 		}
 	}
-	if restUntil.After(e.clock.Now()) {
-		e.queue.BackOff(j, restUntil)
+	if backoffUntil.After(e.clock.Now()) {
+		e.queue.BackOff(j, backoffUntil)
 	} else {
 		e.queue.Push(j, e.rank(j), j.retry)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -33,21 +34,24 @@ type waiting struct {
 	// binding calls off its part in that plan, and freeing the writes that free its devices.
 	binding, freeing withdrawal
 
-	// promise is the room that is kept for it. It then has a claim in the ledger too.
-	promise *promise
+	// eviction is clearing its nominated node, and hold is that of its job. Both may be nil.
+	eviction *Eviction
+	hold     *holdHistory
 	// refusedSince is when it was first refused room, and zero until it is.
 	refusedSince time.Time
 	// noHoldUntil is set when a hold has lapsed, for longer each time.
 	noHoldUntil time.Time
 	lapses      int
 
-	failures  int
-	restUntil time.Time
+	failures     int
+	backoffUntil time.Time
 
 	// reason is why it waits, and told what was last sent to say so.
 	reason model.Reason
 	told   told
 }
+
+func byArrival(a, b *member) int { return cmp.Compare(a.arrival, b.arrival) }
 
 // owns reports whether scheduling pod is this scheduler's job.
 func (e *Engine) owns(pod *model.Pod) bool {
@@ -106,8 +110,8 @@ func refusedSince(pod *model.Pod) time.Time {
 // backoff doubles with each failure in a row.
 type backoff struct{ initial, longest time.Duration }
 
-func (e *Engine) rest(m *member) {
+func (e *Engine) backOff(m *member) {
 	const maxDoublings = 16
-	m.restUntil = e.clock.Now().Add(min(e.backoff.initial<<min(m.failures, maxDoublings), e.backoff.longest))
+	m.backoffUntil = e.clock.Now().Add(min(e.backoff.initial<<min(m.failures, maxDoublings), e.backoff.longest))
 	m.failures++
 }

@@ -1,16 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/planner"
 )
 
 // note is a sentence on what is being done about a wait, or why nothing can be.
@@ -25,53 +22,25 @@ func (w withNote) String() string {
 	return strings.TrimSuffix(w.Reason.String(), ".") + ". " + w.note.String()
 }
 
-// noted adds to a member's reason what the outcome means for it.
-func (e *Engine) noted(reason model.Reason, j *job, m *member, o outcome) model.Reason {
-	switch {
-	case m.promise != nil && m.promise.hold != nil:
-		reason = withNote{reason, holdNote{node: e.ledger.Claim(m.pod.UID).Node.Name, start: m.promise.hold.ready}}
-	case m.promise != nil:
-		reason = withNote{reason, nominationNote{node: e.nominatedNode(m)}}
-	case o.promise == nil:
-		if kept := e.keptFromJob(o); kept != nil {
-			reason, j.behindPromise = withNote{reason, kept}, true
-		}
+// noted adds to a member's reason what a decision means for it.
+func (e *Engine) noted(reason model.Reason, m *member, obstacles *planner.Obstacles) model.Reason {
+	switch claim := e.ledger.Claim(m.pod.UID); {
+	case claim != nil && claim.State() == ledger.Held:
+		reason = withNote{reason, holdNote{node: claim.Node.Name, start: claim.Keep.Start}}
+	case claim != nil && claim.State() == ledger.Nominated:
+		reason = withNote{reason, nominationNote{node: claim.Node.Name}}
+	case obstacles.KeptForOther != nil:
+		reason = withNote{reason, keptNote{node: obstacles.KeptForOther.Node.Name, other: obstacles.KeptForOther.Pod.Ref}}
 	}
-	if o.note != nil {
-		reason = withNote{reason, o.note}
+	switch {
+	case obstacles.CutShort:
+		return withNote{reason, cutShortNote{}}
+	case obstacles.OverLimit > 0:
+		return withNote{reason, limitNote{victims: obstacles.OverLimit, limit: *e.settings.Preemption.MaxEvictionsPerMinute}}
+	case obstacles.Budget != nil:
+		return withNote{reason, budgetNote{obstacles.Budget.Ref}}
 	}
 	return reason
-}
-
-// keptFromJob explains a node that looks free enough and is not.
-func (e *Engine) keptFromJob(o outcome) note {
-	// Past this many promises, only those on the nearest fit are looked at.
-	const maxScanned = 256
-	first := o.refused[0]
-	refusal, byNodes := first.reason.(*placement.Refusal)
-	if len(e.promised) == 0 || !byNodes || e.ledger.Node(refusal.Nearest()) == nil {
-		return nil
-	}
-	var kept []*ledger.Claim
-	if len(e.promised) <= maxScanned {
-		for uid := range e.promised {
-			if claim := e.ledger.Claim(uid); e.fitsWith(first.pod, claim.Node, claim.Held) {
-				kept = append(kept, claim)
-			}
-		}
-	}
-	if len(kept) == 0 {
-		for claim := range e.ledger.Node(refusal.Nearest()).Claims() {
-			if e.promised[claim.Pod.UID] != nil {
-				kept = append(kept, claim)
-			}
-		}
-	}
-	if len(kept) == 0 {
-		return nil
-	}
-	claim := slices.MinFunc(kept, func(a, b *ledger.Claim) int { return cmp.Compare(a.Pod.String(), b.Pod.String()) })
-	return keptNote{node: claim.Node.Name, other: claim.Pod.Ref}
 }
 
 type keptNote struct {
@@ -108,11 +77,14 @@ func (n limitNote) String() string {
 	return fmt.Sprintf("Making room would evict %d pod(s), which maxEvictionsPerMinute (%d) does not allow at present.", n.victims, n.limit)
 }
 
-type setbackNote preempt.Setback
+type budgetNote struct{ budget model.Ref }
 
-func (n setbackNote) String() string {
-	if n.Budget != nil {
-		return fmt.Sprintf("PodDisruptionBudget %s keeps pods from being evicted for it.", n.Budget.Ref)
-	}
-	return "The search for pods to evict reached its work limit."
+func (n budgetNote) String() string {
+	return fmt.Sprintf("PodDisruptionBudget %s keeps pods from being evicted for it.", n.budget)
+}
+
+type cutShortNote struct{}
+
+func (cutShortNote) String() string {
+	return "The search for room was cut short to let other jobs go first, and will go on."
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/planner"
 )
 
 // staleJobs lists what has changed since the jobs were last made.
@@ -25,7 +26,7 @@ func (e *Engine) markStale(m *member) {
 
 // refreshJobs makes the jobs of all that has changed anew, and queues them.
 func (e *Engine) refreshJobs() {
-	// Setting one member aside can break a promise, which makes others stale.
+	// Setting one member aside can give up kept room, which makes others stale.
 	for again := true; again; again = len(e.stale.members) > 0 {
 		e.refreshStale()
 	}
@@ -67,7 +68,8 @@ func (e *Engine) refreshMember(m *member) {
 }
 
 func (e *Engine) makeJobOf(m *member, group gang.Group) {
-	m.job = &job{pods: []*model.Pod{m.pod}, group: group.ID, broken: group.Broken}
+	pods := []*model.Pod{m.pod}
+	m.job = &job{pods: pods, least: pods, group: group.ID, broken: group.Broken}
 	if e.owns(m.pod) {
 		m.job.members = []*member{m}
 	}
@@ -77,7 +79,7 @@ func (e *Engine) makeJobOf(m *member, group gang.Group) {
 
 // exclude is for a member that cannot even be tried, and so is no demand.
 func (e *Engine) exclude(m *member, reason model.Reason) {
-	e.breakPromise(m.promise)
+	e.giveUp(e.keepOf(m.pod.UID))
 	e.ledger.Quotas.StopAwaiting(m.pod.UID)
 	e.ledger.Quotas.Shelve(m.pod)
 	if e.owns(m.pod) {
@@ -145,6 +147,7 @@ func (e *Engine) refreshGroup(group gang.Group) {
 			e.makeJobOf(m, group)
 		}
 	case len(all) > 0:
+		j.least = planner.LeastNeeded(j.shares)
 		for _, share := range j.shares {
 			e.gangJobs[share.ID] = j
 		}

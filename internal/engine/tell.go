@@ -54,7 +54,7 @@ func (e *Engine) explain(m *member, reason model.Reason) {
 // gistOf names the node of any room that the member has, so that autoscalers keep it.
 func (e *Engine) gistOf(m *member) gist {
 	g := gist{code: m.reason.Code(), won: e.nominatedNode(m) != ""}
-	if m.flight != nil || m.promise != nil {
+	if m.flight != nil || e.keepOf(m.pod.UID) != nil {
 		g.node = e.ledger.Claim(m.pod.UID).Node.Name
 	}
 	return g
@@ -116,7 +116,7 @@ func (e *Engine) tell(m *member) {
 		return
 	}
 	now := told{Wait: Wait{wanted.code, m.reason.String(), wanted.node}, gist: wanted, version: versionOf(pod), at: e.clock.Now()}
-	if m.promise != nil && !wanted.won && !strings.Contains(now.Message, model.RoomHeld) {
+	if e.keepOf(m.pod.UID) != nil && !wanted.won && !strings.Contains(now.Message, model.RoomHeld) {
 		// The next leader would take the hold for a preemption.
 		now.NominatedNode = ""
 	}

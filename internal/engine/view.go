@@ -44,7 +44,7 @@ func (e *Engine) ViewNode(name string) (NodeView, bool) {
 	for claim := range node.Claims() {
 		view.Claims = append(view.Claims, ClaimView{
 			Pod: claim.Pod, Held: claim.Held, PodSlots: claim.PodSlots, Weight: claim.Weight(),
-			Reservation: claim.Reservation, Kept: e.promised[claim.Pod.UID] != nil,
+			Reservation: claim.Reservation, Kept: claim.Keep != nil,
 		})
 	}
 	slices.SortFunc(view.Claims, func(a, b ClaimView) int {
@@ -89,16 +89,12 @@ type QuotaView struct {
 }
 
 // ViewQuotas returns every quota. Listing their pods takes time for each pod.
-func (e *Engine) ViewQuotas(withPods bool) []QuotaView {
-	// Room that is only kept for a job is asked for, not used.
-	defer e.ignoreTrials()()
-	tx := e.ledger.Begin()
-	defer tx.Rollback(tx.Checkpoint())
-	for uid, m := range e.promised {
-		tx.Release(uid)
-		tx.KeepDemand(m.pod)
-	}
+func (e *Engine) ViewQuotas(withPods bool) (views []QuotaView) {
+	e.withoutKeptRoom(func() { views = e.viewQuotas(withPods) })
+	return views
+}
 
+func (e *Engine) viewQuotas(withPods bool) []QuotaView {
 	var views []QuotaView
 	pods := map[string]map[model.Ref]quota.PodView{}
 	for _, view := range e.ledger.Quotas.Views() {

@@ -4,6 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/queue"
 	"github.com/berth/berth/internal/quota"
@@ -34,18 +38,14 @@ const (
 	secondLookPerJob = 2 * time.Millisecond
 )
 
-// obstacles is what a parked job was refused for.
-type obstacles struct {
-	topics placement.Topics
-	quotas []*quota.Refusal
-}
-
 // waking collects the changes that parked jobs have not been checked against.
 type waking struct {
 	changes      placement.Changes
 	quotaVersion uint64
-	// progressed holds the promises under which room has been freed.
-	progressed []*promise
+	// members are those whose jobs are to be tried again, whatever has changed.
+	members []types.UID
+	// progressed has the kept room on nodes that a pod has left.
+	progressed []*ledger.Keep
 	// debt grows with retries that fail and with searches, and shrinks with all other
 	// work. Without it, in a busy cluster the jobs that cannot run would take every
 	// turn from younger ones that can.
@@ -56,15 +56,14 @@ type waking struct {
 
 func (w *waking) overdrawn() bool { return w.debt > allowance }
 
-// ignoreTrials returns a call that says the quotas are as they were, whatever their
-// version: a trial that was rolled back must wake nobody.
-func (e *Engine) ignoreTrials() func() {
-	current := e.ledger.Quotas.Version() == e.waking.quotaVersion
-	return func() {
-		if current {
-			e.waking.quotaVersion = e.ledger.Quotas.Version()
-		}
+// charge adds a decision to the debt, or pays some off with it.
+func (w *waking) charge(j *job, started bool, effort int) {
+	turns := -len(j.members)
+	if j.retry && !started {
+		turns = len(j.members)
 	}
+	w.debt = min(max(w.debt+turns+effort, 0), maxDebt)
+	w.lastLook += effort / 10
 }
 
 // planSecondLook has the jobs that could make room for themselves search again.
@@ -74,15 +73,20 @@ func (e *Engine) planSecondLook() {
 	e.chores.Set(chore{kind: secondLook}, e.clock.Now().Add(min(pause, staleAfter)))
 }
 
-// wake makes a job ready, unless it is nil or backing off.
-func (e *Engine) wake(j *job) {
-	if j != nil {
-		e.enqueue(j)
-	}
-}
+// wake makes a member's job ready before the next is taken, unless it is backing off.
+func (e *Engine) wake(member types.UID) { e.waking.members = append(e.waking.members, member) }
 
 // wakeJobs makes ready the jobs that have rested, and those that a change may help.
 func (e *Engine) wakeJobs() {
+	// Ranking a gang takes time for each member, so it is done once for all of them.
+	woken := sets.New[*job]()
+	for _, uid := range e.waking.members {
+		if m := e.pending[uid]; m != nil && e.jobOf(m) != nil && !woken.Has(e.jobOf(m)) {
+			woken.Insert(e.jobOf(m))
+			e.enqueue(e.jobOf(m))
+		}
+	}
+	e.waking.members = nil
 	for {
 		j, rested := e.queue.PopRested(e.clock.Now())
 		if !rested {
@@ -110,7 +114,7 @@ func (e *Engine) wakeJobs() {
 	for j := range e.queue.Parked(queue.Interest(changes.Topics)) {
 		if e.mayHelp(&changes, j) {
 			e.enqueue(j)
-		} else if changes.Topics&j.obstacles.topics&placement.Room != 0 {
+		} else if changes.Topics&j.obstacles.Topics&placement.Room != 0 {
 			e.queue.StaleBy(j, outdated)
 		}
 	}
@@ -118,11 +122,11 @@ func (e *Engine) wakeJobs() {
 }
 
 func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
-	topics := changes.Topics & j.obstacles.topics
-	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && slices.ContainsFunc(j.obstacles.quotas, e.relieved) {
+	topics := changes.Topics & j.obstacles.Topics
+	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && slices.ContainsFunc(j.obstacles.Quotas, e.relieved) {
 		return true
 	}
-	if topics&victimTopic != 0 && (j.behindPromise || e.couldHaveVictims(j)) {
+	if topics&victimTopic != 0 && (j.obstacles.BehindKeptRoom || e.planner.CouldEvict(j.asked)) {
 		e.waking.lastLook += len(j.members)
 		return true
 	}
@@ -132,19 +136,15 @@ func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 	})
 }
 
-func (e *Engine) couldHaveVictims(j *job) bool {
-	return e.mayEvict(j) && (e.hasLowerThan(j, e.standingOf(j).priority) || e.rightOf(j) != quota.NoRight)
-}
-
 func (e *Engine) relieved(refusal *quota.Refusal) bool {
 	return e.ledger.Quotas.Relieved(refusal) || e.ledger.Quotas.Lendable(refusal)
 }
 
-// mayTakeKeptRoom reports whether room was freed under a promise that the job might ignore.
+// mayTakeKeptRoom reports whether room was freed where it is kept for another job, which the job might ignore.
 func (e *Engine) mayTakeKeptRoom(j *job) bool {
 	if len(e.waking.progressed) == 0 {
 		return false
 	}
-	standing := e.standingOf(j)
-	return j.obstacles.topics&backfillTopic != 0 || standing.withinMin || slices.ContainsFunc(e.waking.progressed, standing.outranks)
+	standing := e.planner.Standing(j.asked)
+	return j.obstacles.Topics&backfillTopic != 0 || standing.WithinMin || slices.ContainsFunc(e.waking.progressed, standing.Outranks)
 }

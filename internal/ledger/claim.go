@@ -21,6 +21,8 @@ type Claim struct {
 	Node *Node
 	// Reservation is the one that the pod draws on, if any.
 	Reservation types.UID
+	// Keep is set if the room is only kept for a pod that waits.
+	Keep *Keep
 
 	// Held and PodSlots are what the claim takes from its node at present.
 	Held     model.Resources
@@ -63,13 +65,18 @@ func (l *Ledger) Usable(pod *model.Pod) []*reservation.Booking {
 // that it had. For a bound pod that names a Reservation, drawsOn is not used: the
 // ledger checks what the pod says.
 func (l *Ledger) Put(pod *model.Pod, nodeName string, drawsOn types.UID) {
-	old := l.unseat(pod.UID)
-	claim := &Claim{Pod: pod, Node: l.entryFor(nodeName), Reservation: drawsOn}
+	l.put(pod, nodeName, drawsOn, nil)
+}
+
+func (l *Ledger) put(pod *model.Pod, nodeName string, drawsOn types.UID, keep *Keep) {
+	old := l.takeAway(pod.UID)
+	claim := &Claim{Pod: pod, Node: l.entryFor(nodeName), Reservation: drawsOn, Keep: keep}
 	if pod.NodeName != "" && pod.Reservations.Allocated != "" {
 		claim.Reservation = l.drawnOnBy(claim)
 	}
 	l.claims[pod.UID] = claim
 	claim.Node.claims[pod.UID] = claim
+	l.index.add(claim)
 	l.addOwner(claim)
 	l.lay(claim)
 	if old != nil && old.Node != claim.Node {
@@ -78,17 +85,24 @@ func (l *Ledger) Put(pod *model.Pod, nodeName string, drawsOn types.UID) {
 	l.recheckOwners(claim)
 }
 
+// Touch moves the version of a pod's node, for a change that the ledger does not hold.
+func (l *Ledger) Touch(uid types.UID) {
+	if claim := l.claims[uid]; claim != nil {
+		claim.Node.Version++
+	}
+}
+
 // Remove gives back all that a pod or Reservation holds.
 func (l *Ledger) Remove(uid types.UID) {
-	if old := l.unseat(uid); old != nil {
+	if old := l.takeAway(uid); old != nil {
 		l.Quotas.Release(uid)
 		l.recheckOwners(old)
 	}
 }
 
-// unseat returns the claim that it has taken away, if any. It leaves the quota charge
+// takeAway returns the claim that it has taken away, if any. It leaves the quota charge
 // alone, because the next charge replaces it.
-func (l *Ledger) unseat(uid types.UID) *Claim {
+func (l *Ledger) takeAway(uid types.UID) *Claim {
 	claim, found := l.claims[uid]
 	if !found {
 		return nil
@@ -96,6 +110,7 @@ func (l *Ledger) unseat(uid types.UID) *Claim {
 	l.lift(claim)
 	delete(l.claims, uid)
 	delete(claim.Node.claims, uid)
+	l.index.remove(claim)
 	l.removeOwner(claim)
 	l.dropIfUnused(claim.Node)
 	return claim

@@ -20,8 +20,8 @@ import (
 	"github.com/berth/berth/internal/reservation"
 )
 
-// Observer follows the nodes that exist and the claims on them, through trials
-// and rollbacks alike. It is called after each change.
+// Observer follows the nodes that exist and the claims on them, through transactions
+// and their rollbacks alike. It is called after each change.
 type Observer interface {
 	// NodeChanged reports a new or edited node, or one whose Facts are now nil.
 	// Claims are added after a node appears, and removed before it disappears.
@@ -48,6 +48,7 @@ type Ledger struct {
 	freeSlots     []int
 	room          room
 	claims        map[types.UID]*Claim
+	index         index
 	// elsewhere has, for each Reservation, the pods outside it that take over its charge.
 	elsewhere map[types.UID]map[types.UID]*model.Pod
 }
@@ -64,6 +65,7 @@ func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
 		clock:         clock,
 		observer:      unobserved{},
 		nodes:         map[string]*Node{},
+		index:         newIndex(),
 		room:          newRoom(),
 		claims:        map[types.UID]*Claim{},
 		elsewhere:     map[types.UID]map[types.UID]*model.Pod{},

@@ -160,7 +160,7 @@ func TestLedgerIsAFunctionOfItsObjectsAndRollsBackExactly(t *testing.T) {
 					marks, states = append(marks, tx.Checkpoint()), append(states, l.Snapshot())
 					claim := drawClaim(t, fmt.Sprint("trial", step))
 					if target := l.Node(claim.Node.Name); target != nil {
-						tx.Place(claim.Pod, target, claim.Reservation)
+						tx.Place(claim.Pod, target, claim.Reservation, nil)
 					}
 				}
 				for _, step := range []int{2, 0} {

@@ -10,37 +10,55 @@ import (
 // else may change the ledger until the transaction is committed or undone.
 type Tx struct {
 	ledger *Ledger
+	start  Checkpoint
 	undo   []func()
 	// unfinished counts the changes that have begun and not ended.
 	unfinished int
 }
 
 // Checkpoint is a moment in a transaction.
-type Checkpoint int
+type Checkpoint struct {
+	changes      int
+	quotaVersion uint64
+}
 
 // Begin starts a transaction.
-func (l *Ledger) Begin() *Tx { return &Tx{ledger: l} }
+func (l *Ledger) Begin() *Tx {
+	return &Tx{ledger: l, start: Checkpoint{quotaVersion: l.Quotas.Version()}}
+}
 
-// Place gives a claim to a pod that has none.
-func (tx *Tx) Place(pod *model.Pod, node *Node, reservation types.UID) {
-	tx.change(func() { tx.ledger.Put(pod, node.Name, reservation) })
+// Place gives a claim to a pod that has none. With a keep, the room is only kept for it.
+func (tx *Tx) Place(pod *model.Pod, node *Node, reservation types.UID, keep *Keep) {
+	tx.change(func() { tx.ledger.put(pod, node.Name, reservation, keep) })
 	tx.OnRollback(func() { tx.ledger.Remove(pod.UID) })
 }
 
-// Remove takes a claim away.
-func (tx *Tx) Remove(claim *Claim) {
-	tx.change(func() { tx.ledger.Remove(claim.Pod.UID) })
+// Remove takes a pod's claim away.
+func (tx *Tx) Remove(uid types.UID) {
+	claim := tx.ledger.claims[uid]
+	tx.change(func() { tx.ledger.Remove(uid) })
 	tx.OnRollback(func() { tx.ledger.restore(claim) })
 }
 
+// Restore puts back a claim that has been removed.
+func (tx *Tx) Restore(claim *Claim) { tx.Place(claim.Pod, claim.Node, claim.Reservation, claim.Keep) }
+
 // Replace gives a claim to another version of its pod.
-func (tx *Tx) Replace(claim *Claim, pod *model.Pod) {
-	tx.change(func() { tx.ledger.Put(pod, claim.Node.Name, claim.Reservation) })
+func (tx *Tx) Replace(pod *model.Pod) {
+	claim := tx.ledger.claims[pod.UID]
+	tx.change(func() { tx.ledger.put(pod, claim.Node.Name, claim.Reservation, claim.Keep) })
 	tx.OnRollback(func() { tx.ledger.restore(claim) })
+}
+
+// Renew gives a kept claim another keep, and leaves its room as it is.
+func (tx *Tx) Renew(uid types.UID, keep *Keep) {
+	before := tx.ledger.claims[uid].Keep
+	tx.ledger.claims[uid].Keep = keep
+	tx.OnRollback(func() { tx.ledger.claims[uid].Keep = before })
 }
 
 func (l *Ledger) restore(claim *Claim) {
-	l.Put(claim.Pod, claim.Node.Name, claim.Reservation)
+	l.put(claim.Pod, claim.Node.Name, claim.Reservation, claim.Keep)
 	if claim.released {
 		l.release(claim.Pod.UID)
 	}
@@ -61,7 +79,7 @@ func (l *Ledger) release(uid types.UID) {
 	l.Quotas.Release(uid)
 }
 
-// KeepDemand counts a pod that has been removed as one that waits, as its
+// KeepDemand counts a running pod that has been removed as one that waits, as its
 // replacement soon will. Shares then stay as they were.
 func (tx *Tx) KeepDemand(pod *model.Pod) {
 	tx.change(func() { tx.ledger.Quotas.SetDemand(pod) })
@@ -78,15 +96,22 @@ func (tx *Tx) Charge(pod *model.Pod) {
 func (tx *Tx) OnRollback(undo func()) { tx.undo = append(tx.undo, undo) }
 
 // Checkpoint marks the present.
-func (tx *Tx) Checkpoint() Checkpoint { return Checkpoint(len(tx.undo)) }
+func (tx *Tx) Checkpoint() Checkpoint {
+	return Checkpoint{changes: len(tx.undo), quotaVersion: tx.ledger.Quotas.Version()}
+}
 
-// Rollback undoes all that came after mark, last first.
+// Rollback undoes all that came after mark, last first. The quotas' version goes
+// back too, so that what was only tried wakes no waiting job.
 func (tx *Tx) Rollback(mark Checkpoint) {
-	for i := len(tx.undo) - 1; i >= int(mark); i-- {
+	for i := len(tx.undo) - 1; i >= mark.changes; i-- {
 		tx.change(tx.undo[i])
 	}
-	tx.undo = tx.undo[:mark]
+	tx.undo = tx.undo[:mark.changes]
+	tx.ledger.Quotas.Rewind(mark.quotaVersion)
 }
+
+// Abort undoes all changes. The transaction may go on afterwards.
+func (tx *Tx) Abort() { tx.Rollback(tx.start) }
 
 func (tx *Tx) change(do func()) {
 	tx.unfinished++

@@ -64,14 +64,14 @@ func (b *ballot) addScaled(raw []int64, weight int64) {
 	}
 }
 
-func (b *ballot) winner() int32 {
+func (b *ballot) winner() (slot int32, score int64) {
 	best, highest := 0, b.totals[0]
 	for i, total := range b.totals {
 		if total > highest {
 			best, highest = i, total
 		}
 	}
-	return b.slots[best]
+	return b.slots[best], highest
 }
 
 // scratch lends zeroed vectors for the length of one decision, so that a

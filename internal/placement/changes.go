@@ -146,15 +146,7 @@ func (p *Placer) fitsAnyOf(slots sets.Set[int], s *Subject) bool {
 
 // countsAnyOf reports whether a hard rule of the pod's may count one of others.
 func (s *Subject) countsAnyOf(others []*corev1.Pod) bool {
-	var selectors []labels.Selector
-	for _, term := range slices.Concat(s.info.RequiredAffinityTerms, s.info.RequiredAntiAffinityTerms) {
-		selectors = append(selectors, term.Selector)
-	}
-	for _, spec := range s.object.Spec.TopologySpreadConstraints {
-		if selector, err := spreadSelector(spec, s.object); err == nil {
-			selectors = append(selectors, selector)
-		}
-	}
+	selectors := s.hardSelectors()
 	if len(s.object.Spec.TopologySpreadConstraints) == 0 && len(s.profile.spreadArgs.DefaultConstraints) > 0 {
 		return true
 	}

@@ -60,7 +60,7 @@ func (d *decision) copyClaims() *corev1.Pod {
 			continue
 		}
 		claim := podClaim{copy: new(*stored)}
-		if stored.Status.Allocation == nil && d.Trial != nil && d.Trial.allocating.Has(stored.UID) {
+		if stored.Status.Allocation == nil && d.Shared != nil && d.Shared.allocating.Has(stored.UID) {
 			claim.pending = d.devices.manager.ResourceClaims().GetPendingAllocation(stored.UID)
 			claim.copy.Status.Allocation = claim.pending
 		}
@@ -92,8 +92,8 @@ func (d *decision) noteAllocations() {
 	for i, claim := range d.claims {
 		if claim.copy.Status.Allocation == nil {
 			d.claims[i].pending = d.devices.manager.ResourceClaims().GetPendingAllocation(claim.copy.UID)
-			if d.Trial != nil {
-				d.Trial.allocating.Insert(claim.copy.UID)
+			if d.Shared != nil {
+				d.Shared.allocating.Insert(claim.copy.UID)
 			}
 		}
 	}

@@ -99,11 +99,14 @@ func namesNodes(affinity *corev1.Affinity) bool {
 // usesStorage reports whether the pod has a volume that a plugin might care about.
 func usesStorage(pod *corev1.Pod) bool {
 	for i := range pod.Spec.Volumes {
-		v := &pod.Spec.Volumes[i]
-		if v.Projected == nil && v.ConfigMap == nil && v.Secret == nil && v.EmptyDir == nil && v.DownwardAPI == nil &&
-			v.HostPath == nil && v.Image == nil && v.NFS == nil && v.CSI == nil {
+		if isStorage(&pod.Spec.Volumes[i]) {
 			return true
 		}
 	}
 	return false
+}
+
+func isStorage(v *corev1.Volume) bool {
+	return v.Projected == nil && v.ConfigMap == nil && v.Secret == nil && v.EmptyDir == nil && v.DownwardAPI == nil &&
+		v.HostPath == nil && v.Image == nil && v.NFS == nil && v.CSI == nil
 }

@@ -37,7 +37,9 @@ type mirror struct {
 	order []int32
 	// ranks has each slot's place in order.
 	ranks []int32
-	infos []fwk.NodeInfo
+	// infos and entries are in order too.
+	infos   []fwk.NodeInfo
+	entries []*ledger.Node
 
 	neighbours *neighbours
 	topology   *topology
@@ -233,8 +235,9 @@ func (m *mirror) inOrder() []int32 {
 	}
 	slices.SortFunc(m.order, func(a, b int32) int { return cmp.Compare(m.nodes[a].entry.Name, m.nodes[b].entry.Name) })
 	m.infos, m.ranks = make([]fwk.NodeInfo, len(m.order)), make([]int32, len(m.nodes))
+	m.entries = make([]*ledger.Node, len(m.order))
 	for i, slot := range m.order {
-		m.infos[i], m.ranks[slot] = m.nodes[slot].info, int32(i)
+		m.infos[i], m.entries[i], m.ranks[slot] = m.nodes[slot].info, m.nodes[slot].entry, int32(i)
 	}
 	return m.order
 }

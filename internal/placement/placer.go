@@ -57,6 +57,7 @@ type Placer struct {
 	offers  offers
 	scratch scratch
 	visited int64
+	work    int
 }
 
 // New returns a placer that follows books, which must be empty.
@@ -94,15 +95,15 @@ type Request struct {
 	ReservedOnly bool
 	// Pack takes the node, cards and zones that the pod leaves fullest, whatever the scores.
 	Pack bool
-	// Trial is shared by the members of one job. It may be nil.
-	Trial *Trial
+	// Shared is that of the members of one job. It may be nil.
+	Shared *SharedClaims
 	// Only, if set, is the one node to look at.
 	Only *ledger.Node
 	// Planned, if set, is the pod as a plan had it on that node. It gets the same
 	// cards and zones again if it can, as its siblings' places may depend on that.
 	Planned *model.Pod
-	// Skip, if set, rules out nodes.
-	Skip func(*ledger.Node) bool
+	// Among, unless nil, is the nodes to choose from, in name order.
+	Among []*ledger.Node
 	// IgnoreLoad is for room that was made for the pod: the node's last report
 	// still counts the pods that have left.
 	IgnoreLoad bool
@@ -123,6 +124,27 @@ type Choice struct {
 	// Setup is nil unless volumes or devices have been set aside for the pod.
 	// The caller must then either run it or cancel it.
 	Setup *Setup
+	Why   Why
+}
+
+// Why is the grounds of a choice, for the log.
+type Why struct {
+	// Feasible is how many nodes passed the filters, and Score the winner's total.
+	Feasible      int
+	Score         int64
+	Packed, Asked bool
+}
+
+func (w Why) String() string {
+	switch {
+	case w.Asked:
+		return "it was kept for the pod or named by its hint, and passed the filters"
+	case w.Feasible == 1:
+		return "it alone passed the filters"
+	case w.Packed:
+		return fmt.Sprintf("the fullest of %d nodes that passed the filters", w.Feasible)
+	}
+	return fmt.Sprintf("the best score, %d, of %d nodes that passed the filters", w.Score, w.Feasible)
 }
 
 // DrawsOn identifies the Reservation, if there is one.
@@ -142,6 +164,8 @@ type decision struct {
 	demand   load.Demand
 	hardware hardware
 	claims   []podClaim
+	// slots is nil until the candidates have been listed.
+	slots []int32
 }
 
 // Choose returns the best node, or a *[Refusal] or [model.Failure]. It does not
@@ -150,6 +174,9 @@ func (p *Placer) Choose(ctx context.Context, request Request) (Choice, model.Rea
 	for _, name := range request.Subject.hint.preferred {
 		preferred := request
 		if preferred.Only = p.ledger.Node(name); preferred.Only == nil || request.Only != nil {
+			continue
+		}
+		if request.Among != nil && !slices.Contains(request.Among, preferred.Only) {
 			continue
 		}
 		if choice, refusal := p.choose(ctx, preferred); refusal == nil {
@@ -161,7 +188,7 @@ func (p *Placer) Choose(ctx context.Context, request Request) (Choice, model.Rea
 
 func (p *Placer) choose(ctx context.Context, request Request) (Choice, model.Reason) {
 	d := p.begin(request)
-	if len(d.candidates()) == 0 {
+	if p.work += request.Subject.workOn(len(d.candidates())); len(d.candidates()) == 0 {
 		return Choice{}, d.finishRefusal(d.newRefusal())
 	}
 	if class := d.tunedClass(ctx); class != nil {
@@ -185,31 +212,22 @@ func (p *Placer) Options(ctx context.Context, subject *Subject) int {
 	return len(p.ballot.slots)
 }
 
-// NeedsOnlyRoom reports whether other pods can be in the pod's way only by the room,
-// cards and CPUs that they take, and by their load.
-func (p *Placer) NeedsOnlyRoom(ctx context.Context, subject *Subject) bool {
-	d := p.begin(Request{Subject: subject})
-	class := d.coveredClass(ctx)
-	if class == nil || len(subject.ports) > 0 || subject.Pod.Reservation != nil {
-		return false
-	}
-	rules, err := d.neighbourRules(ctx, class)
-	return err == nil && len(rules.filters) == 0
+// Nodes returns all nodes in name order. The result is shared.
+func (p *Placer) Nodes() []*ledger.Node {
+	p.mirror.inOrder()
+	return p.mirror.entries
 }
 
-// Suitable returns, in name order, the nodes that the pod selects and tolerates.
-// Removing pods cannot make any other node do.
-func (p *Placer) Suitable(ctx context.Context, subject *Subject) []*ledger.Node {
-	class := p.classOf(ctx, subject)
-	nodes := make([]*ledger.Node, 0, len(p.mirror.nodes))
-	for _, slot := range p.mirror.inOrder() {
-		node := p.mirror.nodes[slot].entry
-		if (class == nil || class.on(ctx, p.mirror, slot).objection == 0) && subject.hint.allows(node.Name) &&
-			(!subject.cards.NeedsCards() || !p.ledger.Devices.Judge(int(slot), &subject.cards, device.Scope{}).InventoryGone()) {
-			nodes = append(nodes, node)
-		}
+// Work is what all choices so far have cost, in units of about 50 ns. It depends only
+// on what was asked, not on the machine or on what was cached.
+func (p *Placer) Work() int { return p.work }
+
+func (s *Subject) workOn(nodes int) int {
+	const perChoice, tunedNodesPerUnit, perPlainNode = 100, 8, 40
+	if s.tunable {
+		return perChoice + nodes/tunedNodesPerUnit
 	}
-	return nodes
+	return perChoice + nodes*perPlainNode
 }
 
 // Visited is how many nodes all decisions so far have looked at.
@@ -227,15 +245,16 @@ func (p *Placer) begin(request Request) *decision {
 
 // candidates lists the slots worth visiting, in name order.
 func (d *decision) candidates() []int32 {
-	slots := d.inScope()
-	if d.Skip == nil && d.Subject.hint.nodes == nil {
-		return slots
+	if d.slots == nil {
+		if d.slots = d.inScope(); d.Subject.hint.nodes != nil {
+			d.slots = slices.DeleteFunc(slices.Clone(d.slots), func(slot int32) bool { return !d.Subject.hint.allows(d.mirror.nodes[slot].entry.Name) })
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool {
-		node := d.mirror.nodes[slot].entry
-		return d.Skip != nil && d.Skip(node) || !d.Subject.hint.allows(node.Name)
-	})
+	return d.slots
 }
+
+// confined reports whether Among leaves out any node.
+func (d *decision) confined() bool { return d.Among != nil && len(d.Among) < len(d.mirror.inOrder()) }
 
 func (d *decision) inScope() []int32 {
 	switch {
@@ -243,6 +262,14 @@ func (d *decision) inScope() []int32 {
 		return nil
 	case d.Only != nil:
 		return []int32{int32(d.Only.Slot)}
+	case d.confined():
+		slots := make([]int32, 0, len(d.Among))
+		for _, node := range d.Among {
+			if !d.ReservedOnly || d.offers.on(int32(node.Slot)) != nil {
+				slots = append(slots, int32(node.Slot))
+			}
+		}
+		return slots
 	case d.ReservedOnly:
 		return d.offeringSlots()
 	}
@@ -294,8 +321,9 @@ func (d *decision) elect() Choice {
 		d.scoreCards()
 	}
 	d.offers.score(&d.ballot, d.Subject.Pod, d.profile.features.ReservationWeight)
-	slot := d.ballot.winner()
+	slot, score := d.ballot.winner()
 	choice := Choice{Pod: d.grant(slot), Node: d.mirror.nodes[slot].entry}
+	choice.Why = Why{Feasible: len(d.ballot.slots), Score: score, Packed: d.Pack, Asked: d.Only != nil}
 	if offer := d.offers.on(slot); offer != nil {
 		choice.Booking = offer.booking
 	}

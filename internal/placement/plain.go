@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
@@ -16,6 +17,9 @@ import (
 
 // choosePlain runs every plugin on every candidate.
 func (d *decision) choosePlain(ctx context.Context) (Choice, model.Reason) {
+	// At level 4 upstream builds a logger for every node and plugin, and koord-scheduler's
+	// Deployment runs at that level.
+	ctx = klog.NewContext(ctx, klog.FromContext(ctx).V(1))
 	d.mirror.showAll()
 	defer d.revealOffers()()
 	state := framework.NewCycleState()

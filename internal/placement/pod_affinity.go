@@ -3,6 +3,7 @@ package placement
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/interpodaffinity"
@@ -16,7 +17,7 @@ func (d *decision) addAffinityRules(rules *neighbourRules) error {
 	if !filters && !scores {
 		return nil
 	}
-	theirs := d.termsMatchingPod()
+	theirs := d.termsMatching(d.Subject.object)
 	if filters {
 		if err := d.addAffinityFilters(rules, theirs); err != nil {
 			return err
@@ -28,17 +29,16 @@ func (d *decision) addAffinityRules(rules *neighbourRules) error {
 	return nil
 }
 
-func (d *decision) termsMatchingPod() []*declaredTerm {
-	if len(d.mirror.neighbours.declared) == 0 {
+func (p *Placer) termsMatching(pod *corev1.Pod) []*declaredTerm {
+	if len(p.mirror.neighbours.declared) == 0 {
 		return nil
 	}
-	pod := d.Subject.object
 	var namespaceLabels labels.Set
-	if namespace, err := d.informers.Core().V1().Namespaces().Lister().Get(pod.Namespace); err == nil {
+	if namespace, err := p.informers.Core().V1().Namespaces().Lister().Get(pod.Namespace); err == nil {
 		namespaceLabels = namespace.Labels
 	}
 	var matching []*declaredTerm
-	for declared := range d.mirror.neighbours.declaredByLabel.candidates(pod.Labels) {
+	for declared := range p.mirror.neighbours.declaredByLabel.candidates(pod.Labels) {
 		if declared.term.Matches(pod, namespaceLabels) {
 			matching = append(matching, declared)
 		}
@@ -48,7 +48,7 @@ func (d *decision) termsMatchingPod() []*declaredTerm {
 
 func (d *decision) addAffinityFilters(rules *neighbourRules, theirs []*declaredTerm) error {
 	if terms := d.Subject.info.RequiredAffinityTerms; len(terms) > 0 {
-		filter, err := d.companyFilter(terms)
+		filter, err := d.affinityFilter(terms)
 		if err != nil {
 			return err
 		}
@@ -82,8 +82,8 @@ func (r *neighbourRules) refuseWhereCounted(counted sumsByKey, objection string)
 	}
 }
 
-// companyFilter demands, in each term's domain, a pod that matches all terms.
-func (d *decision) companyFilter(terms []fwk.AffinityTerm) (func(int32) string, error) {
+// affinityFilter demands, in each term's domain, a pod that matches all terms.
+func (d *decision) affinityFilter(terms []fwk.AffinityTerm) (func(int32) string, error) {
 	selectors := make([]podSelector, len(terms))
 	for i, term := range terms {
 		var err error
@@ -91,11 +91,11 @@ func (d *decision) companyFilter(terms []fwk.AffinityTerm) (func(int32) string, 
 			return nil, err
 		}
 	}
-	company := d.mirror.neighbours.tally(false, selectors...)
-	counts := d.countsOf(company)
+	matching := d.mirror.neighbours.tally(false, selectors...)
+	counts := d.countsOf(matching)
 
-	// The first pod of a set that wants its own company may go anywhere.
-	first := company.includes(d.Subject.object)
+	// The first of some pods that have affinity for each other may go anywhere.
+	first := matching.includes(d.Subject.object)
 	byTerm := make([]domainSums, len(terms))
 	for i, term := range terms {
 		byTerm[i] = d.newSums(term.TopologyKey)
@@ -150,7 +150,7 @@ func (d *decision) addMatches(sums *sumsByKey, term fwk.AffinityTerm, weight int
 }
 
 // selectorOf spells out the namespaces that a term selects at present.
-func (d *decision) selectorOf(term fwk.AffinityTerm) (podSelector, error) {
+func (p *Placer) selectorOf(term fwk.AffinityTerm) (podSelector, error) {
 	if term.NamespaceSelector.Empty() {
 		return podSelector{labels: term.Selector}, nil
 	}
@@ -158,7 +158,7 @@ func (d *decision) selectorOf(term fwk.AffinityTerm) (podSelector, error) {
 	if _, selects := term.NamespaceSelector.Requirements(); !selects {
 		return selector, nil
 	}
-	selected, err := d.informers.Core().V1().Namespaces().Lister().List(term.NamespaceSelector)
+	selected, err := p.informers.Core().V1().Namespaces().Lister().List(term.NamespaceSelector)
 	for _, namespace := range selected {
 		selector.namespaces.Insert(namespace.Name)
 	}

@@ -14,11 +14,11 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
-// Trial lets the members of one job share a device claim that is not allocated yet.
-type Trial struct{ allocating sets.Set[types.UID] }
+// SharedClaims lets the members of one job share a device claim that is not allocated yet.
+type SharedClaims struct{ allocating sets.Set[types.UID] }
 
-// NewTrial starts a trial.
-func NewTrial() *Trial { return &Trial{allocating: sets.New[types.UID]()} }
+// NewSharedClaims knows of no claim yet.
+func NewSharedClaims() *SharedClaims { return &SharedClaims{allocating: sets.New[types.UID]()} }
 
 // Setup is the volumes and devices that were set aside, in memory, for a pod.
 type Setup struct {

@@ -3,11 +3,9 @@ package placement
 import (
 	"encoding/binary"
 	"maps"
-	"slices"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -91,11 +89,6 @@ func (s *Subject) weigh() model.Resources {
 	return weighed
 }
 
-// Alike reports whether two subjects ask the same of a node by itself.
-func (s *Subject) Alike(other *Subject) bool {
-	return s.shape == other.shape && s.hint.nodes.Equal(other.hint.nodes)
-}
-
 // Needs is what must be free on a node, the pod's own slot included.
 func (p *Placer) Needs(s *Subject) model.Resources {
 	needs := model.Resources{}
@@ -111,24 +104,12 @@ func (s *Subject) DependsOnNeighbours() bool {
 		len(s.object.Spec.TopologySpreadConstraints)+len(s.profile.spreadArgs.DefaultConstraints) > 0 || usesStorage(s.object)
 }
 
-// WantsCompany reports whether the pod's required affinity might count on other.
-func (s *Subject) WantsCompany(other *model.Pod) bool {
-	return slices.ContainsFunc(s.info.RequiredAffinityTerms, func(term fwk.AffinityTerm) bool {
-		return term.Selector.Matches(labels.Set(other.Object.Labels))
-	})
-}
+// HasPodAffinity reports whether the pod requires other pods near it.
+func (s *Subject) HasPodAffinity() bool { return len(s.info.RequiredAffinityTerms) > 0 }
 
-// Follows reports whether the pod requires company that a copy of itself would not be.
-func (s *Subject) Follows() bool {
-	return len(s.info.RequiredAffinityTerms) > 0 && !s.WantsCompany(s.Pod)
-}
-
-// CompanyKeys lists the node labels by which the pod requires company.
-func (s *Subject) CompanyKeys() (keys []string) {
-	for _, term := range s.info.RequiredAffinityTerms {
-		keys = append(keys, term.TopologyKey)
-	}
-	return keys
+// UsesClaims reports whether the pod has volumes or resource claims that bear on its node.
+func (s *Subject) UsesClaims() bool {
+	return usesStorage(s.object) || len(s.object.Spec.ResourceClaims) > 0
 }
 
 // requesting returns a copy of pod that requests exactly the given room. A

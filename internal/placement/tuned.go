@@ -64,7 +64,7 @@ func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model
 	if d.Only == nil && !d.ReservedOnly {
 		shape = d.shapeFor()
 	}
-	shareable := shape != nil && len(rules.filters) == 0 && d.Skip == nil && d.Subject.hint.nodes == nil &&
+	shareable := shape != nil && len(rules.filters) == 0 && !d.confined() && d.Subject.hint.nodes == nil &&
 		!d.mentionsReservations() && !d.ledger.Load.AnyIdleForGang(&d.demand)
 	if shareable && shape.refusal != nil && shape.refusedAt == d.mirror.version {
 		return Choice{}, shape.refusal

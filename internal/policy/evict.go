@@ -85,6 +85,18 @@ func (e *Evictions) MayEvict(c *Claimant, victim *model.Pod) Verdict {
 	return verdict
 }
 
+// Ordinary reports whether nothing but its priority and its quota bears on a pod's eviction.
+func Ordinary(pod *model.Pod) bool { return pod.Reservation == nil && !hasProtection(pod) }
+
+// MayEvictOrdinary is MayEvict for an [Ordinary] pod, in a cluster without quotas. It saves
+// a search that looks at every pod from reading each.
+func (c *Claimant) MayEvictOrdinary(priority int32) Verdict {
+	if c.Preempts && priority < c.Priority {
+		return Verdict{Cause: ByPriority}
+	}
+	return Verdict{}
+}
+
 // FreesRoom reports whether evicting the owner of a Reservation gives a stranger any of
 // what it requests. All goes back to the Reservation but what its owners take beyond it.
 func (e *Evictions) FreesRoom(owner *ledger.Claim, stranger *model.Pod) bool {

@@ -52,15 +52,12 @@ func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
 		return nil
 	}
 	r := &Refusal{tree: t, verdict: v, checks: slices.Clone(b.checks), supposed: supposed}
-	r.trial, r.outcome = b.trial.record(t)
 	r.describe(seat, asked)
 	return r
 }
 
 // Relieved reports whether asking again could end differently: the request
 // passes the limit that refused it, the code differs, or a quota was edited.
-// If the refusal came in a trial that was then undone, the request includes
-// the members that had been charged by then.
 func (b *Books) Relieved(r *Refusal) bool {
 	if r.tree != b.tree {
 		return true
@@ -68,10 +65,8 @@ func (b *Books) Relieved(r *Refusal) bool {
 	if r.verdict.bound == soundness {
 		return false
 	}
-	if r.outcome.undone() {
-		r.trial.apply()
-		defer r.trial.undo()
-	}
+	r.earlier.apply()
+	defer r.earlier.undo()
 	r.supposed.apply()
 	defer r.supposed.undo()
 	return judge(r.checks) != r.verdict

@@ -88,30 +88,14 @@ func TestBuiltInMaxBindsWithReclaim(t *testing.T) {
 	c.admitted(c.submit(c.pod("", "5")))
 }
 
-func TestAnUndoneTrialWakesNobody(t *testing.T) {
+func TestARefusalCountsTheMembersBeforeIt(t *testing.T) {
 	c := newCluster(t, defaults(), "100", newQuota("q", "", "4"))
 	first, second := c.running(c.pod("q", "1")), c.running(c.pod("q", "1"))
-	version := c.Version()
 	refusal := c.refused(c.submit(c.pod("q", "2"), c.pod("q", "2")), model.WaitingForQuota, "counting the members placed before")
-	if c.Version() != version {
-		t.Error("the version moved")
-	}
 	c.wantRelieved(refusal, false)
 	c.Release(first.UID)
 	c.wantRelieved(refusal, false)
 	c.Release(second.UID)
-	c.wantRelieved(refusal, true)
-}
-
-func TestAKeptTrialIsNotCountedTwice(t *testing.T) {
-	c := newCluster(t, defaults(), "100", newQuota("q", "", "4"))
-	other, member := c.running(c.pod("q", "2")), c.pod("q", "2")
-	c.SetDemand(member)
-	c.Charge(member, member.Requests)
-	refusal := c.refused(c.submit(c.pod("q", "2")), model.WaitingForQuota, "max")
-	c.RemoveDemand(member.UID)
-	c.wantRelieved(refusal, false)
-	c.Release(other.UID)
 	c.wantRelieved(refusal, true)
 }
 

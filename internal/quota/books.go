@@ -28,7 +28,6 @@ type Books struct {
 
 	// tree is nil after an edit. Read it through current.
 	tree    *tree
-	trial   trial
 	version uint64
 	// faults is what TakeFaults has handed out.
 	faults map[model.Ref]model.Faults
@@ -60,6 +59,9 @@ func NewBooks(settings model.QuotaSettings) *Books {
 
 // Version moves whenever something happens that could relieve a refusal.
 func (b *Books) Version() uint64 { return b.version }
+
+// Rewind takes the version back, once all that has moved it since has been undone.
+func (b *Books) Rewind(version uint64) { b.version = version }
 
 // SetQuota adds or replaces a quota, and reports whether any rule changed.
 func (b *Books) SetQuota(q *model.ElasticQuota) (changed bool) {

@@ -2,6 +2,7 @@ package quota
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -129,6 +130,7 @@ func (c *cluster) submit(pods ...*model.Pod) *Refusal {
 	}
 	for i, pod := range pods {
 		if refusal := c.Admit(pod, nil); refusal != nil {
+			c.Suppose(refusal, slices.Values(pods[:i]))
 			for _, placed := range pods[:i] {
 				c.Release(placed.UID)
 			}

@@ -34,8 +34,6 @@ type entry struct {
 	waiting, placed *claim
 	// drawn is what the pod was last admitted to take over from a Reservation.
 	drawn *claim
-	// trialSlot is the entry's place in the trial, counted from 1, or 0.
-	trialSlot int
 }
 
 // SetDemand counts a waiting pod or stand-in as demand, in place of any earlier version.
@@ -50,8 +48,7 @@ func (b *Books) SetDemand(pod *model.Pod) {
 	}
 }
 
-// RemoveDemand undoes [Books.SetDemand] and [Books.Shelve]. For a pod that is
-// charged, it says that the charge is no longer on trial.
+// RemoveDemand undoes [Books.SetDemand] and [Books.Shelve].
 func (b *Books) RemoveDemand(uid types.UID) {
 	if len(b.notes) > 0 {
 		b.note(noteKey{uid, shelved}, nil)
@@ -65,10 +62,8 @@ func (b *Books) dropDemand(uid types.UID) {
 	if e == nil || e.waiting == nil {
 		return
 	}
-	// A trial hides what it takes off the demand until it is kept.
-	shrank := b.trial.leave(e, true) && e.placed != e.waiting
 	e.pod, e.drawn = nil, nil
-	if b.update(e, nil, e.placed) || shrank {
+	if b.update(e, nil, e.placed) {
 		b.version++
 	}
 	if e.placed == nil {
@@ -78,20 +73,12 @@ func (b *Books) dropDemand(uid types.UID) {
 
 // Charge counts a pod on a node, or the unused part of a Reservation, as used
 // and as demand, in place of any earlier charge.
-//
-// The charge of a pod that is set as demand is on trial until
-// [Books.RemoveDemand] keeps it or [Books.Release] undoes it. A trial that is
-// undone does not move the version.
 func (b *Books) Charge(pod *model.Pod, amount model.Resources) {
 	if pod.Reservation != nil && !b.settings.ChargeReservations {
 		amount = nil
 	}
 	e := b.entry(pod.UID)
-	onTrial := e.waiting != nil && e.placed == nil
-	if onTrial {
-		b.trial.join(e)
-	}
-	if b.update(e, e.waiting, b.claimOf(pod, amount, e)) && !onTrial {
+	if b.update(e, e.waiting, b.claimOf(pod, amount, e)) {
 		b.version++
 	}
 }
@@ -102,8 +89,7 @@ func (b *Books) Release(uid types.UID) {
 	if e == nil || e.placed == nil {
 		return
 	}
-	onTrial := b.trial.leave(e, false)
-	if b.update(e, e.waiting, nil) && !onTrial {
+	if b.update(e, e.waiting, nil) {
 		b.version++
 	}
 	if e.waiting == nil {

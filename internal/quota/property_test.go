@@ -248,8 +248,7 @@ func TestIncrementalBooksEqualARecount(t *testing.T) {
 			if (got == nil) != (want == nil) || got != nil && got.Code() != want.Code() {
 				t.Fatalf("got %v, a recount gives %v", got, want)
 			}
-			// After an undone trial, Relieved answers for the whole job and not for the probe alone.
-			if refusal != nil && !refusal.outcome.undone() && (got == nil || got.Code() != refusal.Code()) && !b.Relieved(refusal) {
+			if refusal != nil && (got == nil || got.Code() != refusal.Code()) && !b.Relieved(refusal) {
 				t.Fatalf("not relieved, although %v became %v", refusal, got)
 			}
 			if refusal = got; got != nil && b.Relieved(got) {
@@ -277,7 +276,7 @@ func TestIncrementalBooksEqualARecount(t *testing.T) {
 			b.RemoveCapacity(node)
 		}
 		b.TakeFaults()
-		if left := len(b.entries) + len(b.groups) + len(b.objects) + len(b.capacity) + len(b.faults) + len(b.trial.entries); left > 0 {
+		if left := len(b.entries) + len(b.groups) + len(b.objects) + len(b.capacity) + len(b.faults); left > 0 {
 			t.Fatalf("emptied books hold %+v", b)
 		}
 	})

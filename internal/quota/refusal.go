@@ -26,8 +26,8 @@ type Refusal struct {
 	tree     *tree
 	checks   []check
 	supposed supposition
-	trial    supposition
-	outcome  *outcome
+	// earlier is the charges of the members before this one: see [Books.Suppose].
+	earlier supposition
 }
 
 // row is how one requested resource stood in the quota that refused.
@@ -144,7 +144,7 @@ func (r *Refusal) String() string {
 	switch {
 	case r.verdict.bound.countsAwaiting():
 		message += ", counting the pods that wait for nodes before it"
-	case len(r.trial) > 0:
+	case len(r.earlier) > 0:
 		message += ", counting the members placed before this one"
 	}
 	return message

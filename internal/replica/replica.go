@@ -18,7 +18,7 @@ import (
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/policy"
 )
 
 // Config is what a replica's engine is made of.
@@ -138,10 +138,10 @@ func (r *Replica) Send(change engine.Change) {
 
 type unmonitored struct{}
 
-func (unmonitored) Decided(engine.Decision)      {}
+func (unmonitored) Decided(engine.Attempt)       {}
 func (unmonitored) Searched(bool, time.Duration) {}
 func (unmonitored) Waiting(engine.Backlog)       {}
 func (unmonitored) Bound(time.Duration, int)     {}
 func (unmonitored) BindFailed()                  {}
-func (unmonitored) Evicted(preempt.Cause)        {}
+func (unmonitored) Evicted(policy.Cause)         {}
 func (unmonitored) Panicked()                    {}

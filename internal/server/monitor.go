@@ -10,7 +10,7 @@ import (
 	upstream "k8s.io/kubernetes/pkg/scheduler/metrics"
 
 	"github.com/berth/berth/internal/engine"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/policy"
 )
 
 // slowDecision is koord-scheduler's default scheduling timeout.
@@ -67,8 +67,8 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 	}
 	legacyregistry.MustRegister(m.nodesVisited, m.gangs, m.searches, m.timeouts, m.bindFailures, m.evictions, m.panics)
 	// A rate misses the first event of a series that did not start at zero.
-	m.evictions.WithLabelValues(string(preempt.ByPriority))
-	m.evictions.WithLabelValues(string(preempt.ByReclaim))
+	m.evictions.WithLabelValues(string(policy.ByPriority))
+	m.evictions.WithLabelValues(string(policy.ByReclaim))
 	return m
 })
 
@@ -76,7 +76,7 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 func NewMonitor() *Monitor { return registeredMonitor() }
 
 // Decided implements [engine.Monitor].
-func (m *Monitor) Decided(d engine.Decision) {
+func (m *Monitor) Decided(d engine.Attempt) {
 	seconds := d.Took.Seconds()
 	switch d.Result {
 	case engine.Scheduled:
@@ -133,7 +133,7 @@ func (*Monitor) Bound(waited time.Duration, attempts int) {
 func (m *Monitor) BindFailed() { m.bindFailures.Inc() }
 
 // Evicted implements [engine.Monitor].
-func (m *Monitor) Evicted(cause preempt.Cause) { m.evictions.WithLabelValues(string(cause)).Inc() }
+func (m *Monitor) Evicted(cause policy.Cause) { m.evictions.WithLabelValues(string(cause)).Inc() }
 
 // Panicked implements [engine.Monitor].
 func (m *Monitor) Panicked() { m.panics.Inc() }

@@ -52,7 +52,7 @@ func queriesOf(t *testing.T, path string) (queries []query) {
 func exportedLabels(t *testing.T) map[string]sets.Set[string] {
 	t.Helper()
 	monitor := NewMonitor()
-	monitor.Decided(engine.Decision{Profile: "berth", Result: engine.Scheduled, GangMembers: 2})
+	monitor.Decided(engine.Attempt{Profile: "berth", Result: engine.Scheduled, GangMembers: 2})
 	monitor.Searched(true, time.Second)
 	monitor.Bound(time.Second, 1)
 	monitor.Waiting(engine.Backlog{})

@@ -80,7 +80,7 @@ func TestSilentEngineHoldsUpNoRequest(t *testing.T) {
 func TestOnlySlowDecisionsAreTimeouts(t *testing.T) {
 	monitor := NewMonitor()
 	monitor.timeouts.Reset()
-	monitor.Decided(engine.Decision{Profile: "quick", Result: engine.Scheduled, Took: time.Second})
-	monitor.Decided(engine.Decision{Profile: "slow", Result: engine.Scheduled, Took: time.Minute})
+	monitor.Decided(engine.Attempt{Profile: "quick", Result: engine.Scheduled, Took: time.Second})
+	monitor.Decided(engine.Attempt{Profile: "slow", Result: engine.Scheduled, Took: time.Minute})
 	expectSamples(t, Endpoints{Leader: standby}, `scheduling_timeout{profile="quick"} 0`, `scheduling_timeout{profile="slow"} 1`)
 }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/policy"
 )
 
 // The pauses between tries double, and add up to under a minute.
@@ -43,7 +43,7 @@ func (w *Writer) serveEvictions(ctx context.Context) {
 func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine.EvictionEnded {
 	var reclaimed, preempted []*model.Pod
 	for _, victim := range eviction.Victims {
-		if victim.Cause == preempt.ByReclaim {
+		if victim.Cause == policy.ByReclaim {
 			reclaimed = append(reclaimed, victim.Pod)
 		} else {
 			preempted = append(preempted, victim.Pod)

@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/engine"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/planner"
+	"github.com/berth/berth/internal/policy"
 )
 
 // evictionServer accepts every step but those in its replies. A step is a verb
@@ -56,10 +57,10 @@ func (s evictionServer) answer(c call) reply {
 func (f *fixture) evict(reclaimed, preempted []string) engine.EvictionEnded {
 	eviction := &engine.Eviction{For: "job", Profile: "berth"}
 	for _, name := range preempted {
-		eviction.Victims = append(eviction.Victims, preempt.Victim{Pod: newPod(name), Cause: preempt.ByPriority})
+		eviction.Victims = append(eviction.Victims, planner.Victim{Pod: newPod(name), Cause: policy.ByPriority})
 	}
 	for _, name := range reclaimed {
-		eviction.Victims = append(eviction.Victims, preempt.Victim{Pod: newPod(name), Cause: preempt.ByReclaim})
+		eviction.Victims = append(eviction.Victims, planner.Victim{Pod: newPod(name), Cause: policy.ByReclaim})
 	}
 	f.Evict(eviction)
 	return <-f.evicted

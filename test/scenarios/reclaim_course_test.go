@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/api/keys"
 	. "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/policy"
 )
 
 // lentInsideAParent is a parent whose max one child has nearly used when the other asks for its min.
@@ -41,7 +41,7 @@ func TestReclaimWaitsForDelayEvictTime(t *testing.T) {
 			c.ExpectPlaced("one", "four", "b")
 			c.Advance(time.Hour)
 			expectEvicted(t, c, "three")
-			if round := c.Evictions[0]; round.For != "Pod default/b" || round.Victims[0].Cause != preempt.ByReclaim {
+			if round := c.Evictions[0]; round.For != "Pod default/b" || round.Victims[0].Cause != policy.ByReclaim {
 				t.Fatalf("got %+v, want a reclaim for Pod default/b", round)
 			}
 		})

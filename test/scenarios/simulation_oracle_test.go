@@ -20,7 +20,8 @@ import (
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/numa"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/planner"
+	"github.com/berth/berth/internal/policy"
 )
 
 // claimant is a job for which pods have been evicted.
@@ -97,9 +98,9 @@ func namesOfVictims(eviction *engine.Eviction) (names []string) {
 	return names
 }
 
-func (s *simulation) checkMayBeEvicted(victim preempt.Victim, eviction *engine.Eviction) {
+func (s *simulation) checkMayBeEvicted(victim planner.Victim, eviction *engine.Eviction) {
 	pod, job := victim.Pod.Object, s.awaited[eviction.For]
-	home, reclaimed := quotaOf(pod), victim.Cause == preempt.ByReclaim
+	home, reclaimed := quotaOf(pod), victim.Cause == policy.ByReclaim
 	sameQuota, outranked := home == quotaOf(job), *pod.Spec.Priority > *job.Spec.Priority
 	switch {
 	case victim.Pod.Kind != model.KindPod || hasProtectingLabel(pod) && (!s.isolated || !reclaimed || s.protectedWithinMin(home)):
@@ -162,7 +163,7 @@ func (s *simulation) guaranteed(name string) bool {
 func (s *simulation) checkBudget(eviction *engine.Eviction) {
 	var disrupted int32
 	for _, victim := range eviction.Victims {
-		if victim.Cause == preempt.ByReclaim && victim.Pod.Object.Labels["app"] == "a" {
+		if victim.Cause == policy.ByReclaim && victim.Pod.Object.Labels["app"] == "a" {
 			disrupted++
 		}
 	}

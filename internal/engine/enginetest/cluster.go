@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/preempt"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -197,7 +197,7 @@ func (w watchedClock) Now() time.Time {
 
 type monitor struct{ *Cluster }
 
-func (m monitor) Decided(decision engine.Decision) {
+func (m monitor) Decided(decision engine.Attempt) {
 	m.Decisions++
 	m.NodesVisited += decision.NodesVisited
 }
@@ -206,5 +206,5 @@ func (m monitor) Waiting(backlog engine.Backlog) { m.Backlog = backlog }
 func (monitor) Searched(bool, time.Duration)     {}
 func (monitor) Bound(time.Duration, int)         {}
 func (monitor) BindFailed()                      {}
-func (monitor) Evicted(preempt.Cause)            {}
+func (monitor) Evicted(policy.Cause)             {}
 func (m monitor) Panicked()                      { m.Panics++ }

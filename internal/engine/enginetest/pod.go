@@ -96,8 +96,12 @@ func (b PodBuilder) HostPort(port int32) PodBuilder {
 }
 
 // Beside requires a pod with the labels in the same domain.
-func (b PodBuilder) Beside(labels, topologyKey string) PodBuilder {
-	b.affinity().PodAffinity = &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: podTerms(labels, topologyKey)}
+func (b PodBuilder) Beside(labels string, topologyKeys ...string) PodBuilder {
+	var terms []corev1.PodAffinityTerm
+	for _, key := range topologyKeys {
+		terms = append(terms, podTerms(labels, key)...)
+	}
+	b.affinity().PodAffinity = &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}
 	return b
 }
 

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/planner"
+)
+
+// decide asks the planner about a job, and commits the claims that it calls for.
+func (e *Engine) decide(ctx context.Context, j *job) planner.Decision {
+	started, visited := e.clock.Now(), e.placer.Visited()
+	for _, m := range j.members {
+		m.attempts++
+	}
+	asked := e.forPlanner(j)
+	asked.WaitingSince = j.waitingSince(started)
+	asked.HoldFrom = e.holdFrom(j, asked.WaitingSince)
+	asked.Borrows = j.onLoan
+	asked.SearchLater = !j.retry && e.waking.overdrawn() && e.queue.HasFresh()
+	asked.EvictionFailed = slices.ContainsFunc(j.members, func(m *member) bool { return m.eviction != nil && m.eviction.failed })
+
+	tx := e.ledger.Begin()
+	decision := e.decideSafely(ctx, tx, asked)
+	tx.Commit()
+
+	if decision.Search != nil {
+		e.monitor.Searched(decision.Search.Found, decision.Search.Took)
+	}
+	e.monitor.Decided(j.report(&decision, e.clock.Since(started), e.placer.Visited()-visited))
+	return decision
+}
+
+var errPanicked = errors.New("the scheduler panicked while deciding this job, which is a bug; its log has the details")
+
+// decideSafely turns a panic into the failure of this job alone.
+func (e *Engine) decideSafely(ctx context.Context, tx *ledger.Tx, asked *planner.Job) (decision planner.Decision) {
+	defer func() {
+		// No undo log covers half a change. Only a restart rebuilds such a ledger.
+		if tx.Torn() {
+			return
+		}
+		cause := recover()
+		if cause == nil {
+			return
+		}
+		klog.FromContext(ctx).Error(fmt.Errorf("panic: %v", cause), "A decision was abandoned, and will be tried again",
+			"job", asked.String(), "stack", string(debug.Stack()))
+		e.monitor.Panicked()
+		tx.Abort()
+		decision = planner.Decision{Requeue: planner.AfterBackoff}
+		for _, subject := range asked.Members {
+			decision.Refused = append(decision.Refused, planner.Refusal{Pod: subject.Pod, Reason: model.Failure{Err: errPanicked}})
+			if keep := e.keepOf(subject.Pod.UID); keep != nil {
+				decision.Keep = keep
+			}
+		}
+	}()
+	return e.planner.Decide(ctx, tx, asked)
+}
+
+// forPlanner returns the same value for as long as the job lasts.
+func (e *Engine) forPlanner(j *job) *planner.Job {
+	if j.asked != nil {
+		return j.asked
+	}
+	j.asked = &planner.Job{Gangs: j.shares, Group: j.group, Least: j.least, Members: make([]*placement.Subject, len(j.members))}
+	for i, m := range j.members {
+		j.asked.Members[i] = e.subjectOf(m)
+	}
+	if first := j.members[0]; !j.whole() && first.pod.Reservation == nil && metav1.GetControllerOfNoCopy(first.pod.Object) != nil {
+		j.asked.Peers = func() []*placement.Subject { return e.peersOf(first) }
+	}
+	return j.asked
+}
+
+// peersOf returns, oldest first, the other pods of a member's controller that are jobs
+// by themselves and have no room yet.
+func (e *Engine) peersOf(first *member) []*placement.Subject {
+	controller, now := metav1.GetControllerOfNoCopy(first.pod.Object), e.clock.Now()
+	var peers []*member
+	for uid, m := range e.pending {
+		if m == first || m.job == nil || m.pod.Namespace != first.pod.Namespace || m.pod.Profile != first.pod.Profile || m.pod.Reservation != nil {
+			continue
+		}
+		if owner := metav1.GetControllerOfNoCopy(m.pod.Object); owner != nil && owner.UID == controller.UID && owner.Name == controller.Name &&
+			e.ledger.Claim(uid) == nil && !m.backoffUntil.After(now) {
+			peers = append(peers, m)
+		}
+	}
+	slices.SortFunc(peers, byArrival)
+	subjects := make([]*placement.Subject, len(peers))
+	for i, m := range peers {
+		subjects[i] = e.subjectOf(m)
+	}
+	return subjects
+}
+
+// waitingSince is when the job was first refused room, which may be now.
+func (j *job) waitingSince(now time.Time) time.Time {
+	since := now
+	for _, m := range j.members {
+		if !m.refusedSince.IsZero() && m.refusedSince.Before(since) {
+			since = m.refusedSince
+		}
+	}
+	return since
+}
+
+func (j *job) report(decision *planner.Decision, took time.Duration, nodesVisited int64) Attempt {
+	attempt := Attempt{Profile: j.members[0].pod.Profile, Result: Refused, Took: took, NodesVisited: nodesVisited}
+	if len(decision.Placed) > 0 {
+		attempt.Result = Scheduled
+	} else if decision.Requeue == planner.AfterBackoff {
+		attempt.Result = Failed
+	}
+	if j.whole() {
+		attempt.GangMembers = len(j.members)
+	}
+	return attempt
+}

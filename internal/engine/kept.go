@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/planner"
+)
+
+// keepOf returns nil unless room is kept for the pod.
+func (e *Engine) keepOf(uid types.UID) *ledger.Keep {
+	if claim := e.ledger.Claim(uid); claim != nil {
+		return claim.Keep
+	}
+	return nil
+}
+
+// nominatedNode is empty unless pods are leaving a node for the member's sake.
+func (e *Engine) nominatedNode(m *member) string {
+	if claim := e.ledger.Claim(m.pod.UID); claim != nil && claim.State() == ledger.Nominated {
+		return claim.Node.Name
+	}
+	return ""
+}
+
+// noteKeptRoom tells the other waiting jobs what a decision has done to kept room.
+func (e *Engine) noteKeptRoom(decision *planner.Decision) {
+	for _, claim := range decision.Released {
+		e.noteLeft(claim)
+	}
+	for _, claim := range decision.Overlapped {
+		e.wake(claim.Pod.UID)
+	}
+	for _, peer := range decision.Peers {
+		e.wake(peer.UID)
+	}
+	for _, keep := range decision.Displaced {
+		e.giveUp(keep)
+	}
+}
+
+// giveUp frees kept room for whoever can use it, and lets its job try again. keep may be nil.
+func (e *Engine) giveUp(keep *ledger.Keep) {
+	if keep == nil {
+		return
+	}
+	for _, uid := range keep.Members {
+		if m := e.pending[uid]; m != nil && e.keepOf(uid) == keep {
+			m.callOffEviction()
+			m.hold = nil
+			e.release(m)
+			e.markStale(m)
+		}
+	}
+}
+
+// adoptNomination takes over what an earlier leader has won for a pod.
+func (e *Engine) adoptNomination(m *member) {
+	node := model.Nomination(m.pod.Object)
+	if m.attempts > 0 || m.reason != nil || m.eviction != nil || !e.owns(m.pod) || node == e.nominatedNode(m) {
+		return
+	}
+	e.giveUp(e.keepOf(m.pod.UID))
+	if node != "" {
+		e.ledger.Nominate(m.pod, node)
+		e.markStale(m)
+	}
+}
+
+// noteProgress lets the jobs with room kept on a node know that a pod has left it.
+func (e *Engine) noteProgress(node *ledger.Node) {
+	if e.ledger.KeptCount() == 0 {
+		return
+	}
+	for claim := range node.Claims() {
+		if claim.Keep == nil {
+			continue
+		}
+		if !slices.Contains(e.waking.progressed, claim.Keep) && e.pending[claim.Pod.UID].attempts > 0 {
+			e.waking.progressed = append(e.waking.progressed, claim.Keep)
+		}
+		e.chores.Set(chore{retryJob, string(claim.Pod.UID)}, time.Time{})
+	}
+}
+
+// withoutKeptRoom calls read while kept room counts as asked for in its quota, not as used.
+func (e *Engine) withoutKeptRoom(read func()) {
+	tx := e.ledger.Begin()
+	defer tx.Abort()
+	for claim := range e.ledger.Kept() {
+		tx.Release(claim.Pod.UID)
+	}
+	read()
+}

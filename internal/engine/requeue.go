@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/planner"
+	"github.com/berth/berth/internal/queue"
+)
+
+// requeue gives the members that do not start their reasons, and keeps their job out
+// of the queue until it has a chance.
+func (e *Engine) requeue(j *job, decision *planner.Decision) {
+	started := len(decision.Placed) > 0
+	e.waking.charge(j, started, decision.Effort)
+	j.retry = true
+	for _, refused := range decision.Refused {
+		if m := e.pending[refused.Pod.UID]; m.refusedSince.IsZero() {
+			m.refusedSince = e.clock.Now()
+		}
+	}
+	if decision.Requeue == planner.ToBorrow {
+		// Its reason depends on whether the loan is granted.
+		j.onLoan = true
+		e.enqueue(j)
+		return
+	}
+	if !started && decision.Requeue != planner.ToSearch {
+		e.awaitNodes(j, decision)
+	}
+	e.explainAll(j, decision)
+
+	switch {
+	case started:
+		// The members beyond a gang's minimum become jobs again once it is bound.
+		e.dropJob(j)
+	case decision.Requeue == planner.WhenWoken:
+		e.park(j, decision)
+	case decision.Requeue == planner.AfterBackoff:
+		for _, m := range j.members {
+			e.backOff(m)
+		}
+		fallthrough
+	default:
+		e.enqueue(j)
+	}
+}
+
+func (e *Engine) explainAll(j *job, decision *planner.Decision) {
+	explain := func(m *member, reason model.Reason) { e.explain(m, e.noted(reason, m, &decision.Obstacles)) }
+	for _, refused := range decision.Refused {
+		if refusal, byNodes := refused.Reason.(*placement.Refusal); byNodes && refusal.Cleanup != nil {
+			e.writer.CleanUp(refused.Pod, refusal.Cleanup)
+		}
+		if decision.Shortfall == nil {
+			explain(e.pending[refused.Pod.UID], refused.Reason)
+		}
+	}
+	if decision.Shortfall != nil {
+		for _, m := range j.members {
+			explain(m, decision.Shortfall)
+		}
+	}
+}
+
+func (e *Engine) park(j *job, decision *planner.Decision) {
+	j.onLoan, j.obstacles = false, decision.Obstacles
+	topics := &j.obstacles.Topics
+	if len(j.obstacles.Quotas) > 0 {
+		*topics |= quotaTopic | placement.Reservations
+	}
+	if decision.Keep == nil || j.obstacles.BehindKeptRoom {
+		*topics |= victimTopic
+	}
+	if _, declared := j.pods[0].RunTime(); declared {
+		*topics |= backfillTopic
+	}
+	e.queue.Park(j, queue.Interest(*topics), e.clock.Now().Add(staleAfter))
+	e.retryAt(j, j.obstacles.RetryAt)
+}
+
+// retryAt wakes the job no later than at, unless that is zero.
+func (e *Engine) retryAt(j *job, at time.Time) {
+	if !at.IsZero() {
+		e.chores.Set(chore{retryJob, string(j.members[0].pod.UID)}, at)
+	}
+}

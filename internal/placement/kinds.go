@@ -1,0 +1,96 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Shape is equal for pods that ask the same of a node by itself.
+type Shape struct {
+	needs        shapeKey
+	hinted       string
+	reservedOnly bool
+}
+
+// Shape leaves out what the pod asks of other pods, and of volumes and device claims.
+func (s *Subject) Shape() Shape {
+	return Shape{needs: s.shape, hinted: strings.Join(s.Pod.Hint.Nodes, ","), reservedOnly: s.Pod.Reservations.Required}
+}
+
+// Kind is equal for pods that no filter can tell apart.
+type Kind struct {
+	shape     Shape
+	namespace string
+	rules     string
+	// unique is set if a filter may read anything at all.
+	unique types.UID
+}
+
+// Kinds returns the kind of each of a job's members. Of their labels, only those that
+// a rule selects by count: an index label does not make two workers differ.
+func (p *Placer) Kinds(members []*Subject) []Kind {
+	keys := selectedLabels(members)
+	kinds := make([]Kind, len(members))
+	for i, s := range members {
+		kinds[i] = Kind{shape: s.Shape(), namespace: s.object.Namespace}
+		if !s.profile.covered || len(s.extenders) > 0 || len(s.object.Spec.ResourceClaims) > 0 || slices.ContainsFunc(s.object.Spec.Volumes, isEphemeral) {
+			kinds[i].unique = s.Pod.UID
+			continue
+		}
+		spec := corev1.PodSpec{NodeName: s.object.Spec.NodeName, Affinity: s.object.Spec.Affinity, TopologySpreadConstraints: s.object.Spec.TopologySpreadConstraints}
+		for _, volume := range s.object.Spec.Volumes {
+			if isStorage(&volume) {
+				spec.Volumes = append(spec.Volumes, volume)
+			}
+		}
+		// The generated encoder sorts map keys, and cannot fail on these fields.
+		rules, _ := spec.Marshal()
+		for _, key := range keys {
+			value, labelled := s.object.Labels[key]
+			rules = fmt.Appendf(rules, "%t%q", labelled, value)
+		}
+		var repelledBy []string
+		for _, declared := range p.termsMatching(s.object) {
+			if declared.role == forbids {
+				repelledBy = append(repelledBy, declared.key)
+			}
+		}
+		slices.Sort(repelledBy)
+		kinds[i].rules = string(rules) + strings.Join(repelledBy, "")
+	}
+	return kinds
+}
+
+func isEphemeral(volume corev1.Volume) bool { return volume.Ephemeral != nil }
+
+// selectedLabels lists the label keys that the pods' hard rules about other pods read.
+func selectedLabels(pods []*Subject) []string {
+	keys := sets.New[string]()
+	for _, s := range pods {
+		for _, selector := range s.hardSelectors() {
+			requirements, _ := selector.Requirements()
+			for _, requirement := range requirements {
+				keys.Insert(requirement.Key())
+			}
+		}
+	}
+	return sets.List(keys)
+}
+
+func (s *Subject) hardSelectors() (selectors []labels.Selector) {
+	for _, term := range slices.Concat(s.info.RequiredAffinityTerms, s.info.RequiredAntiAffinityTerms) {
+		selectors = append(selectors, term.Selector)
+	}
+	for _, spec := range s.object.Spec.TopologySpreadConstraints {
+		if selector, err := spreadSelector(spec, s.object); err == nil {
+			selectors = append(selectors, selector)
+		}
+	}
+	return selectors
+}

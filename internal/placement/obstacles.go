@@ -1,0 +1,77 @@
+package placement
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+
+	"github.com/berth/berth/internal/device"
+	"github.com/berth/berth/internal/ledger"
+)
+
+// What follows tells a search for victims where evictions could help a pod.
+
+// NeedsOnlyRoom reports whether other pods can be in the pod's way only by the room,
+// cards and CPUs that they take, and by their load.
+func (p *Placer) NeedsOnlyRoom(ctx context.Context, subject *Subject) bool {
+	d := p.begin(Request{Subject: subject})
+	class := d.coveredClass(ctx)
+	if class == nil || len(subject.ports) > 0 || subject.Pod.Reservation != nil {
+		return false
+	}
+	rules, err := d.neighbourRules(ctx, class)
+	return err == nil && len(rules.filters) == 0
+}
+
+// Selects reports whether the pod selects and tolerates a node. It is quick enough
+// to ask of every node.
+func (p *Placer) Selects(ctx context.Context, subject *Subject) func(*ledger.Node) bool {
+	class := p.classOf(ctx, subject)
+	return func(node *ledger.Node) bool {
+		return (class == nil || class.on(ctx, p.mirror, int32(node.Slot)).objection == 0) && subject.hint.allows(node.Name) &&
+			(!subject.cards.NeedsCards() || !p.ledger.Devices.Judge(node.Slot, &subject.cards, device.Scope{}).InventoryGone())
+	}
+}
+
+// Reaches is false if no eviction could make the request's only node do, for a reason
+// that [Placer.Selects] does not know.
+func (p *Placer) Reaches(_ context.Context, request Request) bool {
+	s := request.Subject
+	if !s.HasPodAffinity() || s.profile.filters[names.InterPodAffinity] == nil {
+		return true
+	}
+	p.work += s.workOn(0)
+	objection, err := p.begin(request).affinityFilter(s.info.RequiredAffinityTerms)
+	return err != nil || objection(int32(request.Only.Slot)) == ""
+}
+
+// Repelling returns, in no order, the claims on other nodes that keep the pod from
+// this one by required anti-affinity, be it the pod's or their own.
+func (p *Placer) Repelling(subject *Subject, node *ledger.Node) (claims []*ledger.Claim) {
+	collect := func(topologyKey string, counts perNode, repels func(*resident) bool) {
+		domains := p.mirror.topology.domains(topologyKey)
+		for slot := range counts {
+			if int(slot) == node.Slot || !domains.labelled[slot] || !domains.labelled[node.Slot] || domains.of[slot] != domains.of[node.Slot] {
+				continue
+			}
+			for claim := range p.mirror.nodes[slot].entry.Claims() {
+				if repels(p.mirror.residents[claim.Pod.UID]) && !slices.Contains(claims, claim) {
+					claims = append(claims, claim)
+				}
+			}
+		}
+	}
+	for _, term := range subject.info.RequiredAntiAffinityTerms {
+		if selector, err := p.selectorOf(term); err == nil {
+			matching := p.mirror.neighbours.tally(false, selector)
+			collect(term.TopologyKey, matching.counts, func(r *resident) bool { return matching.includes(r.info.GetPod()) })
+		}
+	}
+	for _, declared := range p.termsMatching(subject.object) {
+		if declared.role == forbids {
+			collect(declared.term.TopologyKey, declared.counts, func(r *resident) bool { return slices.Contains(r.declares, declared) })
+		}
+	}
+	return claims
+}

@@ -1,0 +1,235 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berth/berth/internal/domain"
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/placement"
+)
+
+// allocator places a goal's members in a transaction. It is the one routine behind
+// free room, preemption, reclaim and holds, which differ only in their victims.
+//
+// Members are only ever added, or rolled back with all that came after them. So each
+// has passed every filter beside those before it, volumes and devices included.
+type allocator struct {
+	planner *Planner
+	tx      *ledger.Tx
+	work    *meter
+	goal    *goal
+	// victims is nil if only free room may be used.
+	victims *victimFinder
+	// borrows lets members go past their quota's share.
+	borrows bool
+	// trustsLoad skips the load filter on preferred nodes, whose reports still count
+	// the pods that have been evicted there.
+	trustsLoad bool
+	// failed, if set, remembers the domains that have been tried in vain.
+	failed failedDomains
+	shared *placement.SharedClaims
+
+	// assignments and missing follow the transaction.
+	assignments []assignment
+	missing     []int
+
+	// stuck and stuckMissing are what the last first pass left unplaced.
+	stuck        []refusal
+	stuckMissing []int
+	// topics are the changes that could have helped any pass.
+	topics placement.Topics
+	// overQuota is set once a quota has refused what no choice of nodes can change.
+	overQuota bool
+}
+
+// assignment is a member's place.
+type assignment struct {
+	member *member
+	placement.Choice
+	// scope is where else it could go without leaving its domain.
+	scope *domain.Domain
+}
+
+func (p *Planner) newAllocator(tx *ledger.Tx, work *meter, g *goal) *allocator {
+	return &allocator{planner: p, tx: tx, work: work, goal: g, missing: slices.Clone(g.need), shared: placement.NewSharedClaims()}
+}
+
+// allocate places as many members as each gang needs, or leaves the transaction as it was.
+func (a *allocator) allocate(ctx context.Context, nodes []*ledger.Node) bool {
+	cluster := &domain.Domain{Nodes: nodes}
+	if root := a.goal.root; root != nil && len(root.Subgroups) > 0 {
+		if a.stayPut(ctx, cluster) || a.placeInside(ctx, root, cluster, part{}) {
+			return true
+		}
+	}
+	// Affinity can also be met across domains, by running pods or by several leaders.
+	// If not, this pass says why the job waits.
+	return a.placeMembers(ctx, part{members: confine(a.goal.members, cluster)})
+}
+
+// stayPut keeps a job in the domain where it has room kept, unless that takes new victims.
+func (a *allocator) stayPut(ctx context.Context, cluster *domain.Domain) bool {
+	if !slices.ContainsFunc(a.goal.members, hasPreferredNode) {
+		return false
+	}
+	mark := a.tx.Checkpoint()
+	all := part{members: promote(confine(a.goal.members, cluster), hasPreferredNode)}
+	if a.pass(ctx, all.members, byScore); a.suffices(all) && (a.victims == nil || !a.victims.evictsAny()) {
+		return true
+	}
+	a.tx.Rollback(mark)
+	return false
+}
+
+func hasPreferredNode(m *member) bool { return m.preferred != nil }
+
+func confine(members []*member, scope *domain.Domain) []*member {
+	for _, m := range members {
+		m.scope = scope
+	}
+	return members
+}
+
+// part is the members that one pass places.
+type part struct {
+	members []*member
+	// later counts, for each gang, the members that other parts have yet to try. It may be nil.
+	later []int
+}
+
+// suffices reports whether every gang can still get what it needs, now that a part is done.
+func (a *allocator) suffices(done part) bool {
+	for gang, missing := range a.missing {
+		if missing > 0 && (done.later == nil || missing > done.later[gang]) {
+			return false
+		}
+	}
+	return true
+}
+
+// placeInside places a group in a domain, and each of its subgroups in a domain within
+// that. outer is members of enclosing groups, which are placed along with it.
+func (a *allocator) placeInside(ctx context.Context, group *domain.Group, inside *domain.Domain, outer part) bool {
+	loose := slices.Concat(outer.members, confine(a.goal.at(group.Loose()), inside))
+	if len(group.Subgroups) == 0 {
+		return a.placeMembers(ctx, part{members: leadersFirst(loose), later: outer.later})
+	}
+
+	// A loose member goes with the first subgroup if others follow it, and else with the last.
+	leads := map[*member]bool{}
+	for _, m := range a.goal.at(group.Members) {
+		leads[m.leader] = true
+	}
+	for _, m := range slices.Backward(loose) {
+		leads[m.leader] = leads[m.leader] || leads[m]
+	}
+	parts := make([][]*member, len(group.Subgroups))
+	for _, m := range loose {
+		at := len(parts) - 1
+		if leads[m] {
+			at = 0
+		}
+		parts[at] = append(parts[at], m)
+	}
+
+	later := a.goal.count(slices.Concat(outer.members, a.goal.at(group.Members)))
+	for gang, count := range outer.later {
+		later[gang] += count
+	}
+	mark := a.tx.Checkpoint()
+	for i, subgroup := range group.Subgroups {
+		for _, m := range slices.Concat(parts[i], a.goal.at(subgroup.Members)) {
+			later[m.gang]--
+		}
+		if !a.placeGroup(ctx, subgroup, inside, part{members: parts[i], later: later}) {
+			a.tx.Rollback(mark)
+			return false
+		}
+	}
+	return true
+}
+
+// placeGroup takes the first domain that holds a group at no cost, or else the cheapest.
+func (a *allocator) placeGroup(ctx context.Context, group *domain.Group, parent *domain.Domain, outer part) bool {
+	mark, start, before := a.tx.Checkpoint(), a.extent(), a.cost()
+	var best *plan
+	var foundAt int
+	for _, candidate := range a.rankDomains(ctx, group, parent, outer) {
+		tried := triedDomain{group: group.Members[0], members: len(group.Members), path: candidate.Path}
+		if a.failed[tried] {
+			continue
+		}
+		if best != nil && (a.work.exhausted() || !candidate.mayBeat(best.cost, before) && a.work.spent()-foundAt > polishWork) {
+			break
+		}
+		if a.overQuota || a.work.cutShort() {
+			break
+		}
+		if !a.placeInside(ctx, group, &candidate.Domain, outer) {
+			if a.failed != nil && !a.work.cut && !a.overQuota {
+				a.failed[tried] = true
+			}
+			continue
+		}
+		total := a.cost()
+		if total == before {
+			return true
+		}
+		if best == nil {
+			foundAt = a.work.spent()
+		}
+		if best == nil || total.compare(&best.cost) < 0 {
+			best = a.since(start)
+		}
+		a.tx.Rollback(mark)
+	}
+	return best != nil && a.replay(ctx, best)
+}
+
+// extent is how far an allocation has got.
+type extent struct{ assignments, units int }
+
+func (a *allocator) extent() extent {
+	if a.victims == nil {
+		return extent{assignments: len(a.assignments)}
+	}
+	return extent{assignments: len(a.assignments), units: len(a.victims.taken)}
+}
+
+// cost is what the victims so far come to.
+func (a *allocator) cost() cost {
+	if a.victims == nil {
+		return cost{}
+	}
+	return a.victims.cost
+}
+
+// since returns what has been added to the allocation, at the cost of all of it.
+func (a *allocator) since(start extent) *plan {
+	return &plan{
+		assignments: slices.Clone(a.assignments[start.assignments:]),
+		units:       slices.Clone(a.victims.taken[start.units:]),
+		cost:        a.cost(),
+	}
+}
+
+// replay removes a plan's victims, and then puts each member on its node by all the
+// rules. It leaves the transaction as it was if one no longer fits.
+func (a *allocator) replay(ctx context.Context, p *plan) bool {
+	mark := a.tx.Checkpoint()
+	a.victims.take(p.units, p.cost)
+	for _, planned := range p.assignments {
+		m := planned.member
+		request := a.planner.requestOn(m, planned.Node)
+		request.Planned = planned.Pod
+		m.scope = planned.scope
+		choice, reason := a.choose(ctx, m, request)
+		if reason != nil || a.planner.admit(m.Pod, a.planner.payerOf(choice), a.borrows) != nil {
+			a.tx.Rollback(mark)
+			return false
+		}
+		a.record(m, choice)
+	}
+	return true
+}

@@ -1,0 +1,125 @@
+package planner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/quota"
+)
+
+// resumedSearchLife is how soon a search that took several turns is made again. The
+// domains that failed in its first turn may have changed before its last.
+const resumedSearchLife = time.Minute
+
+// attempt is the state of one decision.
+type attempt struct {
+	planner *Planner
+	tx      *ledger.Tx
+	job     *Job
+	goal    *goal
+	work    *meter
+	now     time.Time
+
+	// had is the room that was kept for the job, which the attempt starts without.
+	had []*ledger.Claim
+	// hidden is other jobs' kept room, whose labels are hidden during the attempt.
+	hidden []*ledger.Claim
+	// standing and outranked are set once free room has proved too little.
+	standing  policy.Standing
+	outranked []*ledger.Claim
+	// refused is what free room left unplaced.
+	refused []refusal
+	// next is the room to keep from now on. With keepsAsBefore, that is what it had.
+	next          *plan
+	keepsAsBefore bool
+
+	decision Decision
+}
+
+// Decide returns the cheapest way to start the job, or why there is none. The
+// transaction must be new. It is left with the claims that the decision calls for.
+func (p *Planner) Decide(ctx context.Context, tx *ledger.Tx, job *Job) Decision {
+	a := p.begin(ctx, tx, job)
+	tried := job.Progress.domainsTried()
+	a.decide(ctx)
+	a.noteProgress(tried)
+	a.settleKeptRoom()
+	a.log(ctx)
+	return a.decision
+}
+
+func (p *Planner) begin(ctx context.Context, tx *ledger.Tx, job *Job) *attempt {
+	a := &attempt{planner: p, tx: tx, job: job, now: p.clock.Now(), work: newMeter(p.placer, job.Progress.limit(p.workLimit, len(job.Members)))}
+	a.releaseOwnRoom()
+	a.hideNominees()
+	a.goal = p.newGoal(ctx, job.Members, job.Gangs)
+	a.prefer(a.had)
+	return a
+}
+
+// decide goes through the ways to get room, from the one that harms nobody on.
+func (a *attempt) decide(ctx context.Context) {
+	if a.startInFreeRoom(ctx) {
+		return
+	}
+	if !a.borrows() && slices.ContainsFunc(a.refused, refusedByShare) {
+		a.decision.Requeue = ToBorrow
+		return
+	}
+	a.standing = a.planner.Standing(a.job)
+	if a.startOverKeptRoom(ctx) {
+		return
+	}
+	if slices.ContainsFunc(a.refused, func(r refusal) bool { return r.reason.Code() == model.SchedulerError }) {
+		a.decision.Requeue, a.keepsAsBefore = AfterBackoff, true
+		return
+	}
+
+	rules := a.evictionPolicy()
+	evicts := rules.claimant.Preempts || rules.claimant.Right != quota.NoRight || a.nominated()
+	holds := a.holdIsDue()
+	switch {
+	case a.work.cut:
+		// Nothing is evicted while some domain may have free room.
+	case (evicts || holds) && a.job.SearchLater:
+		a.decision.Requeue, a.keepsAsBefore = ToSearch, true
+	case evicts && a.evict(ctx, rules):
+	case a.awaitsVictims():
+		a.keepsAsBefore = true
+	case holds && !a.work.cut:
+		a.hold(ctx)
+	}
+}
+
+// borrows reports whether the job may go past its quota's share.
+func (a *attempt) borrows() bool { return a.job.Borrows || len(a.had) > 0 }
+
+func refusedByShare(r refusal) bool {
+	refusal, byQuota := r.reason.(*quota.Refusal)
+	return byQuota && refusal.MayBeLent()
+}
+
+// noteProgress has a search that was cut short go on at the job's next turn.
+func (a *attempt) noteProgress(triedBefore int) {
+	progress := &a.job.Progress
+	if !a.work.cut || len(a.decision.Placed) > 0 || a.next != nil {
+		if progress.failed = nil; triedBefore > 0 {
+			a.decision.Obstacles.retryBy(a.now.Add(resumedSearchLife))
+		}
+		return
+	}
+	if progress.domainsTried() == triedBefore {
+		progress.doublings++
+	}
+	a.decision.Requeue, a.decision.Obstacles.CutShort, a.keepsAsBefore = ToSearch, true, true
+	a.decision.Effort = a.work.spent() / workPerDecision
+}
+
+// Standing is what the job counts for against others.
+func (p *Planner) Standing(job *Job) policy.Standing {
+	return policy.StandingOf(job.pods, p.ledger.Quotas.WithinMin(job.Least))
+}

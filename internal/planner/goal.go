@@ -1,0 +1,206 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/internal/domain"
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+)
+
+// goal is the members to place, and how many of them must find room.
+type goal struct {
+	// members come hardest first, but each after the sibling that it follows.
+	members []*member
+	// need is indexed by [member.gang].
+	need []int
+	// root is nil for a single member.
+	root *domain.Group
+	// unlike is set if the members are of more than one kind.
+	unlike bool
+}
+
+// member is one pod of a goal.
+type member struct {
+	*placement.Subject
+	gang int
+	kind *kind
+	// leader is a sibling that must be placed first, for the member's affinity to be met.
+	leader *member
+
+	// preferred is the node to try first, and planned the pod with the cards and CPUs
+	// that it was to get there.
+	preferred *ledger.Node
+	planned   *model.Pod
+	// scope is where it may go in the pass at hand.
+	scope *domain.Domain
+}
+
+// newGoal needs all of the subjects, unless gangs say otherwise.
+func (p *Planner) newGoal(ctx context.Context, subjects []*placement.Subject, gangs []gang.Share) *goal {
+	g := &goal{members: make([]*member, len(subjects)), need: []int{len(subjects)}}
+	for i, subject := range subjects {
+		g.members[i] = &member{Subject: subject}
+	}
+	if len(gangs) > 0 {
+		index := make(map[model.GangID]int, len(gangs))
+		g.need = make([]int, len(gangs))
+		for i, share := range gangs {
+			index[share.ID], g.need[i] = i, share.Need
+		}
+		for _, m := range g.members {
+			m.gang = index[m.Pod.Gang.ID]
+		}
+	}
+	if len(subjects) == 1 {
+		g.members[0].kind = &kind{subject: subjects[0]}
+		return g
+	}
+
+	g.unlike = p.sortIntoKinds(g.members, subjects) > 1
+	if g.unlike {
+		p.sortHardestFirst(ctx, g.members)
+		findLeaders(g.members)
+		g.members = leadersFirst(g.members)
+	}
+	ordered := make([]*placement.Subject, len(subjects))
+	for i, m := range g.members {
+		ordered[i] = m.Subject
+	}
+	g.root = domain.Nest(len(ordered), p.placer.Ties(ordered))
+	return g
+}
+
+// sortHardestFirst puts first the members with the fewest nodes to go to, and then the largest.
+func (p *Planner) sortHardestFirst(ctx context.Context, members []*member) {
+	pods, options := make([]*model.Pod, len(members)), map[placement.Shape]int{}
+	for i, m := range members {
+		pods[i] = m.Pod
+	}
+	sizes := relativeSizes(pods)
+	optionsOf := make(map[*kind]int)
+	for _, m := range members {
+		if _, known := optionsOf[m.kind]; known || m.UsesClaims() {
+			// Volumes and devices leave a pod few nodes, and counting those is costly.
+			continue
+		}
+		shape := m.Shape()
+		if _, known := options[shape]; !known {
+			options[shape] = p.placer.Options(ctx, m.Subject)
+		}
+		optionsOf[m.kind] = options[shape]
+	}
+	slices.SortStableFunc(members, func(a, b *member) int {
+		return cmp.Or(cmp.Compare(optionsOf[a.kind], optionsOf[b.kind]), cmp.Compare(sizes[b.Pod.UID], sizes[a.Pod.UID]))
+	})
+}
+
+// relativeSizes measures each pod by its share of all that the pods ask for, summed
+// over resources. So a resource that few of them need weighs the more.
+func relativeSizes(pods []*model.Pod) map[types.UID]float64 {
+	total := model.Resources{}
+	for _, pod := range pods {
+		total.Add(pod.Requests)
+	}
+	names := total.Names()
+	sizes := make(map[types.UID]float64, len(pods))
+	for _, pod := range pods {
+		for _, name := range names {
+			sizes[pod.UID] += float64(pod.Requests[name]) / float64(total[name])
+		}
+	}
+	return sizes
+}
+
+func findLeaders(members []*member) {
+	byKind := map[*kind]*member{}
+	for _, m := range members {
+		leader, known := byKind[m.kind]
+		if !known && m.Follows() {
+			if at := slices.IndexFunc(members, func(sibling *member) bool { return m.HasAffinityFor(sibling.Pod) }); at >= 0 {
+				leader = members[at]
+			}
+		}
+		byKind[m.kind] = leader
+		// Members that follow each other in a ring can only be started by running pods.
+		if !leader.follows(m) {
+			m.leader = leader
+		}
+	}
+}
+
+func (m *member) follows(other *member) bool {
+	return m != nil && (m == other || m.leader.follows(other))
+}
+
+// leadersFirst keeps the order, but for moving each leader up to its first follower.
+func leadersFirst(members []*member) []*member {
+	if !slices.ContainsFunc(members, func(m *member) bool { return m.leader != nil }) {
+		return members
+	}
+	waiting := make(map[*member]bool, len(members))
+	for _, m := range members {
+		waiting[m] = true
+	}
+	ordered := make([]*member, 0, len(members))
+	var add func(*member)
+	add = func(m *member) {
+		if waiting[m] {
+			add(m.leader)
+			waiting[m], ordered = false, append(ordered, m)
+		}
+	}
+	for _, m := range members {
+		add(m)
+	}
+	return ordered
+}
+
+// promote moves some members to the front, behind their leaders.
+func promote(members []*member, promoted func(*member) bool) []*member {
+	if !slices.ContainsFunc(members, promoted) {
+		return members
+	}
+	var first, others []*member
+	for _, m := range members {
+		if promoted(m) {
+			first = append(first, m)
+		} else {
+			others = append(others, m)
+		}
+	}
+	return leadersFirst(append(first, others...))
+}
+
+// at returns the members with the given indexes.
+func (g *goal) at(indexes []int) []*member {
+	members := make([]*member, len(indexes))
+	for i, index := range indexes {
+		members[i] = g.members[index]
+	}
+	return members
+}
+
+// count returns how many of the members each gang has.
+func (g *goal) count(members []*member) []int {
+	counts := make([]int, len(g.need))
+	for _, m := range members {
+		counts[m.gang]++
+	}
+	return counts
+}
+
+// optional is how many members may be left out.
+func (g *goal) optional() int {
+	optional := len(g.members)
+	for _, need := range g.need {
+		optional -= need
+	}
+	return optional
+}

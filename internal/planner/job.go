@@ -1,0 +1,69 @@
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+)
+
+// Job is what one decision places: a pod, a Reservation, or a group of gangs. Its pods
+// must be set as demand in their quotas.
+type Job struct {
+	Members []*placement.Subject
+	// Gangs is set if some members may not run without others, and Group then names them.
+	Gangs []gang.Share
+	Group gang.GroupID
+	// Least is the smallest pods with which it could start: see [LeastNeeded].
+	Least []*model.Pod
+	// Peers, if set, returns the other waiting pods of a single pod's controller, in turn.
+	Peers func() []*placement.Subject
+
+	// WaitingSince is when it was first refused room, which may be now.
+	WaitingSince time.Time
+	// HoldFrom is when it may begin to hold room, or zero for never.
+	HoldFrom time.Time
+	// Borrows lets it go past its quota's share. Jobs within theirs must have had their turn.
+	Borrows bool
+	// SearchLater puts off any search for victims, because other jobs have waited for too many.
+	SearchLater bool
+	// EvictionFailed says that some victims of its nomination have stayed.
+	EvictionFailed bool
+	// Progress is updated by each decision.
+	Progress Progress
+}
+
+func (j *Job) String() string {
+	if len(j.Gangs) > 0 {
+		return fmt.Sprintf("gang %s", j.Group)
+	}
+	first := j.Members[0].Pod
+	return fmt.Sprintf("%s %s", first.Kind, first.Ref)
+}
+
+func (j *Job) pods(yield func(*model.Pod) bool) {
+	for _, member := range j.Members {
+		if !yield(member.Pod) {
+			return
+		}
+	}
+}
+
+// LeastNeeded returns the smallest members with which some gangs could start.
+func LeastNeeded(gangs []gang.Share) (needed []*model.Pod) {
+	for _, share := range gangs {
+		pods := share.Pending
+		if len(pods) > share.Need {
+			pods = slices.Clone(pods)
+			sizes := relativeSizes(pods)
+			slices.SortStableFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(sizes[a.UID], sizes[b.UID]) })
+			pods = pods[:share.Need]
+		}
+		needed = append(needed, pods...)
+	}
+	return needed
+}

@@ -1,0 +1,120 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
+)
+
+// use is how a job would use room that is kept for another.
+type use uint8
+
+const (
+	// staying is for a job that may still be there when the room is needed.
+	staying use = iota
+	// backfilling is for one that starts now, and so ends by its declared run time.
+	backfilling
+)
+
+// keptRoomToIgnore returns, in a fixed order, the other jobs' kept room that this one may take.
+func (a *attempt) keptRoomToIgnore(how use) (ignored []*ledger.Claim) {
+	books := a.planner.ledger
+	if books.KeptCount() == 0 {
+		return nil
+	}
+	claimant := policy.Claimant{Home: books.Quotas.HomeOf(a.job.Members[0].Pod), Critical: a.standing.Critical}
+	ends, declared := policy.EndOf(a.job.pods, a.now)
+	var cleared sets.Set[*ledger.Node]
+	if a.nominated() {
+		cleared = nodesOf(a.had)
+	}
+	for claim := range books.Kept() {
+		var ignores bool
+		if keep := claim.Keep; keep.State == ledger.Nominated {
+			ignores = a.standing.Outranks(keep) && policy.MayDisplace(&a.planner.settings, &claimant, a.standing.WithinMin, books.Quotas.HomeOf(claim.Pod))
+		} else {
+			ignores = a.standing.IgnoresHold(keep) || cleared.Has(claim.Node) || how == backfilling && declared && !ends.After(keep.Start)
+		}
+		if ignores && claim.Node.Facts != nil {
+			ignored = append(ignored, claim)
+		}
+	}
+	slices.SortFunc(ignored, func(x, y *ledger.Claim) int { return compareRefs(x.Pod, y.Pod) })
+	return ignored
+}
+
+// holdsBeyond returns, in a fixed order, the claims of all holds but the given ones.
+func (a *attempt) holdsBeyond(except []*ledger.Claim) (holds []*ledger.Claim) {
+	excepted := podsOf(except)
+	for claim := range a.planner.ledger.Kept() {
+		if claim.State() == ledger.Held && !excepted.Has(claim.Pod.UID) && claim.Node.Facts != nil {
+			holds = append(holds, claim)
+		}
+	}
+	slices.SortFunc(holds, func(x, y *ledger.Claim) int { return compareRefs(x.Pod, y.Pod) })
+	return holds
+}
+
+func podsOf(claims []*ledger.Claim) sets.Set[types.UID] {
+	pods := make(sets.Set[types.UID], len(claims))
+	for _, claim := range claims {
+		pods.Insert(claim.Pod.UID)
+	}
+	return pods
+}
+
+func (a *attempt) displace(keep *ledger.Keep) {
+	if !slices.Contains(a.decision.Displaced, keep) {
+		a.decision.Displaced = append(a.decision.Displaced, keep)
+	}
+}
+
+// displaceCrowdedOut ends, least first, the lesser nominations for which the job has left
+// no room. Otherwise they would stand in the way of their equals and betters.
+func (a *attempt) displaceCrowdedOut() {
+	if len(a.outranked) == 0 {
+		return
+	}
+	outranked, victims := podsOf(a.outranked), sets.New[types.UID]()
+	if a.next != nil {
+		for _, victim := range a.next.victims() {
+			victims.Insert(victim.Pod.UID)
+		}
+	}
+	used := a.nodesUsed().UnsortedList()
+	slices.SortFunc(used, func(x, y *ledger.Node) int { return cmp.Compare(x.Name, y.Name) })
+	for _, node := range used {
+		for {
+			staying := slices.DeleteFunc(slices.Collect(node.Claims()), func(claim *ledger.Claim) bool {
+				return claim.State() == ledger.Held || slices.Contains(a.decision.Displaced, claim.Keep) ||
+					victims.Has(claim.Pod.UID) || !a.planner.evictions.leavesBy(claim.Pod).IsZero()
+			})
+			lesser := slices.DeleteFunc(slices.Clone(staying), func(claim *ledger.Claim) bool { return !outranked.Has(claim.Pod.UID) })
+			if len(lesser) == 0 || !overfill(staying, node) {
+				break
+			}
+			a.displace(slices.MinFunc(lesser, func(x, y *ledger.Claim) int {
+				return cmp.Or(cmp.Compare(x.Keep.Priority, y.Keep.Priority), y.Pod.Created.Compare(x.Pod.Created), compareRefs(y.Pod, x.Pod))
+			}).Keep)
+		}
+	}
+}
+
+func overfill(claims []*ledger.Claim, node *ledger.Node) bool {
+	held := model.Resources{}
+	for _, claim := range claims {
+		held.Add(claim.Held)
+	}
+	for name, amount := range held {
+		if amount > node.Facts.Allocatable[name] {
+			return true
+		}
+	}
+	return false
+}

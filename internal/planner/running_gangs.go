@@ -1,0 +1,107 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/quota"
+)
+
+// runningGang is a gang that victims may belong to.
+type runningGang struct {
+	group *runningGroup
+	// surplus is how many members it can lose and still run. It is negative if it is broken.
+	surplus int
+}
+
+// runningGroup is the gangs that go together.
+type runningGroup struct {
+	id gang.GroupID
+	// members leaves out those that are leaving.
+	members []occupant
+	// protected says that one of them has a protecting label.
+	protected bool
+}
+
+// gangOf must be called before any member of the gang's group is removed.
+func (f *victimFinder) gangOf(id model.GangID) *runningGang {
+	if known := f.gangs[id]; known != nil {
+		return known
+	}
+	p := f.planner
+	groupID, gangs := p.gangs.Running(id)
+	group := &runningGroup{id: groupID}
+	f.gangs[id] = &runningGang{group: group}
+	for _, g := range gangs {
+		staying := 0
+		f.work.add(len(g.Members))
+		for _, pod := range g.Members {
+			if claim := p.ledger.Claim(pod.UID); claim != nil && p.evictions.leavesBy(claim.Pod).IsZero() {
+				if staying++; pod.Reservation == nil {
+					group.members, group.protected = append(group.members, p.occupantOf(claim)), group.protected || pod.Tenure.Protected
+				}
+			}
+		}
+		f.gangs[g.ID] = &runningGang{group: group, surplus: staying - g.Floor}
+	}
+	slices.SortFunc(group.members, func(a, b occupant) int { return lessImportant(&a, &b) })
+	return f.gangs[id]
+}
+
+func (f *victimFinder) surplusOf(id model.GangID) int { return f.gangOf(id).surplus - f.lost[id] }
+
+// groupFor and groupCost remember what a whole group would cost. That is the same on
+// each of its nodes, and would otherwise be added up for every one.
+type (
+	groupFor struct {
+		group   *runningGroup
+		home    quota.Home
+		lacking string
+	}
+	groupCost struct {
+		cost    cost
+		allowed bool
+	}
+)
+
+// addGroup adds all that is left of a group, if the rules allow each of its members.
+func (f *victimFinder) addGroup(s *selection, group *runningGroup) bool {
+	if f.limits.spared.Has(unitID{group: group.id}) {
+		return false
+	}
+	s.groups = append(s.groups, group)
+	if s.rough {
+		key := groupFor{group: group, home: s.reason.demand.home, lacking: fmt.Sprint(s.reason.lacking)}
+		alone, known := f.groupCosts[key]
+		if !known {
+			exact := f.newSelection(s.reason)
+			alone.allowed = f.addGroup(exact, group)
+			alone.cost = exact.cost
+			f.groupCosts[key] = alone
+		}
+		s.cost.add(&alone.cost)
+		return alone.allowed
+	}
+
+	whole := unit{group: group.id, reason: s.reason}
+	f.work.add(len(group.members))
+	for i := range group.members {
+		member := &group.members[i]
+		if s.singles.Has(member.Pod.UID) || f.planner.ledger.Claim(member.Pod.UID) == nil {
+			continue
+		}
+		victim, allowed := f.asVictim(s.reason.demand, member)
+		if !allowed {
+			return false
+		}
+		victim.breaksGang = true
+		whole.victims = append(whole.victims, victim)
+	}
+	if len(whole.victims) == 0 {
+		return false
+	}
+	s.units = append(s.units, whole)
+	return f.charge(s, whole.victims)
+}

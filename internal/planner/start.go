@@ -1,0 +1,171 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/quota"
+)
+
+// startInFreeRoom places the job where nobody is in its way, or notes why it cannot.
+func (a *attempt) startInFreeRoom(ctx context.Context) bool {
+	failed := a.start(ctx, inFreeRoom, a.planner.placer.Nodes())
+	if failed == nil {
+		return true
+	}
+	a.refuse(failed.stuck)
+	a.decision.Obstacles.Topics = failed.topics
+	if len(a.job.Gangs) > 0 {
+		a.explainShortfall(failed)
+	}
+	for _, r := range a.refused {
+		if refusal, byQuota := r.reason.(*quota.Refusal); byQuota && !slices.Contains(a.decision.Obstacles.Quotas, refusal) {
+			a.decision.Obstacles.Quotas = append(a.decision.Obstacles.Quotas, refusal)
+		}
+	}
+	return false
+}
+
+// start places what the job needs and as much more as fits. It returns the allocator
+// only if that has failed.
+func (a *attempt) start(ctx context.Context, s stage, nodes []*ledger.Node) (failed *allocator) {
+	allocator := a.planner.newAllocator(a.tx, a.work, a.goal)
+	allocator.borrows, allocator.trustsLoad, allocator.failed = a.borrows(), a.nominated(), a.job.Progress.at(s, a.goal)
+	if !allocator.allocate(ctx, nodes) {
+		return allocator
+	}
+	a.refused, a.decision.Refused, a.decision.Shortfall = nil, nil, nil
+	a.refuse(allocator.placeExtras(ctx, nodes))
+	a.decision.Placed = make([]placement.Choice, len(allocator.assignments))
+	for i, assigned := range allocator.assignments {
+		a.decision.Placed[i] = assigned.Choice
+	}
+	return nil
+}
+
+func (a *attempt) refuse(refusals []refusal) {
+	a.refused = append(a.refused, refusals...)
+	for _, r := range refusals {
+		a.decision.Refused = append(a.decision.Refused, Refusal{Pod: r.member.Pod, Reason: r.reason})
+	}
+}
+
+func (a *attempt) explainShortfall(failed *allocator) {
+	short := slices.IndexFunc(failed.stuckMissing, func(missing int) bool { return missing > 0 })
+	cause := failed.stuck[slices.IndexFunc(failed.stuck, func(r refusal) bool { return r.member.gang == short })]
+	share := a.job.Gangs[short]
+	a.decision.Shortfall = &gang.Shortfall{
+		Group: a.job.Group, Gang: share.ID, Member: cause.member.Pod, Cause: cause.reason,
+		Placed: share.Need - failed.stuckMissing[short], Need: share.Need,
+	}
+
+	// More nodes are no help to a gang that its quota would then refuse.
+	if cause.reason.Code() != model.Unschedulable {
+		return
+	}
+	if shortfall := a.quotaShortfall(); shortfall != nil && shortfall.Code() == model.WaitingForQuota {
+		a.decision.Shortfall = shortfall
+		a.refuse([]refusal{{member: cause.member, reason: shortfall.Cause}})
+	}
+}
+
+// quotaShortfall returns the limit that would stop the gang if the nodes had room, or nil.
+func (a *attempt) quotaShortfall() *gang.Shortfall {
+	defer a.tx.Rollback(a.tx.Checkpoint())
+	var charged []*model.Pod
+	admitted := map[model.GangID]int{}
+	for _, pod := range a.job.Least {
+		if len(a.planner.ledger.Usable(pod)) > 0 {
+			continue
+		}
+		if refusal := a.planner.admit(pod, nil, a.borrows()); refusal != nil && (refusal.Code() == model.WaitingForQuota || !refusal.MayBeLent()) {
+			a.planner.ledger.Quotas.Suppose(refusal, slices.Values(charged))
+			id := pod.Gang.ID
+			share := a.job.Gangs[slices.IndexFunc(a.job.Gangs, func(share gang.Share) bool { return share.ID == id })]
+			return &gang.Shortfall{Group: a.job.Group, Gang: id, Member: pod, Cause: refusal, Placed: admitted[id], Need: share.Need}
+		}
+		a.tx.Charge(pod)
+		charged = append(charged, pod)
+		admitted[pod.Gang.ID]++
+	}
+	return nil
+}
+
+// startOverKeptRoom takes room that is kept for jobs which this one outranks, or which it
+// will have left before they need it.
+func (a *attempt) startOverKeptRoom(ctx context.Context) bool {
+	a.outranked = a.keptRoomToIgnore(backfilling)
+	ignored, nodes := slices.Clone(a.outranked), a.planner.placer.Nodes()
+	if !a.overQuota() {
+		ignored = a.worthTaking(ignored)
+	} else if a.decision.Obstacles.BehindKeptRoom = len(ignored) > 0; a.nominated() {
+		// Its evictions were planned as if holds took no quota.
+		holds := a.holdsBeyond(ignored)
+		ignored, nodes = append(ignored, holds...), without(nodes, holds)
+	}
+	return len(ignored) > 0 && a.startOver(ctx, overKeptRoom, ignored, nodes)
+}
+
+func (a *attempt) overQuota() bool { return len(a.decision.Obstacles.Quotas) > 0 }
+
+// startOver starts the job as if some kept room were free.
+func (a *attempt) startOver(ctx context.Context, s stage, ignored []*ledger.Claim, nodes []*ledger.Node) bool {
+	mark := a.tx.Checkpoint()
+	for _, claim := range ignored {
+		a.tx.Remove(claim.Pod.UID)
+	}
+	if a.start(ctx, s, nodes) != nil {
+		a.tx.Rollback(mark)
+		return false
+	}
+	used := a.nodesUsed()
+	for _, claim := range ignored {
+		if a.tx.Restore(claim); used.Has(claim.Node) {
+			a.decision.Overlapped = append(a.decision.Overlapped, claim)
+		}
+	}
+	return true
+}
+
+// startAsPlanned is for a plan that has only other jobs' kept room in its way.
+func (a *attempt) startAsPlanned(ctx context.Context, p *plan) bool {
+	defer a.prefer(a.had)
+	a.prefer(nil)
+	for _, assigned := range p.assignments {
+		assigned.member.preferred, assigned.member.planned = assigned.Node, assigned.Pod
+	}
+	return a.startOver(ctx, unrecorded, a.keptRoomToIgnore(staying), a.planner.placer.Nodes())
+}
+
+// worthTaking leaves out the kept room on nodes that would be too full even without it.
+func (a *attempt) worthTaking(kept []*ledger.Claim) []*ledger.Claim {
+	if len(kept) == 0 || slices.ContainsFunc(a.goal.members, func(m *member) bool { return len(a.planner.ledger.Usable(m.Pod)) > 0 }) {
+		return kept
+	}
+	freed := map[*ledger.Node]model.Resources{}
+	for _, claim := range kept {
+		if freed[claim.Node] == nil {
+			freed[claim.Node] = model.Resources{}
+		}
+		freed[claim.Node].Add(claim.Held)
+	}
+	return slices.DeleteFunc(kept, func(claim *ledger.Claim) bool {
+		return !slices.ContainsFunc(a.goal.members, func(m *member) bool {
+			return m.Subject == m.kind.subject && a.planner.fitsWith(m.Pod, claim.Node, freed[claim.Node])
+		})
+	})
+}
+
+// fitsWith reports whether a pod's requests would fit a node that had so much more free.
+func (p *Planner) fitsWith(pod *model.Pod, node *ledger.Node, freed model.Resources) bool {
+	for name, amount := range pod.Requests {
+		if column := p.ledger.Column(name); column.Allocatable[node.Slot] > 0 && amount > column.Free(node.Slot)+freed[name] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,199 @@
+package scenarios
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/model"
+)
+
+// racksOf returns racks r0, r1 and so on, of two nodes with 4 CPUs each.
+func racksOf(count int) (nodes []Object) {
+	for i := range 2 * count {
+		nodes = append(nodes, Node(fmt.Sprintf("n%03d", i), "cpu=4").Label("rack", fmt.Sprint("r", i/2)))
+	}
+	return nodes
+}
+
+// rackGang needs a whole rack.
+func rackGang(name string, priority int32) []Object {
+	return copiesOf(4, Pod(name, "cpu=2").Priority(priority).InGang(name, 4).Label("app", name).Beside("app="+name, "rack"))
+}
+
+func expectDomains(t *testing.T, c *Cluster, members []Object, key string, want ...string) {
+	t.Helper()
+	c.Settle()
+	var got []string
+	for _, member := range members {
+		node := Get[*corev1.Node](c, c.Placements()[member.GetName()])
+		if node == nil {
+			t.Fatalf("%s waits: %v", member.GetName(), c.Waits()[member.GetName()])
+		}
+		got = append(got, node.Labels[key])
+	}
+	if slices.Sort(got); !slices.Equal(slices.Compact(got), want) {
+		t.Fatalf("the members' %ss are %v, want %v", key, got, want)
+	}
+}
+
+func TestGangFindsTheOneDomainOfManyThatHoldsIt(t *testing.T) {
+	const racks = 60
+	for name, obstacle := range map[string]PodBuilder{
+		"the others lack room":   Pod("other", "cpu=1"),
+		"the others lack a port": Pod("other", "").HostPort(80),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := New(t, Options{}, racksOf(racks)...)
+			for i, pod := range copiesOf(racks-1, obstacle) {
+				c.Apply(pod.(PodBuilder).On(fmt.Sprintf("n%03d", 2*i)))
+			}
+			gang := copiesOf(2, Pod("g", "cpu=4").HostPort(80).Priority(100).InGang("g", 2).Label("app", "g").Beside("app=g", "rack"))
+			c.Apply(gang...)
+			expectDomains(t, c, gang, "rack", fmt.Sprint("r", racks-1))
+			expectEvicted(t, c, "")
+		})
+	}
+}
+
+func TestGangEvictsInTheCheapestDomain(t *testing.T) {
+	const racks, cheapest = 40, 31
+	c := New(t, Options{}, racksOf(racks)...)
+	for rack := range racks {
+		pod := Pod(fmt.Sprint("dear-", rack), "cpu=1").Priority(10)
+		if rack == cheapest {
+			pod = Pod("cheap", "cpu=4")
+		}
+		c.Apply(pod.On(fmt.Sprintf("n%03d", 2*rack)))
+	}
+	gang := rackGang("g", 100)
+	c.Apply(gang...)
+	expectDomains(t, c, gang, "rack", fmt.Sprint("r", cheapest))
+	expectEvicted(t, c, "cheap")
+}
+
+func TestGangPrefersADomainThatHoldsItsOptionalMembersToo(t *testing.T) {
+	c := New(t, Options{}, Node("roomy", "cpu=11").Label("rack", "a"),
+		Node("b1", "cpu=4").Label("rack", "b"), Node("b2", "cpu=4").Label("rack", "b"), Node("b3", "cpu=4").Label("rack", "b"))
+	gang := copiesOf(3, Pod("g", "cpu=4").InGang("g", 2).Label("app", "g").Beside("app=g", "rack"))
+	c.Apply(gang...)
+	expectDomains(t, c, gang, "rack", "b")
+}
+
+func TestAffinityNestsToAnyDepth(t *testing.T) {
+	// Only zone z1 has a block with two whole racks. Blocks and racks have the same names in both zones.
+	c := New(t, Options{})
+	for i := range 16 {
+		name := fmt.Sprintf("n%02d", i)
+		c.Apply(Node(name, "cpu=4").Label("zone", fmt.Sprint("z", i/8)).Label("block", fmt.Sprint("b", i/4%2)).Label("rack", fmt.Sprint("r", i/2%2)))
+		if i%4 == 0 && i < 12 {
+			c.Apply(Pod("other-"+name, "cpu=1").On(name))
+		}
+	}
+	member := func(name, requests string) PodBuilder { return Pod(name, requests).InGang("g", 6).Label("name", name) }
+	set := func(name string) []Object {
+		return []Object{
+			member(name+"-worker", "cpu=4").Beside("name="+name, "zone", "block", "rack"),
+			member(name, "cpu=4").Beside("name=launcher", "zone", "block"),
+		}
+	}
+	first, second := set("first"), set("second")
+	all := slices.Concat([]Object{member("monitor", "cpu=1").Beside("name=launcher", "zone")}, first, second, []Object{member("launcher", "")})
+	c.Apply(all...)
+
+	expectDomains(t, c, all, "zone", "z1")
+	expectDomains(t, c, all[1:], "block", "b1")
+	expectDomains(t, c, first, "rack", "r0")
+	expectDomains(t, c, second, "rack", "r1")
+}
+
+func TestMemberMovesOutOfTheWayOfAnUnlikeSibling(t *testing.T) {
+	// By size and by the number of nodes that suit them, the two are the same.
+	c := New(t, Options{}, Node("a", "cpu=4").Label("rack", "x"), Node("b", "cpu=4").Label("rack", "y"),
+		Pod("noisy", "").Label("app", "noisy").On("b"),
+		Pod("any", "cpu=3").InGang("g", 2), Pod("picky", "cpu=3").InGang("g", 2).ApartFrom("app=noisy", "rack"))
+	c.ExpectPlacements(Placements{"noisy": "b", "any": "b", "picky": "a"})
+}
+
+func TestGangEvictsAPodThatRepelsItFromAnotherNode(t *testing.T) {
+	nodes := []Object{Node("large", "cpu=8").Label("rack", "r"), Node("small", "cpu=1").Label("rack", "r")}
+	noisy := []Object{Pod("noisy", "cpu=1").Label("app", "noisy").On("small")}
+	urgent := func() PodBuilder { return Pod("urgent", "cpu=4").Priority(100).ApartFrom("app=noisy", "rack") }
+	runEvictionCases(t, map[string]evictionCase{
+		"a gang does": {
+			cluster: nodes, running: noisy, arrives: copiesOf(2, urgent().InGang("g", 2)), evicted: "noisy", started: "urgent urgent",
+		},
+		"a plain pod does not, as under kube-scheduler": {cluster: nodes, running: noisy, arrives: []Object{urgent()}},
+		"nor does a gang without enablePreemption": {
+			options: fileWith(), cluster: nodes, running: noisy, arrives: copiesOf(2, urgent().InGang("g", 2)),
+		},
+	})
+}
+
+func TestPodsOfOneControllerEvictTogether(t *testing.T) {
+	nodes := []Object{Node("a", "cpu=4"), Node("b", "cpu=4")}
+	running := append(copiesOf(4, Pod("small", "cpu=1").On("a")), Pod("large", "cpu=4").On("b"))
+	web := func(count int) []Object {
+		return copiesOf(count, Pod("web", "cpu=1").Priority(100).With(controlledBy("ReplicaSet")))
+	}
+	borrowing := append(copiesOf(4, Pod("small", "cpu=1").On("a").InQuota("batch")), Pod("large", "cpu=4").On("b").InQuota("batch"))
+	runEvictionCases(t, map[string]evictionCase{
+		"a large victim that must go spares small ones": {
+			cluster: nodes, running: running, arrives: web(5), evicted: "large small", started: "web web web web web",
+		},
+		"a few take small victims": {cluster: nodes, running: running, arrives: web(2), evicted: "small small", started: "web web"},
+		"those that cannot fit keep none of the others waiting": {
+			cluster: nodes[1:], running: running[4:], arrives: web(6), evicted: "large", started: "web web web web",
+		},
+		"each needs a right of its own to reclaim": {
+			cluster: append([]Object{Quota("batch", "cpu=6", "cpu=8"), Quota("web", "cpu=2", "cpu=8")}, nodes...), running: borrowing,
+			arrives: copiesOf(5, Pod("web", "cpu=1").InQuota("web").With(controlledBy("ReplicaSet"))), evicted: "small small", started: "web web",
+		},
+	})
+}
+
+func TestPodsOfOneControllerEvictOneByOneUnderALimit(t *testing.T) {
+	c := New(t, Options{Tune: func(settings *model.Settings) { settings.Preemption.MaxEvictionsPerMinute = new(2) }}, Node("n", "cpu=4"))
+	c.Apply(copiesOf(4, Pod("small", "cpu=1").On("n"))...)
+	c.Apply(copiesOf(3, Pod("web", "cpu=1").Priority(100).With(controlledBy("ReplicaSet")))...)
+	expectRunning(t, c, "small small web web")
+	c.Advance(time.Minute)
+	expectRunning(t, c, "small web web web")
+}
+
+func TestPeerThatIsDeletedLeavesTheOthersTheirRoom(t *testing.T) {
+	c := New(t, Options{}, Node("n", "cpu=4"), Pod("large", "cpu=4").On("n"))
+	c.VictimsLinger = true
+	web := copiesOf(3, Pod("web", "cpu=1").Priority(100).With(controlledBy("ReplicaSet")))
+	c.Apply(web...)
+	expectNominated(t, c, "web-2", "n")
+	if len(c.Evictions) != 1 || !strings.Contains(c.Evictions[0].For, "web-0 and 2 more") {
+		t.Fatalf("got the evictions %+v, want one for all three", c.Evictions)
+	}
+
+	c.Delete(web[0])
+	expectNominated(t, c, "web-1", "n")
+	finishEvictions(c)
+	c.Advance(time.Second)
+	c.ExpectPlacements(Placements{"web-1": "n", "web-2": "n"})
+}
+
+func TestGangOfWholeNodesPreemptsHoweverLarge(t *testing.T) {
+	const nodes = 1000
+	c := New(t, Options{})
+	for i := range nodes {
+		name := fmt.Sprint("n", i)
+		c.Apply(Node(name, "cpu=4"))
+		c.Apply(copiesOf(4, Pod("low-"+name, "cpu=1").On(name))...)
+	}
+	c.Apply(copiesOf(nodes, Pod("g", "cpu=4").Priority(100).InGang("g", nodes))...)
+	c.Settle()
+	if placed := len(c.Placements()); placed != nodes || len(c.Evictions) != 1 || len(c.Evicted) != 4*nodes {
+		t.Fatalf("%d pods run after %d evictions in %d rounds: %v", placed, len(c.Evicted), len(c.Evictions), c.Waits()["g-0"])
+	}
+}

@@ -12,7 +12,7 @@ import (
 type estimates struct {
 	// nodes is nil if the estimates are of no use.
 	nodes []*ledger.Node
-	// kind is the one for which all nodes were last priced.
+	// kind is nil unless all entries are for that one.
 	kind    *kind
 	entries []nodeEstimate
 	// winners is a tournament: it has at i the cheaper of the entries that it has at 2i
@@ -83,6 +83,8 @@ func (f *victimFinder) clearCheapest(ctx context.Context, m *member, nodes []*le
 	// In a large job of many kinds, one kind's order of nodes must do for the next.
 	if sameNodes := len(e.nodes) == len(nodes) && &e.nodes[0] == &nodes[0]; !sameNodes || e.kind != m.kind && f.repricing < repricingWork {
 		f.estimateAll(m, nodes, estimate)
+	} else if e.kind != m.kind {
+		e.kind = nil
 	}
 	for _, node := range e.changed {
 		if i, found := indexOf(nodes, node); found {

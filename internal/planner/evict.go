@@ -59,7 +59,7 @@ func (a *attempt) evict(ctx context.Context, rules victimPolicy) bool {
 		if a.awaitsVictims() || !a.withinEvictionLimit(victims) {
 			return false
 		}
-		if together := a.planWithPeers(ctx, rules, best); together != nil {
+		if together := a.planWithPeers(ctx, rules); together != nil {
 			best = together
 		}
 	}

@@ -14,7 +14,7 @@ const maxPeers = 256
 // planWithPeers plans a pod together with the other waiting pods of its controller. One
 // by one, each would take its own smallest victim, where a larger one makes room for all.
 // It returns nil if the pod's own plan is to stand.
-func (a *attempt) planWithPeers(ctx context.Context, rules victimPolicy, alone *plan) (together *plan) {
+func (a *attempt) planWithPeers(ctx context.Context, rules victimPolicy) (together *plan) {
 	if a.job.Peers == nil || len(a.had) > 0 {
 		return nil
 	}
@@ -26,7 +26,7 @@ func (a *attempt) planWithPeers(ctx context.Context, rules victimPolicy, alone *
 			count = min(fitted, count-1)
 		}
 	})
-	if together == nil || together.takesAnyOf(rules.holds) && !alone.takesAnyOf(rules.holds) && !together.evicts() {
+	if together == nil {
 		return nil
 	}
 	if allowed, _ := a.planner.evictions.allows(len(together.victims())); !allowed {

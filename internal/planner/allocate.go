@@ -83,6 +83,7 @@ func (a *allocator) stayPut(ctx context.Context, cluster *domain.Domain) bool {
 }
 
 func hasPreferredNode(m *member) bool { return m.preferred != nil }
+func isSmallest(m *member) bool       { return m.smallest }
 
 func confine(members []*member, scope *domain.Domain) []*member {
 	for _, m := range members {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/domain"
 	"github.com/berth/berth/internal/gang"
@@ -31,6 +32,8 @@ type member struct {
 	*placement.Subject
 	gang int
 	kind *kind
+	// smallest is set if it is among the smallest members with which its gang could start.
+	smallest bool
 	// leader is a sibling that must be placed first, for the member's affinity to be met.
 	leader *member
 
@@ -68,6 +71,12 @@ func (p *Planner) newGoal(ctx context.Context, subjects []*placement.Subject, ga
 		p.sortHardestFirst(ctx, g.members)
 		findLeaders(g.members)
 		g.members = leadersFirst(g.members)
+		if g.optional() > 0 {
+			smallest := podsIn(LeastNeeded(gangs))
+			for _, m := range g.members {
+				m.smallest = smallest.Has(m.Pod.UID)
+			}
+		}
 	}
 	ordered := make([]*placement.Subject, len(subjects))
 	for i, m := range g.members {
@@ -116,6 +125,14 @@ func relativeSizes(pods []*model.Pod) map[types.UID]float64 {
 		}
 	}
 	return sizes
+}
+
+func podsIn(pods []*model.Pod) sets.Set[types.UID] {
+	uids := make(sets.Set[types.UID], len(pods))
+	for _, pod := range pods {
+		uids.Insert(pod.UID)
+	}
+	return uids
 }
 
 func findLeaders(members []*member) {

@@ -43,7 +43,12 @@ func (r refusal) byOtherPods() bool {
 // unlike, the best node for one can leave none for another, so it then repairs that.
 func (a *allocator) placeMembers(ctx context.Context, p part) bool {
 	mark, began := a.tx.Checkpoint(), a.work.spent()
-	stuck := a.pass(ctx, promote(p.members, hasPreferredNode), byScore)
+	order := p.members
+	if a.victims != nil {
+		// Nothing is evicted for a large member that the gang could start without.
+		order = promote(order, isSmallest)
+	}
+	stuck := a.pass(ctx, promote(order, hasPreferredNode), byScore)
 	if a.suffices(p) {
 		return true
 	}
@@ -58,9 +63,7 @@ func (a *allocator) placeMembers(ctx context.Context, p part) bool {
 		return false
 	}
 	if a.goal.optional() > 0 {
-		easiest := slices.Clone(p.members)
-		slices.Reverse(easiest)
-		if a.pass(ctx, leadersFirst(easiest), packed); a.suffices(p) {
+		if a.pass(ctx, promote(p.members, isSmallest), packed); a.suffices(p) {
 			return true
 		}
 		a.tx.Rollback(mark)

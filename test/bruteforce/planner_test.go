@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	problems  = flag.Uint64("problems", 1000, "how many problems to solve")
+	problems  = flag.Uint64("problems", 1000, "how many problems to solve; a single one is also described")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first problem")
 	record    = flag.String("record", "", "a file to write the decisions to")
 	baseline  = flag.String("baseline", "", "a file of recorded decisions, to say how today's differ")
@@ -100,7 +100,9 @@ func TestPlansAgainstBruteForce(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*problems; seed++ {
 		p := newProblem(seed)
 		d := decide(t, p)
-		decisions[seed] = d
+		if decisions[seed] = d; *problems == 1 {
+			t.Logf("%+v\n%s", d, p)
+		}
 		if fault := p.fault(d); fault != "" {
 			faulty++
 			t.Errorf("seed %d: %s: %v, victims %012b\n%s", seed, fault, d.Placement, d.Victims, p)

@@ -59,7 +59,7 @@ linters:
       rules:
         facts:
           list-mode: lax
-          files: ["**/internal/model/*.go", "**/internal/queue/*.go", "**/internal/document/*.go", "**/internal/version/*.go", "!$test"]
+          files: ["**/internal/model/*.go", "**/internal/keyed/*.go", "**/internal/document/*.go", "**/internal/version/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/internal
             - pkg: k8s.io/kubernetes
@@ -135,6 +135,27 @@ linters:
             - pkg: github.com/berth/berth/internal
             - pkg: k8s.io/kubernetes
             - pkg: k8s.io/client-go
+        queue:
+          list-mode: lax
+          files: ["**/internal/queue/*.go", "!$test"]
+          allow:
+            - github.com/berth/berth/internal/keyed
+          deny:
+            - pkg: github.com/berth/berth/internal
+            - pkg: k8s.io/kubernetes
+        status:
+          list-mode: lax
+          files: ["**/internal/status/*.go", "!$test"]
+          allow:
+            - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/keyed
+            - github.com/berth/berth/internal/gang
+            - github.com/berth/berth/internal/reservation
+            - github.com/berth/berth/internal/quota
+            - github.com/berth/berth/internal/ledger
+          deny:
+            - pkg: github.com/berth/berth/internal
+            - pkg: k8s.io/kubernetes
         engine:
           list-mode: lax
           files: ["**/internal/engine/*.go", "!$test"]
@@ -151,6 +172,8 @@ linters:
             - github.com/berth/berth/internal/policy
             - github.com/berth/berth/internal/planner
             - github.com/berth/berth/internal/queue
+            - github.com/berth/berth/internal/keyed
+            - github.com/berth/berth/internal/status
           deny:
             - pkg: github.com/berth/berth/internal
             - pkg: k8s.io/kubernetes

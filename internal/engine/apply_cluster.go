@@ -17,7 +17,7 @@ func (c NodeSeen) applyTo(e *Engine) {
 		before = node.Facts
 	}
 	e.ledger.SetNode(c.Node)
-	e.warnings.note(c.Node.Ref, ownFaults, c.Node.Faults)
+	e.status.Warn(c.Node.Ref, c.Node.Faults)
 
 	switch {
 	case before == nil || !maps.Equal(before.Allocatable, c.Node.Allocatable):
@@ -31,7 +31,7 @@ func (c NodeSeen) applyTo(e *Engine) {
 	}
 }
 
-// sameRules is true of a heartbeat, which must wake nobody.
+// sameRules reports whether nothing that a filter reads has changed, as in a heartbeat.
 func sameRules(before, after *model.Node) bool {
 	a, b := before.Object, after.Object
 	return a.Spec.Unschedulable == b.Spec.Unschedulable && maps.Equal(a.Labels, b.Labels) &&
@@ -47,19 +47,32 @@ func (c NodeGone) applyTo(e *Engine) {
 	}
 	for claim := range node.Claims() {
 		if m := e.pending[claim.Pod.UID]; m != nil {
-			m.withdrawFlight()
+			m.withdrawBinding()
 			e.markStale(m)
 		}
 	}
-	e.warnings.forget(node.Facts.UID)
+	e.status.ForgetWarnings(node.Facts.UID)
 	e.ledger.RemoveNode(c.Name)
-	for uid := range e.reservations {
-		if standIn := e.members[uid].pod; standIn.Reservation.Object.Status.NodeName == c.Name {
-			e.planUpkeep(standIn)
-		}
-	}
+	e.status.NodeRemoved(c.Name)
 	e.stale.demand = true
 	e.waking.changes.Topics |= placement.Nodes
+}
+
+func (c PodGroupSeen) applyTo(e *Engine) {
+	e.gangs.SetPodGroup(c.PodGroup)
+	e.status.SetPodGroup(c.PodGroup)
+}
+
+func (c PodGroupGone) applyTo(e *Engine) {
+	e.gangs.RemovePodGroup(c.PodGroup)
+	e.status.RemovePodGroup(c.PodGroup)
+
+	// Members that still wait for their volumes give their room back.
+	for _, part := range e.gangs.Group(c.PodGroup.ID).Gangs {
+		for _, pod := range part.Pending {
+			e.pending[pod.UID].withdrawBinding()
+		}
+	}
 }
 
 func (c QuotaSeen) applyTo(e *Engine) {
@@ -75,7 +88,7 @@ func (c QuotaGone) applyTo(e *Engine) {
 	e.ledger.Quotas.RemoveQuota(c.Quota)
 	e.waking.changes.Topics |= placement.Nodes
 	e.stale.demand = true
-	e.warnings.forget(c.Quota.UID)
+	e.status.ForgetWarnings(c.Quota.UID)
 	e.writer.Forget(c.Quota.UID)
 }
 
@@ -83,19 +96,19 @@ func (c ReportSeen) applyTo(e *Engine) { e.ledger.Load.SetReport(c.Report, e.clo
 
 func (c ReportGone) applyTo(e *Engine) {
 	e.ledger.Load.RemoveReport(c.Report.Name)
-	e.warnings.forget(c.Report.UID)
+	e.status.ForgetWarnings(c.Report.UID)
 }
 
 func (c UsagePolled) applyTo(e *Engine) { e.ledger.Load.SetFallbackReports(c.Reports, e.clock.Now()) }
 
 func (c BudgetSeen) applyTo(e *Engine) {
 	e.evictions.SetBudget(c.Budget)
-	e.planSecondLook()
+	e.searchAgainSoon()
 }
 
 func (c BudgetGone) applyTo(e *Engine) {
 	e.evictions.RemoveBudget(c.Budget)
-	e.planSecondLook()
+	e.searchAgainSoon()
 }
 
 func (c Stirred) applyTo(e *Engine) { e.waking.changes.Topics |= c.Topics }

@@ -19,31 +19,31 @@ type (
 
 func (c InventorySeen) applyTo(e *Engine) {
 	e.ledger.Devices.SetInventory(c.Inventory)
-	e.warnings.note(c.Inventory.Ref, ownFaults, c.Inventory.Faults)
-	e.noteRefitted()
+	e.status.Warn(c.Inventory.Ref, c.Inventory.Faults)
+	e.noteHardwareChanged()
 }
 
 func (c InventoryGone) applyTo(e *Engine) {
 	e.ledger.Devices.RemoveInventory(c.Inventory.Name)
-	e.warnings.forget(c.Inventory.UID)
-	e.noteRefitted()
+	e.status.ForgetWarnings(c.Inventory.UID)
+	e.noteHardwareChanged()
 }
 
 func (c TopologySeen) applyTo(e *Engine) {
 	e.ledger.CPUs.SetTopology(c.Topology)
-	e.warnings.note(c.Topology.Ref, ownFaults, c.Topology.Faults)
-	e.noteRefitted()
+	e.status.Warn(c.Topology.Ref, c.Topology.Faults)
+	e.noteHardwareChanged()
 }
 
 func (c TopologyGone) applyTo(e *Engine) {
 	e.ledger.CPUs.RemoveTopology(c.Topology.Name)
-	e.warnings.forget(c.Topology.UID)
-	e.noteRefitted()
+	e.status.ForgetWarnings(c.Topology.UID)
+	e.noteHardwareChanged()
 }
 
-func (e *Engine) noteRefitted() {
+func (e *Engine) noteHardwareChanged() {
 	for _, slot := range e.ledger.RefreshHardware() {
 		e.waking.changes.Eased(slot, placement.Room)
-		e.planSecondLook()
+		e.searchAgainSoon()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/status"
 )
 
 func (c PodSeen) applyTo(e *Engine) {
@@ -20,19 +21,18 @@ func (c PodSeen) applyTo(e *Engine) {
 	}
 	before := m.pod
 	m.pod = pod
-	if before != nil && (before.Pending() || pod.Reservation != nil) && versionOf(before) != versionOf(pod) {
+	if before != nil && (before.Pending() || pod.Reservation != nil) && status.VersionOf(before) != status.VersionOf(pod) {
 		e.writer.Forget(pod.UID)
 	}
 	if pod.Reservation != nil {
-		e.reservations.Insert(pod.UID)
-		e.planUpkeep(pod)
+		e.status.SetReservation(pod)
 	}
 	if e.owns(pod) && (pod.Pending() || pod.Reservation != nil) {
-		e.warnings.note(pod.Ref, ownFaults, pod.Faults)
+		e.status.Warn(pod.Ref, pod.Faults)
 	}
 	if pod.Pending() && before != nil && sameRequest(before, pod) {
 		e.adoptNomination(m)
-		e.planTelling(m)
+		e.writeReasonWhenDue(m)
 		return
 	}
 
@@ -42,8 +42,7 @@ func (c PodSeen) applyTo(e *Engine) {
 		e.ledger.Devices.See(pod)
 	}
 	e.gangs.SetMember(pod)
-	e.countGangMember(before, -1)
-	e.countGangMember(pod, +1)
+	e.status.MemberChanged(before, pod)
 	switch {
 	case pod.Pending():
 		e.seePending(m, before)
@@ -60,14 +59,14 @@ func (c PodGone) applyTo(e *Engine) {
 		return
 	}
 	if m.pod.Reservation != nil {
-		e.forgetReservation(m.pod)
+		e.status.RemoveReservation(m.pod)
 	}
 	e.leave(m)
 	e.ledger.Devices.Forget(m.pod)
 	e.gangs.RemoveMember(c.UID)
-	e.countGangMember(m.pod, -1)
+	e.status.MemberChanged(m.pod, nil)
 	delete(e.members, c.UID)
-	e.warnings.forget(c.UID)
+	e.status.ForgetWarnings(c.UID)
 	e.writer.Forget(c.UID)
 }
 
@@ -76,7 +75,7 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 		// Only a Reservation can go back to waiting, when its status is edited.
 		e.release(m)
 		e.arrivals++
-		m.waiting = &waiting{arrival: e.arrivals, refusedSince: refusedSince(m.pod)}
+		m.waiting = &waiting{arrival: e.arrivals, refusedSince: refusedSince(m.pod), backoff: e.backoff}
 		e.pending[m.pod.UID] = m
 	}
 	if before == nil || before.Gated {
@@ -85,57 +84,57 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 	m.subject = nil
 	// A label can hand it to another scheduler while its bind is queued.
 	if before != nil && before.Profile != m.pod.Profile {
-		m.withdrawFlight()
+		m.withdrawBinding()
 	}
-	// A Reservation in flight is being granted the room that it first asked for.
-	if m.flight != nil && m.pod.Reservation == nil {
+	// A Reservation that is being bound gets the room that it first asked for.
+	if m.bindRequest != nil && m.pod.Reservation == nil {
 		claim := e.ledger.Claim(m.pod.UID)
-		e.claim(m.pod.ChargedTo(claim.Pod.Reservations.Charged).Granting(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
+		e.putClaim(m.pod.ChargedTo(claim.Pod.Reservations.Charged).Granting(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
 	}
 	e.adoptNomination(m)
 	e.markStale(m)
 }
 
 func (e *Engine) seeOnNode(m *member) {
-	e.claim(m.pod, m.pod.NodeName, m.pod.Reservations.Allocated)
+	e.putClaim(m.pod, m.pod.NodeName, m.pod.Reservations.Allocated)
 	if m.pod.Terminating {
 		e.evictions.Departed(m.pod.UID)
 	}
 	if m.waiting != nil {
-		if m.flight != nil {
+		if m.bindRequest != nil {
 			e.monitor.Bound(e.clock.Since(m.readySince), m.attempts)
 		}
 		m.freeing.withdraw()
 		e.stopWaiting(m)
 	}
 	if at, due := quota.ReleaseAt(m.pod, e.settings.Quotas); due && at.After(e.clock.Now()) {
-		e.chores.Set(chore{releaseQuota, string(m.pod.UID)}, at)
+		e.timers.Set(timer{releaseQuota, m.pod.UID}, at)
 	}
 }
 
-// leave is for a member that has finished, or is deleted before it has a node.
+// leave frees all that a finished or deleted member had.
 func (e *Engine) leave(m *member) {
 	if m.waiting != nil {
-		m.withdrawFlight()
+		m.withdrawBinding()
 		e.stopWaiting(m)
 	}
 	e.release(m)
 	e.evictions.Departed(m.pod.UID)
-	e.chores.Stop(chore{releaseQuota, string(m.pod.UID)})
+	e.timers.Stop(timer{releaseQuota, m.pod.UID})
 }
 
 func (e *Engine) stopWaiting(m *member) {
 	e.giveUp(e.keepOf(m.pod.UID))
 	e.dropJob(m.job)
-	e.chores.Stop(chore{retryJob, string(m.pod.UID)})
+	e.timers.Stop(timer{retryJob, m.pod.UID})
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
-	e.chores.Stop(chore{tellReason, string(m.pod.UID)})
+	e.timers.Stop(timer{writeReason, m.pod.UID})
 	delete(e.pending, m.pod.UID)
 	m.waiting = nil
 }
 
-// claim puts a pod in the ledger, and notes what that means for those that wait.
-func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
+// putClaim puts a pod in the ledger, and notes what that means for those that wait.
+func (e *Engine) putClaim(pod *model.Pod, nodeName string, reservation types.UID) {
 	before := e.ledger.Claim(pod.UID)
 	e.ledger.Put(pod, nodeName, reservation)
 	after := e.ledger.Claim(pod.UID)
@@ -146,7 +145,7 @@ func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
 		e.noteProgress(before.Node)
 	}
 	if pod.NodeName != "" && (before == nil || before.Pod.NodeName == "") {
-		e.planSecondLook()
+		e.searchAgainSoon()
 	}
 	if before == nil || gaveUp {
 		e.waking.changes.Arrived(pod)
@@ -154,7 +153,7 @@ func (e *Engine) claim(pod *model.Pod, nodeName string, reservation types.UID) {
 	if pod.Reservation != nil && (before == nil || before.Pod.NodeName == "" || !sameMetadata(before.Pod, pod)) {
 		e.waking.changes.Eased(after.Node.Slot, placement.Reservations|placement.Room|placement.Selectors|placement.Ports)
 	}
-	e.planOwnerUpkeep(after)
+	e.status.ClaimChanged(after)
 }
 
 func (e *Engine) release(m *member) {
@@ -168,11 +167,11 @@ func (e *Engine) release(m *member) {
 func (e *Engine) noteLeft(claim *ledger.Claim) {
 	e.waking.changes.Left(claim)
 	if payer := e.ledger.Claim(claim.Pod.Reservations.Charged); payer != nil {
-		// Its charge can pay for another owner again.
+		// The Reservation that paid for its quota can now pay for another owner.
 		e.waking.changes.Left(payer)
 	}
-	e.planOwnerUpkeep(claim)
-	e.planSecondLook()
+	e.status.ClaimChanged(claim)
+	e.searchAgainSoon()
 }
 
 // gaveSomethingUp reports whether another pod could fit now that did not before.

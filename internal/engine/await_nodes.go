@@ -7,9 +7,9 @@ import (
 	"github.com/berth/berth/internal/planner"
 )
 
-// awaitNodes is for a job that has been refused. Only as many jobs
-// may be Unschedulable as their quotas would admit, since autoscalers buy nodes for
-// all that are. The others get their quota's max as the last word.
+// awaitNodes decides whether a refused job may be marked Unschedulable. Autoscalers buy
+// nodes for all such jobs, so together they must fit their quotas' max. A job that
+// does not fit gets that max as its reason.
 func (e *Engine) awaitNodes(j *job, decision *planner.Decision) {
 	code := decision.Refused[0].Reason.Code()
 	if decision.Shortfall != nil {

@@ -34,9 +34,9 @@ func (w *window) add(bindings int) {
 	w.full = w.inFlight >= windowSize || w.full && w.inFlight > windowSize/2
 }
 
-func (m *member) withdrawFlight() {
-	if m.flight != nil {
-		m.binding.withdraw()
+func (m *member) withdrawBinding() {
+	if m.bindRequest != nil {
+		m.withdrawal.withdraw()
 	}
 }
 
@@ -45,7 +45,7 @@ type placed struct {
 	placement.Choice
 }
 
-// bind hands the placed members to the writer, as one plan.
+// bind hands the placed members to the writer, as one request.
 func (e *Engine) bind(j *job, choices []placement.Choice) {
 	if len(choices) == 0 {
 		return
@@ -54,20 +54,20 @@ func (e *Engine) bind(j *job, choices []placement.Choice) {
 	for i, choice := range choices {
 		members[i] = placed{e.pending[choice.Pod.UID], choice}
 	}
-	plan := &Plan{Bindings: make([]Binding, len(members)), Spare: spareOf(j, members), whole: j.whole()}
+	request := &Plan{Bindings: make([]Binding, len(members)), Spare: spareOf(j, members), whole: j.whole()}
 	if j.group != "" {
-		plan.PodGroups = e.gangs.PodGroups(members[0].pod.Gang.ID)
+		request.PodGroups = e.gangs.PodGroups(members[0].pod.Gang.ID)
 	}
 	prepared := slices.IndexFunc(members, func(m placed) bool { return m.Setup != nil })
 	together := make(withdrawal)
 	for i, m := range members {
-		if m.binding = together; prepared >= 0 {
-			m.binding = make(withdrawal)
+		if m.withdrawal = together; prepared >= 0 {
+			m.withdrawal = make(withdrawal)
 		}
 		m.freeing.withdraw()
-		plan.Bindings[i] = e.bindingFor(m, j.group, len(members))
-		m.flight, m.reason = plan, nil
-		if m.told.Code != "" {
+		request.Bindings[i] = e.bindingFor(m, j.group, len(members))
+		m.bindRequest, m.reason = request, nil
+		if m.lastWrite.Sent() {
 			e.writer.Forget(m.pod.UID)
 		}
 		e.ledger.Quotas.RemoveDemand(m.pod.UID)
@@ -75,11 +75,11 @@ func (e *Engine) bind(j *job, choices []placement.Choice) {
 	}
 
 	// A setup can take minutes and an extender can hang. Neither may keep other jobs waiting.
-	if plan.slow = prepared >= 0 || slices.ContainsFunc(plan.Bindings, func(b Binding) bool { return b.Binder != nil }); !plan.slow {
+	if request.slow = prepared >= 0 || slices.ContainsFunc(request.Bindings, func(b Binding) bool { return b.Binder != nil }); !request.slow {
 		e.window.add(len(members))
 	}
 	if prepared >= 0 {
-		awaited := plan.Bindings[prepared]
+		awaited := request.Bindings[prepared]
 		for _, m := range members {
 			if m.Setup != nil {
 				e.explain(m.member, preparing{node: m.Node.Name, setup: m.Setup})
@@ -88,19 +88,19 @@ func (e *Engine) bind(j *job, choices []placement.Choice) {
 			}
 		}
 	}
-	e.writer.Bind(plan)
+	e.writer.Bind(request)
 }
 
 func spareOf(j *job, members []placed) map[model.GangID]int {
 	if !j.whole() {
 		return nil
 	}
-	spare := make(map[model.GangID]int, len(j.shares))
+	spare := make(map[model.GangID]int, len(j.parts))
 	for _, m := range members {
 		spare[m.pod.Gang.ID]++
 	}
-	for _, share := range j.shares {
-		spare[share.ID] -= share.Need
+	for _, part := range j.parts {
+		spare[part.ID] -= part.Need
 	}
 	return spare
 }
@@ -108,7 +108,7 @@ func spareOf(j *job, members []placed) map[model.GangID]int {
 // freeDevices takes from a waiting member of a gang the devices that a failed attempt,
 // or a leader that crashed, has left it. A gang that does not start holds nothing.
 func (e *Engine) freeDevices(m *member) {
-	if m == nil || m.flight != nil {
+	if m == nil || m.bindRequest != nil {
 		return
 	}
 	freeing := make(withdrawal)
@@ -120,7 +120,7 @@ func (e *Engine) freeDevices(m *member) {
 }
 
 func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding {
-	binding := Binding{Pod: m.pod, Node: m.Node.Name, Setup: m.Setup, withdrawal: m.binding}
+	binding := Binding{Pod: m.pod, Node: m.Node.Name, Setup: m.Setup, withdrawal: m.withdrawal}
 	annotations := m.pod.Object.Annotations
 	if m.pod.Reservation != nil {
 		annotations = m.pod.Reservation.Object.Annotations
@@ -189,14 +189,14 @@ func (c BindEnded) applyTo(e *Engine) {
 		e.stale.gangs = append(e.stale.gangs, c.Plan.Bindings[0].Pod.Gang.ID)
 	}
 	m := e.pending[c.UID]
-	if c.Err == nil || m == nil || m.flight != c.Plan {
+	if c.Err == nil || m == nil || m.bindRequest != c.Plan {
 		return
 	}
-	m.flight, m.reason = nil, nil
+	m.bindRequest, m.reason = nil, nil
 	e.release(m)
 	e.markStale(m)
 	if m.pod.Reservation != nil {
-		e.planUpkeep(m.pod)
+		e.status.SetReservation(m.pod)
 	}
 	if !errors.Is(c.Err, ErrWithdrawn) {
 		e.monitor.BindFailed()

@@ -49,11 +49,11 @@ type (
 	// Stirred is a change to objects that only upstream's plugins read.
 	Stirred struct{ Topics placement.Topics }
 
-	// BindEnded is the known outcome of one of a plan's bindings.
+	// BindEnded is the known outcome of one of a request's bindings.
 	BindEnded struct {
 		Plan *Plan
 		UID  types.UID
-		// Err is nil if the pod is on the planned node, or no longer exists.
+		// Err is nil if the pod is on that node, or no longer exists.
 		Err error
 	}
 
@@ -112,11 +112,11 @@ func (e *Engine) applyChanges() {
 		change.applyTo(e)
 	}
 	if len(changes) > 0 {
-		e.planReview()
+		e.publishFiguresSoon()
 	}
 	for _, node := range e.ledger.RefreshLoad() {
 		e.waking.changes.Eased(node.Slot, placement.Load)
 		ref, faults := e.ledger.Load.Faults(node.Name)
-		e.warnings.note(ref, ownFaults, faults)
+		e.status.Warn(ref, faults)
 	}
 }

@@ -26,8 +26,8 @@ func (e *Engine) decide(ctx context.Context, j *job) planner.Decision {
 	asked := e.forPlanner(j)
 	asked.WaitingSince = j.waitingSince(started)
 	asked.HoldFrom = e.holdFrom(j, asked.WaitingSince)
-	asked.Borrows = j.onLoan
-	asked.SearchLater = !j.retry && e.waking.overdrawn() && e.queue.HasFresh()
+	asked.Borrows = j.borrows
+	asked.SearchLater = !j.retry && e.waking.overBudget() && e.queue.HasFresh()
 	asked.EvictionFailed = slices.ContainsFunc(j.members, func(m *member) bool { return m.eviction != nil && m.eviction.failed })
 
 	tx := e.ledger.Begin()
@@ -74,7 +74,7 @@ func (e *Engine) forPlanner(j *job) *planner.Job {
 	if j.asked != nil {
 		return j.asked
 	}
-	j.asked = &planner.Job{Gangs: j.shares, Group: j.group, Least: j.least, Members: make([]*placement.Subject, len(j.members))}
+	j.asked = &planner.Job{Gangs: j.parts, Group: j.group, Least: j.least, Members: make([]*placement.Subject, len(j.members))}
 	for i, m := range j.members {
 		j.asked.Members[i] = e.subjectOf(m)
 	}

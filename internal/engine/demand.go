@@ -12,20 +12,21 @@ import (
 // could never run: room must not be kept from others for their sake.
 func (e *Engine) countDemand(j *job) {
 	quotas := e.ledger.Quotas
-	startable := !j.whole() || quotas.Attainable(j.least) && !slices.ContainsFunc(j.shares, e.lacksNodesFor)
+	startable := !j.whole() || quotas.Attainable(j.least) && !slices.ContainsFunc(j.parts, e.lacksNodesFor)
 	for i, pod := range j.pods {
-		if m := e.pending[pod.UID]; m == nil || m.flight != nil {
+		if m := e.pending[pod.UID]; m == nil || m.bindRequest != nil {
 			continue
 		}
 		if startable && quotas.Attainable(j.pods[i:i+1]) && e.hasNodeFor(pod) {
 			quotas.SetDemand(pod)
 		} else {
-			quotas.Shelve(pod)
+			quotas.SetInactive(pod)
 		}
 	}
 }
 
-// hasNodeFor asks only for a pod whose demand would move a share.
+// hasNodeFor reports whether some node could hold the pod if it were empty. It skips
+// the check for a pod whose demand moves no quota's share.
 func (e *Engine) hasNodeFor(pod *model.Pod) bool {
 	if !e.ledger.Quotas.HomeOf(pod).Real() {
 		return true
@@ -33,13 +34,13 @@ func (e *Engine) hasNodeFor(pod *model.Pod) bool {
 	if e.emptyNodes == nil {
 		e.emptyNodes = placement.NewEmptyNodes(e.ledger)
 	}
-	return e.emptyNodes.Take(pod)
+	return e.emptyNodes.Fit(pod)
 }
 
 // lacksNodesFor reports whether too few of a gang's members could run anywhere.
-func (e *Engine) lacksNodesFor(share gang.Share) bool {
-	need := share.Need
-	for _, pod := range share.Pending {
+func (e *Engine) lacksNodesFor(part gang.Part) bool {
+	need := part.Need
+	for _, pod := range part.Pending {
 		if need > 0 && e.hasNodeFor(pod) {
 			need--
 		}

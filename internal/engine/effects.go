@@ -7,50 +7,23 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
-	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/planner"
 	"github.com/berth/berth/internal/policy"
-	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/status"
 )
 
 // Writer carries out the engine's effects. No method may block.
-//
-// A status is to be written only over the version of the object that comes with
-// it, and replaces any that is still waiting for that object. If the object has
-// moved on, the write is dropped: the engine sees the new version and asks again.
 type Writer interface {
-	// Bind must answer each of the plan's bindings with one [BindEnded].
-	Bind(plan *Plan)
+	status.Writer
 
+	// Bind must answer each of the request's bindings with one [BindEnded].
+	Bind(request *Plan)
 	// Evict must answer with one [EvictionEnded].
 	Evict(eviction *Eviction)
-
-	// The events of these two are recorded once the status has been written.
-	SetWaiting(pod *model.Pod, wait Wait, events []Event)
-	SetReservationStatus(reservation *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []Event)
-
-	SetPodGroupStatus(group *model.PodGroup, status sigsv1alpha1.PodGroupStatus)
-	SetQuotaStatus(report quota.Report)
-	DeleteReservation(reservation *model.Reservation)
-	RemoveAnnotation(pod *model.Pod, key string)
 	// CleanUp runs a plugin's own writes on behalf of a pod, until they succeed.
 	CleanUp(pod *model.Pod, run func(context.Context) error)
-	// Forget drops the status that is waiting for an object. It must follow each new
-	// version of the object, as the status is tried again until then.
-	Forget(uid types.UID)
-
-	Record(about model.Ref, event Event)
-}
-
-// Wait is what a waiting pod's status should say.
-type Wait struct {
-	Code    model.ReasonCode
-	Message string
-	// NominatedNode is where room is made, held or taken for it, if anywhere.
-	NominatedNode string
 }
 
 // Eviction is all the pods that must leave for one job.
@@ -69,12 +42,12 @@ type Eviction struct {
 	failed bool
 }
 
-// Event is a Kubernetes event.
-type Event struct {
-	Warning bool
-	Reason  string
-	Message string
-}
+type (
+	// Event is [model.Event].
+	Event = model.Event
+	// Wait is [model.Wait].
+	Wait = model.Wait
+)
 
 // Plan is the bindings of one job. None may begin until the setups of each gang's
 // minimum have succeeded, whichever members those are.
@@ -82,7 +55,7 @@ type Plan struct {
 	Bindings []Binding
 	// Spare is how many of each gang's bindings are beyond its minimum.
 	Spare map[model.GangID]int
-	// PodGroups are those that the plan was made by. No binding may begin unless the
+	// PodGroups are those that the job was decided by. No binding may begin unless the
 	// server still has them as they are here.
 	PodGroups []*model.PodGroup
 
@@ -103,7 +76,7 @@ type Binding struct {
 	Setup  *placement.Setup
 	Binder placement.Binder
 
-	// The bindings of a plan with no setup are withdrawn together.
+	// The bindings of a request with no setup are withdrawn together.
 	withdrawal
 }
 

@@ -8,18 +8,21 @@ package engine
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
 	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/keyed"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/planner"
 	"github.com/berth/berth/internal/queue"
+	"github.com/berth/berth/internal/status"
 )
 
 // Config is what an engine is made of.
@@ -34,7 +37,7 @@ type Config struct {
 // Engine belongs to one goroutine at a time. Others talk to it through its inbox.
 type Engine struct {
 	settings model.Settings
-	backoff  backoff
+	backoff  wait.Backoff
 	inbox    *Inbox
 	writer   Writer
 	monitor  Monitor
@@ -47,11 +50,9 @@ type Engine struct {
 	evictions *planner.Evictions
 
 	// members is every pod and Reservation; pending is those that need a node.
-	members      map[types.UID]*member
-	pending      map[types.UID]*member
-	reservations sets.Set[types.UID]
-	podGroups    podGroups
-	arrivals     uint64
+	members  map[types.UID]*member
+	pending  map[types.UID]*member
+	arrivals uint64
 
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
@@ -61,8 +62,8 @@ type Engine struct {
 	// emptyNodes is nil until it is needed, and after the nodes have changed.
 	emptyNodes *placement.EmptyNodes
 
-	chores   queue.Timers[chore]
-	warnings warnings
+	timers keyed.Timers[timer]
+	status *status.Keeper
 }
 
 // New returns an engine that knows nothing yet.
@@ -74,30 +75,34 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		return nil, err
 	}
 	gangs, evictions := gang.NewRegistry(settings.Gangs), planner.NewEvictions(books, settings, config.Clock)
-	return &Engine{
+	e := &Engine{
 		settings: settings,
-		backoff: backoff{
-			initial: time.Duration(config.Placement.Upstream.PodInitialBackoffSeconds) * time.Second,
-			longest: time.Duration(config.Placement.Upstream.PodMaxBackoffSeconds) * time.Second,
+		backoff: wait.Backoff{
+			Duration: time.Duration(config.Placement.Upstream.PodInitialBackoffSeconds) * time.Second,
+			Cap:      time.Duration(config.Placement.Upstream.PodMaxBackoffSeconds) * time.Second,
+			Factor:   2,
+			Steps:    math.MaxInt,
 		},
-		inbox:        config.Inbox,
-		writer:       config.Writer,
-		monitor:      config.Monitor,
-		clock:        config.Clock,
-		ledger:       books,
-		placer:       placer,
-		gangs:        gangs,
-		evictions:    evictions,
-		planner:      planner.New(planner.Config{Ledger: books, Placer: placer, Gangs: gangs, Evictions: evictions, Settings: settings, Clock: config.Clock}),
-		members:      map[types.UID]*member{},
-		pending:      map[types.UID]*member{},
-		reservations: sets.New[types.UID](),
-		podGroups:    newPodGroups(),
-		queue:        queue.New[*job](),
-		gangJobs:     map[model.GangID]*job{},
-		chores:       queue.NewTimers[chore](),
-		warnings:     newWarnings(),
-	}, nil
+		inbox:     config.Inbox,
+		writer:    config.Writer,
+		monitor:   config.Monitor,
+		clock:     config.Clock,
+		ledger:    books,
+		placer:    placer,
+		gangs:     gangs,
+		evictions: evictions,
+		planner:   planner.New(planner.Config{Ledger: books, Placer: placer, Gangs: gangs, Evictions: evictions, Settings: settings, Clock: config.Clock}),
+		members:   map[types.UID]*member{},
+		pending:   map[types.UID]*member{},
+		queue:     queue.New[*job](),
+		gangJobs:  map[model.GangID]*job{},
+		timers:    keyed.NewTimers[timer](),
+	}
+	e.status = status.NewKeeper(status.Config{
+		Ledger: books, Gangs: gangs, Reservations: settings.Reservations, Writer: config.Writer, Clock: config.Clock,
+		Owns: e.owns, Binding: e.isBinding, Expired: e.dropExpired,
+	})
+	return e, nil
 }
 
 // Run schedules until ctx ends.
@@ -128,7 +133,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 	// 1. Catch up with the cluster, and do what has fallen due.
 	e.applyChanges()
 	e.refreshJobs()
-	e.doChores()
+	e.runTimers()
 
 	// 2. Wake the waiting jobs that are worth another try.
 	e.wakeJobs()
@@ -142,19 +147,19 @@ func (e *Engine) Step(ctx context.Context) bool {
 	// 4. Have the planner place it whole, or plan the room for it, in one transaction.
 	decision := e.decide(ctx, job)
 
-	// 5. Act on the decision.
+	// 5. Act on the decision: bind, evict, and requeue what still waits.
 	e.bind(job, decision.Placed)
 	e.evict(job, &decision)
 	e.trackHold(job, &decision)
 	e.noteKeptRoom(&decision)
 	e.requeue(job, &decision)
-	e.planReview()
+	e.publishFiguresSoon()
 	return true
 }
 
 // NextDeadline is when Step next has work even if nothing changes.
 func (e *Engine) NextDeadline() (deadline time.Time, found bool) {
-	deadlines := []func() (time.Time, bool){e.chores.Next, e.queue.NextRested, e.ledger.Load.NextExpiry}
+	deadlines := []func() (time.Time, bool){e.timers.Next, e.status.NextDue, e.queue.NextBackoffEnd, e.ledger.Load.NextExpiry}
 	if e.window.open() {
 		deadlines = append(deadlines, e.queue.NextStale)
 	}

@@ -64,7 +64,7 @@ func (c EvictionEnded) applyTo(e *Engine) {
 	if c.Eviction.failed = len(c.Stay) > 0; !c.Eviction.failed {
 		return
 	}
-	e.planSecondLook()
+	e.searchAgainSoon()
 	for _, uid := range c.Eviction.nominees {
 		if m := e.pending[uid]; m != nil && m.eviction == c.Eviction {
 			e.backOff(m)

@@ -13,10 +13,10 @@ import (
 // holdHistory is what decides when a hold lapses. The holder's members share one.
 type holdHistory struct {
 	formed, progressed time.Time
-	// awaited is what is left of the fewest pods that have been in its way. Those
-	// that come and go meanwhile must not keep it alive.
+	// awaited is the smallest set of pods that it has waited for, less those that have
+	// ended. Only their ending is progress, or pods that come and go would renew the hold.
 	awaited []*model.Pod
-	// start is the last that was expected.
+	// start is when the job was last expected to start.
 	start time.Time
 }
 
@@ -29,10 +29,10 @@ func (j *job) hold() *holdHistory {
 	return nil
 }
 
-// waitTime is that of a NonStrict gang, which holds room at once. It is zero for other jobs.
+// waitTime is the longest wait time of the job's NonStrict gangs, or zero if it has none.
 func (e *Engine) waitTime(j *job) (longest time.Duration) {
-	for _, share := range j.shares {
-		longest = max(longest, e.gangs.Patience(share.ID))
+	for _, part := range j.parts {
+		longest = max(longest, e.gangs.WaitTime(part.ID))
 	}
 	return longest
 }

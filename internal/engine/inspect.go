@@ -44,17 +44,17 @@ func (e *Engine) Pending() []model.Ref {
 func (e *Engine) WaitingJobs() []WaitingJob {
 	peers := map[peerKey][]*member{}
 	for _, m := range e.pending {
-		if m.flight == nil && !e.expired(m.pod) {
+		if m.bindRequest == nil && !e.expired(m.pod) {
 			peers[e.peerKeyOf(m)] = append(peers[e.peerKeyOf(m)], m)
 		}
 	}
 	order := queue.New[*WaitingJob]()
 	for key, members := range peers {
 		j := e.describe(key, members)
-		order.Push(&j, j.Rank, false)
+		order.Push(&j, j.Rank)
 	}
 	var jobs []WaitingJob
-	for j, _, found := order.Pop(false); found; j, _, found = order.Pop(false) {
+	for j, _, found := order.Pop(); found; j, _, found = order.Pop() {
 		jobs = append(jobs, *j)
 	}
 	return jobs
@@ -69,7 +69,7 @@ func (e *Engine) WaitingJobOf(uid types.UID) (WaitingJob, bool) {
 	key, members := e.peerKeyOf(m), []*member{m}
 	if key.alone == nil {
 		for _, other := range e.pending {
-			if other != m && other.flight == nil && e.peerKeyOf(other) == key {
+			if other != m && other.bindRequest == nil && e.peerKeyOf(other) == key {
 				members = append(members, other)
 			}
 		}
@@ -114,7 +114,7 @@ func (e *Engine) describe(key peerKey, members []*member) WaitingJob {
 			w.Nominated[m.pod.UID] = node
 		}
 		if w.Reason == nil {
-			w.Reason, w.Notes = takeApart(m.reason)
+			w.Reason, w.Notes = splitNotes(m.reason)
 		}
 	}
 	ranked.pods = w.Members
@@ -122,12 +122,12 @@ func (e *Engine) describe(key peerKey, members []*member) WaitingJob {
 	return w
 }
 
-func takeApart(reason model.Reason) (bare model.Reason, notes []string) {
+func splitNotes(reason model.Reason) (bare model.Reason, notes []string) {
 	noted, has := reason.(withNote)
 	if !has {
 		return reason, nil
 	}
-	bare, notes = takeApart(noted.Reason)
+	bare, notes = splitNotes(noted.Reason)
 	return bare, append(notes, noted.note.String())
 }
 
@@ -155,8 +155,8 @@ func (e *Engine) GangFaults() map[model.Ref]model.Faults {
 // LookAgain wakes now the jobs that would search again once the cluster has settled.
 func (e *Engine) LookAgain() { e.waking.changes.Topics |= victimTopic }
 
-// GangForgotten undoes a what-if's mark on a gang, which would otherwise remember having
-// been whole for as long as any member is left.
+// GangForgotten makes a gang forget that it started in a what-if. It would otherwise
+// remember that for as long as any member is bound.
 type GangForgotten struct{ ID model.GangID }
 
 func (c GangForgotten) applyTo(e *Engine) { e.gangs.ForgetHistory(c.ID) }
@@ -165,5 +165,5 @@ func (c GangForgotten) applyTo(e *Engine) { e.gangs.ForgetHistory(c.ID) }
 // evictions, so that one what-if does not slow the next.
 func (e *Engine) ForgetEffort() {
 	e.evictions.ForgetRate()
-	e.waking.debt, e.waking.lastLook = 0, 0
+	e.waking.debt, e.waking.searchEffort = 0, 0
 }

@@ -14,26 +14,26 @@ type job struct {
 	// members are the ones that this scheduler is to place. A job of another
 	// scheduler has none, and is kept only because its quota must allow for it.
 	members []*member
-	// group is set for members of a gang, and shares only if they must start together.
+	// group is set for members of a gang, and parts only if they must start together.
 	group  gang.GroupID
-	shares []gang.Share
+	parts  []gang.Part
 	broken bool
 	// pods is all that the job asks for, of any scheduler.
 	pods []*model.Pod
 	// least is the smallest of them with which it could start.
 	least []*model.Pod
-	// asked is nil until it is first decided.
+	// asked is the job as the planner sees it. It is nil until the first decision.
 	asked *planner.Job
 
-	// retry is set once it has been refused, and onLoan while it asks for room past
+	// retry is set once it has been refused, and borrows while it asks for room past
 	// its quota's share.
-	retry, onLoan bool
+	retry, borrows bool
 	// obstacles is set while it is parked.
 	obstacles planner.Obstacles
 }
 
 // whole reports whether some members may not run without others.
-func (j *job) whole() bool { return len(j.shares) > 0 }
+func (j *job) whole() bool { return len(j.parts) > 0 }
 
 // jobOf returns nil for a member that is in no job at present.
 func (e *Engine) jobOf(m *member) *job {
@@ -48,8 +48,8 @@ func (e *Engine) dropJob(j *job) {
 		return
 	}
 	e.queue.Remove(j)
-	for _, share := range j.shares {
-		delete(e.gangJobs, share.ID)
+	for _, part := range j.parts {
+		delete(e.gangJobs, part.ID)
 	}
 	if !j.whole() {
 		e.pending[j.pods[0].UID].job = nil
@@ -69,7 +69,15 @@ func (e *Engine) enqueue(j *job) {
 	if backoffUntil.After(e.clock.Now()) {
 		e.queue.BackOff(j, backoffUntil)
 	} else {
-		e.queue.Push(j, e.rank(j), j.retry)
+		e.push(j, e.rank(j))
+	}
+}
+
+func (e *Engine) push(j *job, rank queue.Rank) {
+	if j.retry {
+		e.queue.PushRetry(j, rank)
+	} else {
+		e.queue.Push(j, rank)
 	}
 }
 
@@ -78,7 +86,7 @@ func (e *Engine) rank(j *job) queue.Rank {
 	first := j.members[0]
 	rank := queue.Rank{
 		Priority: first.pod.Priority, Created: first.pod.Created, Arrival: first.arrival,
-		OnLoan: j.onLoan, Broken: j.broken, WithinMin: e.ledger.Quotas.WithinMin(j.pods),
+		Borrows: j.borrows, Broken: j.broken, WithinMin: e.ledger.Quotas.WithinMin(j.pods),
 	}
 	for _, m := range j.members[1:] {
 		rank.Priority, rank.Arrival = max(rank.Priority, m.pod.Priority), min(rank.Arrival, m.arrival)
@@ -94,8 +102,12 @@ func (e *Engine) nextJob() *job {
 	if !e.window.open() {
 		return nil
 	}
+	pop := e.queue.Pop
+	if e.waking.overBudget() {
+		pop = e.queue.PopFreshFirst
+	}
 	for {
-		j, rank, found := e.queue.Pop(e.waking.overdrawn())
+		j, rank, found := pop()
 		if !found {
 			// Only an idle engine brings old reasons up to date.
 			j, _ = e.queue.PopStale(e.clock.Now())
@@ -106,6 +118,6 @@ func (e *Engine) nextJob() *job {
 			return j
 		}
 		rank.WithinMin = false
-		e.queue.Push(j, rank, j.retry)
+		e.push(j, rank)
 	}
 }

@@ -27,7 +27,7 @@ func (e *Engine) nominatedNode(m *member) string {
 	return ""
 }
 
-// noteKeptRoom tells the other waiting jobs what a decision has done to kept room.
+// noteKeptRoom wakes the jobs that a decision's changes to kept room concern.
 func (e *Engine) noteKeptRoom(decision *planner.Decision) {
 	for _, claim := range decision.Released {
 		e.noteLeft(claim)
@@ -58,7 +58,7 @@ func (e *Engine) giveUp(keep *ledger.Keep) {
 	}
 }
 
-// adoptNomination takes over what an earlier leader has won for a pod.
+// adoptNomination keeps the room for which an earlier leader has evicted pods.
 func (e *Engine) adoptNomination(m *member) {
 	node := model.Nomination(m.pod.Object)
 	if m.attempts > 0 || m.reason != nil || m.eviction != nil || !e.owns(m.pod) || node == e.nominatedNode(m) {
@@ -83,7 +83,7 @@ func (e *Engine) noteProgress(node *ledger.Node) {
 		if !slices.Contains(e.waking.progressed, claim.Keep) && e.pending[claim.Pod.UID].attempts > 0 {
 			e.waking.progressed = append(e.waking.progressed, claim.Keep)
 		}
-		e.chores.Set(chore{retryJob, string(claim.Pod.UID)}, time.Time{})
+		e.timers.Set(timer{retryJob, claim.Pod.UID}, time.Time{})
 	}
 }
 

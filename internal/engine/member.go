@@ -7,10 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/reservation"
+	"github.com/berth/berth/internal/status"
 )
 
 // member is a pod or a Reservation, as the engine follows it.
@@ -29,10 +32,10 @@ type waiting struct {
 	subject *placement.Subject
 	// job is set while the member is a job by itself.
 	job *job
-	// flight is the plan that is binding it. It then has a claim in the ledger.
-	flight *Plan
-	// binding calls off its part in that plan, and freeing the writes that free its devices.
-	binding, freeing withdrawal
+	// bindRequest is set while it is being bound. It then has an assumed claim in the ledger.
+	bindRequest *Plan
+	// withdrawal calls off its binding, and freeing the writes that free its devices.
+	withdrawal, freeing withdrawal
 
 	// eviction is clearing its nominated node, and hold is that of its job. Both may be nil.
 	eviction *Eviction
@@ -43,12 +46,12 @@ type waiting struct {
 	noHoldUntil time.Time
 	lapses      int
 
-	failures     int
+	backoff      wait.Backoff
 	backoffUntil time.Time
 
-	// reason is why it waits, and told what was last sent to say so.
-	reason model.Reason
-	told   told
+	// reason is why it waits, and lastWrite the last status that said so.
+	reason    model.Reason
+	lastWrite status.LastWrite
 }
 
 func byArrival(a, b *member) int { return cmp.Compare(a.arrival, b.arrival) }
@@ -71,6 +74,17 @@ func (e *Engine) expired(pod *model.Pod) bool {
 	}
 	at, expires := reservation.Expiry(pod)
 	return expires && !at.After(e.clock.Now())
+}
+
+// dropExpired takes a Reservation that has run out from the queue.
+func (e *Engine) dropExpired(uid types.UID) {
+	e.markStale(e.pending[uid])
+	e.refreshJobs()
+}
+
+func (e *Engine) isBinding(uid types.UID) bool {
+	m := e.pending[uid]
+	return m != nil && m.bindRequest != nil
 }
 
 func (e *Engine) subjectOf(m *member) *placement.Subject {
@@ -107,11 +121,5 @@ func refusedSince(pod *model.Pod) time.Time {
 	return time.Time{}
 }
 
-// backoff doubles with each failure in a row.
-type backoff struct{ initial, longest time.Duration }
-
-func (e *Engine) backOff(m *member) {
-	const maxDoublings = 16
-	m.backoffUntil = e.clock.Now().Add(min(e.backoff.initial<<min(m.failures, maxDoublings), e.backoff.longest))
-	m.failures++
-}
+// backOff keeps a member from being tried for a time that doubles with each failure.
+func (e *Engine) backOff(m *member) { m.backoffUntil = e.clock.Now().Add(m.backoff.Step()) }

@@ -46,7 +46,7 @@ func (e *Engine) refreshStale() {
 
 	changed := e.gangs.TakeChanged()
 	for _, id := range changed {
-		e.noteGangChanged(id)
+		e.status.GangChanged(id)
 	}
 	e.refreshGangs(append(changed, stale.gangs...))
 }
@@ -54,7 +54,7 @@ func (e *Engine) refreshStale() {
 // refreshMember makes a job of a member that is in no gang.
 func (e *Engine) refreshMember(m *member) {
 	e.dropJob(m.job)
-	if m.flight != nil {
+	if m.bindRequest != nil {
 		return
 	}
 	switch faults := m.pod.Faults.Blocking(); {
@@ -77,11 +77,11 @@ func (e *Engine) makeJobOf(m *member, group gang.Group) {
 	e.enqueue(m.job)
 }
 
-// exclude is for a member that cannot even be tried, and so is no demand.
+// exclude sets aside a member that cannot be tried. It does not count towards its quota's share.
 func (e *Engine) exclude(m *member, reason model.Reason) {
 	e.giveUp(e.keepOf(m.pod.UID))
 	e.ledger.Quotas.StopAwaiting(m.pod.UID)
-	e.ledger.Quotas.Shelve(m.pod)
+	e.ledger.Quotas.SetInactive(m.pod)
 	if e.owns(m.pod) {
 		e.explain(m, reason)
 	}
@@ -100,27 +100,27 @@ func (e *Engine) refreshGangs(ids []model.GangID) {
 			continue
 		}
 		group := e.gangs.Group(id)
-		for _, share := range group.Gangs {
-			done[share.ID] = true
-			e.dropJob(e.gangJobs[share.ID])
+		for _, part := range group.Gangs {
+			done[part.ID] = true
+			e.dropJob(e.gangJobs[part.ID])
 		}
 		e.refreshGroup(group)
 	}
 }
 
 func (e *Engine) refreshGroup(group gang.Group) {
-	j := &job{group: group.ID, shares: group.Gangs, broken: group.Broken}
+	j := &job{group: group.ID, parts: group.Gangs, broken: group.Broken}
 	blocked := group.Blocked
-	together := slices.ContainsFunc(group.Gangs, func(share gang.Share) bool { return share.Need > 0 })
+	together := slices.ContainsFunc(group.Gangs, func(part gang.Part) bool { return part.Need > 0 })
 	binding := false
 	var all []*member
-	for i, share := range group.Gangs {
+	for i, part := range group.Gangs {
 		ours := len(j.members)
 		var pending []*model.Pod
-		for _, pod := range share.Pending {
+		for _, pod := range part.Pending {
 			switch m := e.pending[pod.UID]; {
-			case m.flight != nil:
-				binding = binding || m.flight.whole || together
+			case m.bindRequest != nil:
+				binding = binding || m.bindRequest.whole || together
 			case e.inGang(m.pod) && !e.expired(m.pod):
 				e.dropJob(m.job)
 				all, pending = append(all, m), append(pending, m.pod)
@@ -129,15 +129,15 @@ func (e *Engine) refreshGroup(group gang.Group) {
 				}
 			}
 		}
-		j.shares[i].Pending, j.pods = pending, append(j.pods, pending...)
-		if ours = len(j.members) - ours; blocked == nil && ours < share.Need {
-			blocked = dividedGang{id: share.ID, ours: ours, need: share.Need}
+		j.parts[i].Pending, j.pods = pending, append(j.pods, pending...)
+		if ours = len(j.members) - ours; blocked == nil && ours < part.Need {
+			blocked = dividedGang{id: part.ID, ours: ours, need: part.Need}
 		}
 	}
 
 	switch {
 	case binding:
-		// What the group needs is unknown until that plan has ended.
+		// What the group needs is unknown until those binds have ended.
 	case group.Blocked != nil || blocked != nil && len(j.members) > 0:
 		for _, m := range all {
 			e.exclude(m, blocked)
@@ -147,9 +147,9 @@ func (e *Engine) refreshGroup(group gang.Group) {
 			e.makeJobOf(m, group)
 		}
 	case len(all) > 0:
-		j.least = planner.LeastNeeded(j.shares)
-		for _, share := range j.shares {
-			e.gangJobs[share.ID] = j
+		j.least = planner.LeastNeeded(j.parts)
+		for _, part := range j.parts {
+			e.gangJobs[part.ID] = j
 		}
 		e.countDemand(j)
 		e.enqueue(j)

@@ -21,8 +21,8 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 		}
 	}
 	if decision.Requeue == planner.ToBorrow {
-		// Its reason depends on whether the loan is granted.
-		j.onLoan = true
+		// Its reason depends on whether it may borrow.
+		j.borrows = true
 		e.enqueue(j)
 		return
 	}
@@ -65,7 +65,7 @@ func (e *Engine) explainAll(j *job, decision *planner.Decision) {
 }
 
 func (e *Engine) park(j *job, decision *planner.Decision) {
-	j.onLoan, j.obstacles = false, decision.Obstacles
+	j.borrows, j.obstacles = false, decision.Obstacles
 	topics := &j.obstacles.Topics
 	if len(j.obstacles.Quotas) > 0 {
 		*topics |= quotaTopic | placement.Reservations
@@ -83,6 +83,6 @@ func (e *Engine) park(j *job, decision *planner.Decision) {
 // retryAt wakes the job no later than at, unless that is zero.
 func (e *Engine) retryAt(j *job, at time.Time) {
 	if !at.IsZero() {
-		e.chores.Set(chore{retryJob, string(j.members[0].pod.UID)}, at)
+		e.timers.Set(timer{retryJob, j.members[0].pod.UID}, at)
 	}
 }

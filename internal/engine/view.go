@@ -64,7 +64,7 @@ func (e *Engine) ViewGang(id model.GangID) (GangView, bool) {
 	facts, known := e.gangs.View(id)
 	view := GangView{View: facts, Binding: sets.New[types.UID]()}
 	for _, pod := range facts.Members {
-		if m := e.pending[pod.UID]; m != nil && m.flight != nil {
+		if e.isBinding(pod.UID) {
 			view.Binding.Insert(pod.UID)
 		}
 	}
@@ -111,9 +111,9 @@ func (e *Engine) viewQuotas(withPods bool) []QuotaView {
 
 // ViewReservations returns every Reservation, in no order.
 func (e *Engine) ViewReservations() []*model.Reservation {
-	views := make([]*model.Reservation, 0, len(e.reservations))
-	for uid := range e.reservations {
-		views = append(views, e.members[uid].pod.Reservation)
+	views := []*model.Reservation{}
+	for standIn := range e.status.StandIns() {
+		views = append(views, standIn.Reservation)
 	}
 	return views
 }
@@ -150,8 +150,8 @@ func (e *Engine) ViewWaiting() WaitingView {
 	}
 	for id := range gangs {
 		group := e.gangs.Group(id)
-		for _, share := range group.Gangs {
-			gangs.Delete(share.ID)
+		for _, part := range group.Gangs {
+			gangs.Delete(part.ID)
 		}
 		view.Groups++
 		if group.Broken {

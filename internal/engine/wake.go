@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/queue"
 	"github.com/berth/berth/internal/quota"
+	"github.com/berth/berth/internal/status"
 )
 
 // The engine's own topics.
@@ -29,13 +30,13 @@ const (
 	// refreshPerJob spaces the refreshes that come sooner, because some room was freed.
 	refreshPerJob = 200 * time.Millisecond
 
-	// allowance is how many decisions' worth of retries and searches may go by
+	// retryBudget is how many decisions' worth of retries and searches may go by
 	// before fresh jobs get as many turns.
-	allowance = 256
-	maxDebt   = 4 * allowance
+	retryBudget = 256
+	maxDebt     = 4 * retryBudget
 
-	// secondLookPerJob spaces the second looks, so that they take a small part of the time.
-	secondLookPerJob = 2 * time.Millisecond
+	// searchPausePerJob spaces the repeated searches for victims, so that they take a small part of the time.
+	searchPausePerJob = 2 * time.Millisecond
 )
 
 // waking collects the changes that parked jobs have not been checked against.
@@ -50,11 +51,11 @@ type waking struct {
 	// work. Without it, in a busy cluster the jobs that cannot run would take every
 	// turn from younger ones that can.
 	debt int
-	// lastLook is the effort that the latest second look led to.
-	lastLook int
+	// searchEffort is the effort that the latest round of repeated searches took.
+	searchEffort int
 }
 
-func (w *waking) overdrawn() bool { return w.debt > allowance }
+func (w *waking) overBudget() bool { return w.debt > retryBudget }
 
 // charge adds a decision to the debt, or pays some off with it.
 func (w *waking) charge(j *job, started bool, effort int) {
@@ -63,20 +64,20 @@ func (w *waking) charge(j *job, started bool, effort int) {
 		turns = len(j.members)
 	}
 	w.debt = min(max(w.debt+turns+effort, 0), maxDebt)
-	w.lastLook += effort / 10
+	w.searchEffort += effort / 10
 }
 
-// planSecondLook has the jobs that could make room for themselves search again.
+// searchAgainSoon has the jobs that could make room for themselves search again.
 // Nothing short of a search can tell whether that is worthwhile, so it is done in batches.
-func (e *Engine) planSecondLook() {
-	pause := max(settleTime, time.Duration(e.waking.lastLook)*secondLookPerJob)
-	e.chores.Set(chore{kind: secondLook}, e.clock.Now().Add(min(pause, staleAfter)))
+func (e *Engine) searchAgainSoon() {
+	pause := max(status.SettleTime, time.Duration(e.waking.searchEffort)*searchPausePerJob)
+	e.timers.Set(timer{kind: searchAgain}, e.clock.Now().Add(min(pause, staleAfter)))
 }
 
 // wake makes a member's job ready before the next is taken, unless it is backing off.
 func (e *Engine) wake(member types.UID) { e.waking.members = append(e.waking.members, member) }
 
-// wakeJobs makes ready the jobs that have rested, and those that a change may help.
+// wakeJobs makes ready the jobs whose backoff has ended, and those that a change may help.
 func (e *Engine) wakeJobs() {
 	// Ranking a gang takes time for each member, so it is done once for all of them.
 	woken := sets.New[*job]()
@@ -88,8 +89,8 @@ func (e *Engine) wakeJobs() {
 	}
 	e.waking.members = nil
 	for {
-		j, rested := e.queue.PopRested(e.clock.Now())
-		if !rested {
+		j, due := e.queue.PopBackedOff(e.clock.Now())
+		if !due {
 			break
 		}
 		e.enqueue(j)
@@ -97,7 +98,7 @@ func (e *Engine) wakeJobs() {
 
 	if !e.queue.HasReady() {
 		e.waking.debt = 0
-	} else if e.waking.overdrawn() && !e.queue.OnlyLoans() {
+	} else if e.waking.overBudget() && !e.queue.OnlyBorrowers() {
 		return
 	}
 	changes := e.waking.changes
@@ -105,12 +106,12 @@ func (e *Engine) wakeJobs() {
 	if version := e.ledger.Quotas.Version(); version != e.waking.quotaVersion {
 		e.waking.quotaVersion = version
 		changes.Topics |= quotaTopic
-		e.planSecondLook()
+		e.searchAgainSoon()
 	}
 	if changes.Topics&victimTopic != 0 {
-		e.waking.lastLook = 0
+		e.waking.searchEffort = 0
 	}
-	outdated := e.clock.Now().Add(retellAfter + time.Duration(e.queue.ParkedCount())*refreshPerJob)
+	outdated := e.clock.Now().Add(status.RewriteAfter + time.Duration(e.queue.ParkedCount())*refreshPerJob)
 	for j := range e.queue.Parked(queue.Interest(changes.Topics)) {
 		if e.mayHelp(&changes, j) {
 			e.enqueue(j)
@@ -127,7 +128,7 @@ func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 		return true
 	}
 	if topics&victimTopic != 0 && (j.obstacles.BehindKeptRoom || e.planner.CouldEvict(j.asked)) {
-		e.waking.lastLook += len(j.members)
+		e.waking.searchEffort += len(j.members)
 		return true
 	}
 	nodeTopics := topics & (placement.EndOfTopics - 1)

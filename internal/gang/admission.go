@@ -15,10 +15,10 @@ func (r *Registry) Faults(id model.GangID) (model.Ref, model.Faults) {
 		return model.Ref{}, nil
 	}
 	if g.spec != nil {
-		if other := g.cohort.dissenter(g); other != nil {
+		if other := g.group.firstWithOtherList(g); other != nil {
 			return g.source, annotationFault(keys.AnnotationGangGroups, unequal(g, other).String())
 		}
-		for _, id := range g.cohort.awaited {
+		for _, id := range g.group.awaited {
 			if reason, oneSided := r.whyAwaited(g, id).(oneSidedList); oneSided {
 				return g.source, annotationFault(keys.AnnotationGangGroups, reason.String())
 			}
@@ -41,14 +41,14 @@ func annotationFault(key, problem string) model.Faults {
 
 // misdefined returns the fault in the gangs' definitions that stops the group,
 // however many members it has and whether or not it has started.
-func (c *cohort) misdefined() model.Reason {
+func (gs *groupState) misdefined() model.Reason {
 	compared := false
-	for _, g := range c.gangs {
+	for _, g := range gs.gangs {
 		if g.spec == nil {
 			continue
 		}
 		if !compared {
-			if other := c.dissenter(g); other != nil {
+			if other := gs.firstWithOtherList(g); other != nil {
 				return unequal(g, other)
 			}
 			compared = true

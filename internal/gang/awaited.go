@@ -6,18 +6,18 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-func (r *Registry) startAwaiting(c *cohort) {
-	for _, id := range c.awaited {
+func (r *Registry) startAwaiting(gs *groupState) {
+	for _, id := range gs.awaited {
 		if r.awaiting[id] == nil {
-			r.awaiting[id] = sets.New[*cohort]()
+			r.awaiting[id] = sets.New[*groupState]()
 		}
-		r.awaiting[id].Insert(c)
+		r.awaiting[id].Insert(gs)
 	}
 }
 
-func (r *Registry) stopAwaiting(c *cohort) {
-	for _, id := range c.awaited {
-		if r.awaiting[id].Delete(c).Len() == 0 {
+func (r *Registry) stopAwaiting(gs *groupState) {
+	for _, id := range gs.awaited {
+		if r.awaiting[id].Delete(gs).Len() == 0 {
 			delete(r.awaiting, id)
 		}
 	}

@@ -31,7 +31,7 @@ func BindAnnotations(id GroupID, released int) (set map[string]string, remove []
 // PodGroups returns the PodGroups of the group that a gang belongs to.
 func (r *Registry) PodGroups(id model.GangID) (podGroups []*model.PodGroup) {
 	if g, known := r.gangs[id]; known {
-		for _, g := range g.cohort.gangs {
+		for _, g := range g.group.gangs {
 			if g.podGroup != nil {
 				podGroups = append(podGroups, g.podGroup)
 			}

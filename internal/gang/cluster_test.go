@@ -190,8 +190,8 @@ func summary(group Group) string {
 	if group.Blocked != nil {
 		parts = append(parts, fmt.Sprintf("%s: %s", group.Blocked.Code(), group.Blocked))
 	} else {
-		for _, share := range group.Gangs {
-			parts = append(parts, fmt.Sprintf("%s needs %d of %d", share.ID, share.Need, len(share.Pending)))
+		for _, part := range group.Gangs {
+			parts = append(parts, fmt.Sprintf("%s needs %d of %d", part.ID, part.Need, len(part.Pending)))
 		}
 	}
 	if group.Broken {

@@ -9,7 +9,7 @@ import (
 // gang exists while it has a member or a PodGroup.
 type gang struct {
 	id       model.GangID
-	cohort   *cohort
+	group    *groupState
 	podGroup *model.PodGroup
 
 	// members is ordered by age.
@@ -36,7 +36,7 @@ func (g *gang) insert(m *member) {
 	at, _ := slices.BinarySearchFunc(g.members, m, byAge)
 	g.members = slices.Insert(g.members, at, m)
 	g.tally(m, +1)
-	g.nominate(m)
+	g.considerAsAuthor(m)
 }
 
 func (g *gang) remove(m *member) {
@@ -44,7 +44,7 @@ func (g *gang) remove(m *member) {
 	g.members = slices.Delete(g.members, at, at+1)
 	g.tally(m, -1)
 	if g.author == m {
-		g.elect()
+		g.chooseAuthor()
 	}
 }
 
@@ -54,9 +54,9 @@ func (g *gang) update(m, next *member) {
 	*m = *next
 	g.tally(m, +1)
 	if g.author == m {
-		g.elect()
+		g.chooseAuthor()
 	} else {
-		g.nominate(m)
+		g.considerAsAuthor(m)
 	}
 }
 
@@ -72,18 +72,18 @@ func (g *gang) tally(m *member, delta int) {
 	}
 }
 
-// elect makes the oldest member with a readable minimum the author. Finished
+// chooseAuthor makes the oldest member with a readable minimum the author. Finished
 // members come last, so that a new run does not inherit an old one's settings.
-func (g *gang) elect() {
+func (g *gang) chooseAuthor() {
 	g.author = nil
 	for _, m := range g.members {
-		if g.nominate(m); g.author == m && !m.finished() {
+		if g.considerAsAuthor(m); g.author == m && !m.finished() {
 			return
 		}
 	}
 }
 
-func (g *gang) nominate(m *member) {
+func (g *gang) considerAsAuthor(m *member) {
 	switch {
 	case m.pod.Gang.Spec == nil:
 	case g.author == nil:

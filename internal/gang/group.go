@@ -17,7 +17,7 @@ type Group struct {
 	ID GroupID
 	// Gangs is sorted by id, and has those that are linked by listing each other.
 	// ID also names those that are listed and have yet to list the others.
-	Gangs []Share
+	Gangs []Part
 	// Blocked is set if no member may be tried.
 	Blocked model.Reason
 	// Broken means that a gang is below its minimum while members of the group
@@ -25,8 +25,8 @@ type Group struct {
 	Broken bool
 }
 
-// Share is one gang's part in a decision.
-type Share struct {
+// Part is what one gang of a group needs now.
+type Part struct {
 	ID  model.GangID
 	Min int
 	// Need is how many of Pending must be placed in one go for any member of
@@ -55,26 +55,26 @@ func (r *Registry) Group(id model.GangID) Group {
 	if !known {
 		g = newGang(id)
 	}
-	c := g.cohort
-	current := c.currentRun()
-	exempt := r.exempt(c, current)
-	anyBound := c.anyBound()
+	gs := g.group
+	current := gs.currentRun()
+	exempt := r.exempt(gs, current)
+	anyBound := gs.anyBound()
 
-	group := Group{ID: c.id, Gangs: make([]Share, len(c.gangs)), Blocked: c.misdefined()}
-	if group.Blocked == nil && len(c.awaited) > 0 && slices.Contains(exempt, false) {
-		group.Blocked = r.whyAwaited(c.gangs[0], c.awaited[0])
+	group := Group{ID: gs.id, Gangs: make([]Part, len(gs.gangs)), Blocked: gs.misdefined()}
+	if group.Blocked == nil && len(gs.awaited) > 0 && slices.Contains(exempt, false) {
+		group.Blocked = r.whyAwaited(gs.gangs[0], gs.awaited[0])
 	}
-	for i, g := range c.gangs {
+	for i, g := range gs.gangs {
 		done := current.doneIn(g)
-		share := Share{ID: g.id, Min: g.min(), Pending: g.pending()}
+		part := Part{ID: g.id, Min: g.min(), Pending: g.pending()}
 		if !exempt[i] {
-			share.Need = r.need(g, done)
+			part.Need = r.need(g, done)
 			if group.Blocked == nil {
-				group.Blocked = g.lacks(share.Need, done)
+				group.Blocked = g.lacks(part.Need, done)
 			}
 		}
-		group.Gangs[i] = share
-		group.Broken = group.Broken || anyBound && g.count[bound]+done < share.Min
+		group.Gangs[i] = part
+		group.Broken = group.Broken || anyBound && g.count[bound]+done < part.Min
 	}
 	return group
 }
@@ -82,19 +82,19 @@ func (r *Registry) Group(id model.GangID) Group {
 // exempt says which gangs demand nothing because the group has started: those
 // under once-satisfied, and all of them while only such gangs have members to
 // place.
-func (r *Registry) exempt(c *cohort, current run) []bool {
-	exempt := make([]bool, len(c.gangs))
-	carriesOn := len(current.done) > 0 && c.started(current.largestRelease, current.doneIn)
-	if !c.satisfied && !carriesOn {
+func (r *Registry) exempt(gs *groupState, current run) []bool {
+	exempt := make([]bool, len(gs.gangs))
+	carriesOn := len(current.done) > 0 && gs.started(current.largestRelease, current.doneIn)
+	if !gs.satisfied && !carriesOn {
 		return exempt
 	}
 	othersWait := false
-	for i, g := range c.gangs {
+	for i, g := range gs.gangs {
 		exempt[i] = r.policy(g) == model.MatchOnceSatisfied
 		othersWait = othersWait || !exempt[i] && g.count[pending] > 0
 	}
 	if !othersWait && slices.Contains(exempt, true) {
-		return slices.Repeat([]bool{true}, len(c.gangs))
+		return slices.Repeat([]bool{true}, len(gs.gangs))
 	}
 	return exempt
 }
@@ -109,7 +109,7 @@ func (r *Registry) policy(g *gang) model.MatchPolicy {
 
 // need is how many members must be placed at once, given how many are done.
 func (r *Registry) need(g *gang, done int) int {
-	if r.policy(g) == model.MatchOnlyWaiting && !g.cohort.cutShort() {
+	if r.policy(g) == model.MatchOnlyWaiting && !g.group.cutShort() {
 		// The last wave of a job may be smaller than the minimum.
 		return min(max(g.count[pending], g.min()-done), g.min())
 	}

@@ -26,7 +26,7 @@ const (
 	states
 )
 
-// member keeps the facts that scans need next to each other.
+// member is a pod, with what scans of a gang need from it.
 type member struct {
 	pod   *model.Pod
 	state state

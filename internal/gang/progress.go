@@ -11,102 +11,102 @@ type progress struct {
 	satisfied bool
 	// minimums outlives the gangs, so that one that returns unchanged has not grown.
 	minimums map[model.GangID]int
-	// owed counts, by the size of a release, its members that were never seen
+	// unbound counts, by the size of a release, its members that were never seen
 	// bound. It tells binds that were cut short from members that left later.
-	owed map[int]int
+	unbound map[int]int
 }
 
-// startOver keeps only what the bound members themselves tell.
-func (c *cohort) startOver() {
-	c.progress = progress{}
-	for _, g := range c.gangs {
+// startOver rebuilds the progress from the bound members' annotations.
+func (gs *groupState) startOver() {
+	gs.progress = progress{}
+	for _, g := range gs.gangs {
 		for release, members := range g.releases {
 			for range members {
-				c.foundBound(release)
+				gs.foundBound(release)
 			}
 		}
 	}
 }
 
 // foundBound notes a member that was already bound when it was first seen.
-func (c *cohort) foundBound(release model.GangRelease) {
-	if size := c.sizeOf(release); size > 1 {
-		if c.owed == nil {
-			c.owed = map[int]int{}
+func (gs *groupState) foundBound(release model.GangRelease) {
+	if size := gs.sizeOf(release); size > 1 {
+		if gs.unbound == nil {
+			gs.unbound = map[int]int{}
 		}
-		if c.owed[size] == 0 {
-			c.owed[size] = size
+		if gs.unbound[size] == 0 {
+			gs.unbound[size] = size
 		}
-		c.repay(size)
+		gs.countBound(size)
 	}
 }
 
 // sawBind notes that a waiting member was bound. It also takes the place of
 // one that an earlier release left behind.
-func (c *cohort) sawBind(release model.GangRelease) {
-	for size := range c.owed {
-		if size != c.sizeOf(release) {
-			c.repay(size)
+func (gs *groupState) sawBind(release model.GangRelease) {
+	for size := range gs.unbound {
+		if size != gs.sizeOf(release) {
+			gs.countBound(size)
 		}
 	}
-	c.foundBound(release)
+	gs.foundBound(release)
 }
 
-func (c *cohort) repay(size int) {
-	if c.owed[size]--; c.owed[size] == 0 {
-		delete(c.owed, size)
+func (gs *groupState) countBound(size int) {
+	if gs.unbound[size]--; gs.unbound[size] == 0 {
+		delete(gs.unbound, size)
 	}
 }
 
-// sizeOf gives no credit for a release of some other group.
-func (c *cohort) sizeOf(release model.GangRelease) int {
-	if GroupID(release.Group) != c.id {
+// sizeOf is zero for a release of some other group.
+func (gs *groupState) sizeOf(release model.GangRelease) int {
+	if GroupID(release.Group) != gs.id {
 		return 0
 	}
 	return release.Size
 }
 
-func (c *cohort) cutShort() bool { return len(c.owed) > 0 }
+func (gs *groupState) cutShort() bool { return len(gs.unbound) > 0 }
 
 // advance updates the progress after any change.
-func (c *cohort) advance() {
-	if !c.anyBound() {
-		c.progress = progress{}
+func (gs *groupState) advance() {
+	if !gs.anyBound() {
+		gs.progress = progress{}
 		return
 	}
-	c.noteMinimums()
-	if c.satisfied {
+	gs.noteMinimums()
+	if gs.satisfied {
 		return
 	}
 	largest := 0
-	for _, g := range c.gangs {
+	for _, g := range gs.gangs {
 		for release := range g.releases {
-			largest = max(largest, c.sizeOf(release))
+			largest = max(largest, gs.sizeOf(release))
 		}
 	}
-	// Counters settle the usual case. Only a yes needs the scan for the current run.
-	if c.started(largest, func(g *gang) int { return g.count[succeeded] }) {
-		c.satisfied = c.started(largest, c.currentRun().doneIn)
+	// The counters include earlier runs, so a yes is checked against the current one.
+	if gs.started(largest, func(g *gang) int { return g.count[succeeded] }) {
+		gs.satisfied = gs.started(largest, gs.currentRun().doneIn)
 	}
 }
 
-func (c *cohort) noteMinimums() {
-	if c.minimums == nil {
-		c.minimums = make(map[model.GangID]int, len(c.gangs))
+func (gs *groupState) noteMinimums() {
+	if gs.minimums == nil {
+		gs.minimums = make(map[model.GangID]int, len(gs.gangs))
 	}
-	for _, g := range c.gangs {
+	for _, g := range gs.gangs {
 		if g.spec != nil {
-			c.satisfied = c.satisfied && g.spec.Min <= c.minimums[g.id]
-			c.minimums[g.id] = g.spec.Min
+			gs.satisfied = gs.satisfied && g.spec.Min <= gs.minimums[g.id]
+			gs.minimums[g.id] = g.spec.Min
 		}
 	}
 }
 
 // started reports whether every gang's bound and done members reach its
 // minimum, or else a release was large enough for all the minimums together.
-func (c *cohort) started(largestRelease int, done func(*gang) int) bool {
-	reached, total := len(c.awaited) == 0, 0
-	for _, g := range c.gangs {
+func (gs *groupState) started(largestRelease int, done func(*gang) int) bool {
+	reached, total := len(gs.awaited) == 0, 0
+	for _, g := range gs.gangs {
 		if g.spec == nil {
 			// A gang without a PodGroup loses its definition when it completes.
 			reached = reached && done(g) > 0
@@ -118,8 +118,8 @@ func (c *cohort) started(largestRelease int, done func(*gang) int) bool {
 	return reached || largestRelease >= max(total, 1)
 }
 
-func (c *cohort) anyBound() bool {
-	for _, g := range c.gangs {
+func (gs *groupState) anyBound() bool {
+	for _, g := range gs.gangs {
 		if g.count[bound] > 0 {
 			return true
 		}

@@ -49,8 +49,8 @@ func mutate(t *rapid.T, c *cluster) {
 		create(withMin(minimum)),
 		func() {
 			group := c.Group(id)
-			for _, share := range group.Gangs {
-				for _, pod := range share.Pending[:min(len(share.Pending), minimum)] {
+			for _, part := range group.Gangs {
+				for _, pod := range part.Pending[:min(len(part.Pending), minimum)] {
 					c.bind([]string{pod.Name}, group.ID, rapid.IntRange(1, 4).Draw(t, "released"))
 				}
 			}
@@ -76,8 +76,8 @@ func mutate(t *rapid.T, c *cluster) {
 func facts(r *Registry, id model.GangID, c *cluster) string {
 	group := r.Group(id)
 	text := fmt.Sprintf("%s broken=%t", group.ID, group.Broken)
-	for _, share := range group.Gangs {
-		text += fmt.Sprintf(" %s min=%d %v", share.ID, share.Min, share.Pending)
+	for _, part := range group.Gangs {
+		text += fmt.Sprintf(" %s min=%d %v", part.ID, part.Min, part.Pending)
 	}
 	ref, faults := r.Faults(id)
 	_, status, _ := r.Status(id, c.now)
@@ -122,12 +122,12 @@ func TestGroupsPartitionGangsAndEveryChangeIsReported(t *testing.T) {
 					t.Fatalf("%s changed unreported:\n%s\n%s", id, seen[id], now)
 				}
 				group := c.Group(id)
-				if !slices.ContainsFunc(group.Gangs, func(share Share) bool { return share.ID == id }) {
+				if !slices.ContainsFunc(group.Gangs, func(part Part) bool { return part.ID == id }) {
 					t.Fatalf("%s is not in its group %s", id, group.ID)
 				}
-				for _, share := range group.Gangs {
-					if other := c.Group(share.ID); other.ID != group.ID || summary(other) != summary(group) {
-						t.Fatalf("%s is in both %s and %s", share.ID, group.ID, other.ID)
+				for _, part := range group.Gangs {
+					if other := c.Group(part.ID); other.ID != group.ID || summary(other) != summary(group) {
+						t.Fatalf("%s is in both %s and %s", part.ID, group.ID, other.ID)
 					}
 				}
 			}
@@ -208,8 +208,8 @@ func TestBindsThatWereCutShortCanBeCompleted(t *testing.T) {
 
 func pendingNames(group Group) []string {
 	var names []string
-	for _, share := range group.Gangs {
-		for _, pod := range share.Pending {
+	for _, part := range group.Gangs {
+		for _, pod := range part.Pending {
 			names = append(names, pod.Name)
 		}
 	}

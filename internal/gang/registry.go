@@ -16,8 +16,8 @@ type Registry struct {
 	gangs    map[model.GangID]*gang
 	members  map[types.UID]*member
 	changed  map[model.GangID]struct{}
-	// awaiting has, for each gang, the cohorts that list it and are not linked with it.
-	awaiting map[model.GangID]sets.Set[*cohort]
+	// awaiting has, for each gang, the groups that list it and are not linked with it.
+	awaiting map[model.GangID]sets.Set[*groupState]
 }
 
 // NewRegistry returns a registry that knows no gang.
@@ -27,7 +27,7 @@ func NewRegistry(settings model.GangSettings) *Registry {
 		gangs:    map[model.GangID]*gang{},
 		members:  map[types.UID]*member{},
 		changed:  map[model.GangID]struct{}{},
-		awaiting: map[model.GangID]sets.Set[*cohort]{},
+		awaiting: map[model.GangID]sets.Set[*groupState]{},
 	}
 }
 
@@ -47,9 +47,9 @@ func (r *Registry) SetMember(pod *model.Pod) {
 
 	g := r.gang(pod.Gang.ID)
 	if pod.NodeName != "" && known && m.pod.NodeName == "" {
-		g.cohort.sawBind(pod.Gang.Release)
+		g.group.sawBind(pod.Gang.Release)
 	} else if next.state == bound && !known {
-		g.cohort.foundBound(pod.Gang.Release)
+		g.group.foundBound(pod.Gang.Release)
 	}
 	if known {
 		g.update(m, next)
@@ -93,8 +93,8 @@ func (r *Registry) RemovePodGroup(pg *model.PodGroup) {
 // ForgetHistory leaves a gang's group as a restart would find it.
 func (r *Registry) ForgetHistory(id model.GangID) {
 	if g, known := r.gangs[id]; known {
-		g.cohort.startOver()
-		r.refresh(g.cohort)
+		g.group.startOver()
+		r.refresh(g.group)
 	}
 }
 
@@ -122,44 +122,44 @@ func (r *Registry) gang(id model.GangID) *gang {
 
 func newGang(id model.GangID) *gang {
 	g := &gang{id: id, missing: missingGang{id}, releases: map[model.GangRelease]int{}}
-	g.cohort = &cohort{id: GroupID(id), gangs: []*gang{g}}
+	g.group = &groupState{id: GroupID(id), gangs: []*gang{g}}
 	return g
 }
 
-// settle draws the consequences of a change to a gang's members or PodGroup.
+// settle updates the definition and the group after a change to a gang's members or PodGroup.
 func (r *Registry) settle(g *gang) {
 	oldList, oldMissing := g.list, g.missing
 	g.define()
 	if oldMissing == nil && g.spec == nil && g.unfinished() > 0 {
 		// The definition was withdrawn from under the members.
-		g.cohort.satisfied = false
-		delete(g.cohort.minimums, g.id)
+		g.group.satisfied = false
+		delete(g.group.minimums, g.id)
 	}
 	if g.missing != oldMissing {
-		for c := range r.awaiting[g.id] {
-			r.markChanged(c)
+		for gs := range r.awaiting[g.id] {
+			r.markChanged(gs)
 		}
 	}
 
 	if slices.Equal(oldList, g.list) && (g.list == nil || g.missing == oldMissing) {
-		r.refresh(g.cohort)
+		r.refresh(g.group)
 		return
 	}
-	for _, c := range r.regroup(g) {
-		r.refresh(c)
+	for _, gs := range r.regroup(g) {
+		r.refresh(gs)
 	}
 }
 
-func (r *Registry) refresh(c *cohort) {
-	c.advance()
-	r.markChanged(c)
-	if g := c.gangs[0]; len(g.members) == 0 && g.podGroup == nil {
+func (r *Registry) refresh(gs *groupState) {
+	gs.advance()
+	r.markChanged(gs)
+	if g := gs.gangs[0]; len(g.members) == 0 && g.podGroup == nil {
 		delete(r.gangs, g.id)
 	}
 }
 
-func (r *Registry) markChanged(c *cohort) {
-	for _, g := range c.gangs {
+func (r *Registry) markChanged(gs *groupState) {
+	for _, g := range gs.gangs {
 		r.changed[g.id] = struct{}{}
 	}
 }

@@ -20,24 +20,24 @@ type run struct {
 func (r run) doneIn(g *gang) int { return r.done[g.id] }
 
 // currentRun finds the succeeded members that belong with the unfinished ones.
-func (c *cohort) currentRun() run {
-	if !slices.ContainsFunc(c.gangs, func(g *gang) bool { return g.count[succeeded] > 0 }) {
+func (gs *groupState) currentRun() run {
+	if !slices.ContainsFunc(gs.gangs, func(g *gang) bool { return g.count[succeeded] > 0 }) {
 		return run{}
 	}
 	var members []*member
-	for _, g := range c.gangs {
+	for _, g := range gs.gangs {
 		members = append(members, g.members...)
 	}
 	members = slices.DeleteFunc(members, func(m *member) bool { return m.state == failed })
-	if len(c.gangs) > 1 {
+	if len(gs.gangs) > 1 {
 		slices.SortFunc(members, byAge)
 	}
 
-	current := run{done: make(map[model.GangID]int, len(c.gangs))}
+	current := run{done: make(map[model.GangID]int, len(gs.gangs))}
 	for _, m := range members[lastRunStart(members):] {
 		if m.state == succeeded {
 			current.done[m.pod.Gang.ID]++
-			current.largestRelease = max(current.largestRelease, c.sizeOf(m.pod.Gang.Release))
+			current.largestRelease = max(current.largestRelease, gs.sizeOf(m.pod.Gang.Release))
 		}
 	}
 	return current

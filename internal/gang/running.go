@@ -22,9 +22,9 @@ func (r *Registry) Running(id model.GangID) (GroupID, []Running) {
 	if !known {
 		return GroupID(id), nil
 	}
-	current := g.cohort.currentRun()
-	group := make([]Running, len(g.cohort.gangs))
-	for i, g := range g.cohort.gangs {
+	current := g.group.currentRun()
+	group := make([]Running, len(g.group.gangs))
+	for i, g := range g.group.gangs {
 		group[i] = Running{ID: g.id, Floor: max(g.min()-current.doneIn(g), 0)}
 		for _, m := range g.members {
 			if m.state == bound {
@@ -32,12 +32,12 @@ func (r *Registry) Running(id model.GangID) (GroupID, []Running) {
 			}
 		}
 	}
-	return g.cohort.id, group
+	return g.group.id, group
 }
 
-// Patience is how long a gang holds room from its first refusal on. It is zero
+// WaitTime is how long a gang holds room from its first refusal on. It is zero
 // unless the gang is NonStrict.
-func (r *Registry) Patience(id model.GangID) time.Duration {
+func (r *Registry) WaitTime(id model.GangID) time.Duration {
 	g, known := r.gangs[id]
 	if !known || g.spec == nil || g.spec.Mode != keys.GangModeNonStrict {
 		return 0

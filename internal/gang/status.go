@@ -51,7 +51,7 @@ func (g *gang) status(now time.Time) sigsv1alpha1.PodGroupStatus {
 	if stored.Phase == sigsv1alpha1.PodGroupFinished {
 		// Only more work of the same run shows that it had not finished after all.
 		grew := g.unfinished() > 0 || status.Succeeded > stored.Succeeded
-		if !grew || g.cohort.currentRun().doneIn(g) == 0 {
+		if !grew || g.group.currentRun().doneIn(g) == 0 {
 			return stored
 		}
 	} else if !underWay(stored.Phase) {

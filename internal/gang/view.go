@@ -33,7 +33,7 @@ func (r *Registry) View(id model.GangID) (View, bool) {
 	if !known {
 		return View{}, false
 	}
-	view := View{ID: id, Source: g.source, Group: r.Group(id), Satisfied: g.cohort.satisfied}
+	view := View{ID: id, Source: g.source, Group: r.Group(id), Satisfied: g.group.satisfied}
 	for _, m := range g.members {
 		view.Members = append(view.Members, m.pod)
 	}

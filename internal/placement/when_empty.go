@@ -29,8 +29,8 @@ func NewEmptyNodes(books *ledger.Ledger) *EmptyNodes {
 	return &EmptyNodes{ledger: books, answers: newLRU[emptyKey, *bool](maxShapes)}
 }
 
-// Take reports whether some node that the pod selects and tolerates is large enough for it.
-func (e *EmptyNodes) Take(pod *model.Pod) bool {
+// Fit reports whether some node that the pod selects and tolerates is large enough for it.
+func (e *EmptyNodes) Fit(pod *model.Pod) bool {
 	required := nodeaffinity.GetRequiredNodeAffinity(pod.Object)
 	if e.last != nil && takesWhenEmpty(e.last, pod, required) {
 		return true

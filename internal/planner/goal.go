@@ -46,7 +46,7 @@ type member struct {
 }
 
 // newGoal needs all of the subjects, unless gangs say otherwise.
-func (p *Planner) newGoal(ctx context.Context, subjects []*placement.Subject, gangs []gang.Share) *goal {
+func (p *Planner) newGoal(ctx context.Context, subjects []*placement.Subject, gangs []gang.Part) *goal {
 	g := &goal{members: make([]*member, len(subjects)), need: []int{len(subjects)}}
 	for i, subject := range subjects {
 		g.members[i] = &member{Subject: subject}

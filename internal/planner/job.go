@@ -16,7 +16,7 @@ import (
 type Job struct {
 	Members []*placement.Subject
 	// Gangs is set if some members may not run without others, and Group then names them.
-	Gangs []gang.Share
+	Gangs []gang.Part
 	Group gang.GroupID
 	// Least is the smallest pods with which it could start: see [LeastNeeded].
 	Least []*model.Pod
@@ -54,7 +54,7 @@ func (j *Job) pods(yield func(*model.Pod) bool) {
 }
 
 // LeastNeeded returns the smallest members with which some gangs could start.
-func LeastNeeded(gangs []gang.Share) (needed []*model.Pod) {
+func LeastNeeded(gangs []gang.Part) (needed []*model.Pod) {
 	for _, share := range gangs {
 		pods := share.Pending
 		if len(pods) > share.Need {

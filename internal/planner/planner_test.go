@@ -44,7 +44,7 @@ func newFixture(t *testing.T, objects ...Object) fixture {
 		}
 	}
 	if id := f.job.Least[0].Gang.ID; id != "" {
-		f.job.Group, f.job.Gangs = gang.GroupID(id), []gang.Share{{ID: id, Need: len(f.job.Least), Pending: f.job.Least}}
+		f.job.Group, f.job.Gangs = gang.GroupID(id), []gang.Part{{ID: id, Need: len(f.job.Least), Pending: f.job.Least}}
 	}
 	return f
 }

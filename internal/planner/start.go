@@ -57,10 +57,10 @@ func (a *attempt) refuse(refusals []refusal) {
 func (a *attempt) explainShortfall(failed *allocator) {
 	short := slices.IndexFunc(failed.stuckMissing, func(missing int) bool { return missing > 0 })
 	cause := failed.stuck[slices.IndexFunc(failed.stuck, func(r refusal) bool { return r.member.gang == short })]
-	share := a.job.Gangs[short]
+	part := a.job.Gangs[short]
 	a.decision.Shortfall = &gang.Shortfall{
-		Group: a.job.Group, Gang: share.ID, Member: cause.member.Pod, Cause: cause.reason,
-		Placed: share.Need - failed.stuckMissing[short], Need: share.Need,
+		Group: a.job.Group, Gang: part.ID, Member: cause.member.Pod, Cause: cause.reason,
+		Placed: part.Need - failed.stuckMissing[short], Need: part.Need,
 	}
 
 	// More nodes are no help to a gang that its quota would then refuse.
@@ -85,8 +85,8 @@ func (a *attempt) quotaShortfall() *gang.Shortfall {
 		if refusal := a.planner.admit(pod, nil, a.borrows()); refusal != nil && (refusal.Code() == model.WaitingForQuota || !refusal.MayBeLent()) {
 			a.planner.ledger.Quotas.Suppose(refusal, slices.Values(charged))
 			id := pod.Gang.ID
-			share := a.job.Gangs[slices.IndexFunc(a.job.Gangs, func(share gang.Share) bool { return share.ID == id })]
-			return &gang.Shortfall{Group: a.job.Group, Gang: id, Member: pod, Cause: refusal, Placed: admitted[id], Need: share.Need}
+			part := a.job.Gangs[slices.IndexFunc(a.job.Gangs, func(part gang.Part) bool { return part.ID == id })]
+			return &gang.Shortfall{Group: a.job.Group, Gang: id, Member: pod, Cause: refusal, Placed: admitted[id], Need: part.Need}
 		}
 		a.tx.Charge(pod)
 		charged = append(charged, pod)

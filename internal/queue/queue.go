@@ -5,12 +5,14 @@ package queue
 import (
 	"iter"
 	"time"
+
+	"github.com/berth/berth/internal/keyed"
 )
 
 // Rank orders jobs. Its fields count in the order they are listed.
 type Rank struct {
-	// OnLoan jobs go past their quota's share, so they get what all others leave.
-	OnLoan   bool
+	// Borrows marks a job that would exceed its quota's share. It gets what all others leave.
+	Borrows  bool
 	Priority int32
 	// Broken gangs come first, because their running members idle until they are whole.
 	Broken bool
@@ -23,8 +25,8 @@ type Rank struct {
 
 func (r Rank) before(other Rank) bool {
 	switch {
-	case r.OnLoan != other.OnLoan:
-		return other.OnLoan
+	case r.Borrows != other.Borrows:
+		return other.Borrows
 	case r.Priority != other.Priority:
 		return r.Priority > other.Priority
 	case r.Broken != other.Broken:
@@ -43,58 +45,70 @@ type Interest uint16
 // Queue holds each job in one of three states: ready, backing off, or parked.
 type Queue[Job comparable] struct {
 	// A ready job is fresh, or a retry if it has been refused before.
-	fresh, retries *keyedHeap[Job, Rank]
-	backingOff     Timers[Job]
+	fresh, retries *keyed.Heap[Job, Rank]
+	backingOff     keyed.Timers[Job]
 	// parked groups jobs by interest, so that a change which concerns none of
 	// them costs nothing.
 	parked    map[Interest]map[Job]struct{}
 	interests map[Job]Interest
-	refresh   Timers[Job]
+	refresh   keyed.Timers[Job]
 }
 
 // New returns an empty queue.
 func New[Job comparable]() *Queue[Job] {
 	return &Queue[Job]{
-		fresh:      newKeyedHeap[Job](Rank.before),
-		retries:    newKeyedHeap[Job](Rank.before),
-		backingOff: NewTimers[Job](),
+		fresh:      keyed.NewHeap[Job](Rank.before),
+		retries:    keyed.NewHeap[Job](Rank.before),
+		backingOff: keyed.NewTimers[Job](),
 		parked:     map[Interest]map[Job]struct{}{},
 		interests:  map[Job]Interest{},
-		refresh:    NewTimers[Job](),
+		refresh:    keyed.NewTimers[Job](),
 	}
 }
 
-// Push makes a job ready, or gives a ready job its new rank.
-func (q *Queue[Job]) Push(job Job, rank Rank, retry bool) {
+// Push makes a job ready as a fresh one, or gives it its new rank.
+func (q *Queue[Job]) Push(job Job, rank Rank) {
 	q.Remove(job)
-	if retry {
-		q.retries.set(job, rank)
-	} else {
-		q.fresh.set(job, rank)
-	}
+	q.fresh.Set(job, rank)
 }
 
-// Pop removes and returns the first ready job or, with freshFirst, the first that
-// is no retry if there is one.
-func (q *Queue[Job]) Pop(freshFirst bool) (job Job, rank Rank, found bool) {
-	entry, found := q.fresh.first()
-	if retry, waits := q.retries.first(); waits && (!found || !freshFirst && retry.value.before(entry.value)) {
-		entry, found = retry, true
+// PushRetry is Push for a job that has been refused before.
+func (q *Queue[Job]) PushRetry(job Job, rank Rank) {
+	q.Remove(job)
+	q.retries.Set(job, rank)
+}
+
+// Pop removes and returns the first ready job.
+func (q *Queue[Job]) Pop() (Job, Rank, bool) {
+	_, fresh, _ := q.fresh.First()
+	if job, retry, found := q.retries.First(); found && (!q.HasFresh() || retry.before(fresh)) {
+		q.retries.Remove(job)
+		return job, retry, true
 	}
+	return q.PopFreshFirst()
+}
+
+// PopFreshFirst is Pop with all fresh jobs ahead of all retries.
+func (q *Queue[Job]) PopFreshFirst() (Job, Rank, bool) {
+	ready := q.retries
+	if q.HasFresh() {
+		ready = q.fresh
+	}
+	job, rank, found := ready.First()
 	if found {
-		q.Remove(entry.key)
+		ready.Remove(job)
 	}
-	return entry.key, entry.value, found
+	return job, rank, found
 }
 
-// BackOff sets a job aside until [Queue.PopRested] returns it.
+// BackOff sets a job aside until [Queue.PopBackedOff] returns it.
 func (q *Queue[Job]) BackOff(job Job, until time.Time) {
 	q.Remove(job)
 	q.backingOff.Set(job, until)
 }
 
-// PopRested removes and returns a job whose backoff has ended.
-func (q *Queue[Job]) PopRested(now time.Time) (Job, bool) { return q.backingOff.PopDue(now) }
+// PopBackedOff removes and returns a job whose backoff has ended.
+func (q *Queue[Job]) PopBackedOff(now time.Time) (Job, bool) { return q.backingOff.PopDue(now) }
 
 // Park sets a job aside until it is pushed again, or goes stale.
 func (q *Queue[Job]) Park(job Job, interest Interest, staleAt time.Time) {
@@ -124,7 +138,7 @@ func (q *Queue[Job]) Parked(change Interest) iter.Seq[Job] {
 	}
 }
 
-// StaleBy brings a parked job's refresh forward.
+// StaleBy makes a parked job go stale no later than at.
 func (q *Queue[Job]) StaleBy(job Job, at time.Time) { q.refresh.Set(job, at) }
 
 // ParkedCount is the number of parked jobs.
@@ -141,8 +155,8 @@ func (q *Queue[Job]) PopStale(now time.Time) (Job, bool) {
 
 // Remove forgets a job.
 func (q *Queue[Job]) Remove(job Job) {
-	q.fresh.remove(job)
-	q.retries.remove(job)
+	q.fresh.Remove(job)
+	q.retries.Remove(job)
 	q.backingOff.Stop(job)
 	q.unpark(job)
 }
@@ -162,17 +176,17 @@ func (q *Queue[Job]) unpark(job Job) {
 // HasReady reports whether Pop would find a job.
 func (q *Queue[Job]) HasReady() bool { return q.fresh.Len()+q.retries.Len() > 0 }
 
-// OnlyLoans reports whether every ready job is on loan.
-func (q *Queue[Job]) OnlyLoans() bool {
-	first, _ := q.retries.first()
-	return q.fresh.Len() == 0 && first.value.OnLoan
+// OnlyBorrowers reports whether every ready job borrows.
+func (q *Queue[Job]) OnlyBorrowers() bool {
+	_, first, _ := q.retries.First()
+	return q.fresh.Len() == 0 && first.Borrows
 }
 
 // HasFresh reports whether a job is ready that has not been refused before.
 func (q *Queue[Job]) HasFresh() bool { return q.fresh.Len() > 0 }
 
-// NextRested returns when the first backoff ends.
-func (q *Queue[Job]) NextRested() (time.Time, bool) { return q.backingOff.Next() }
+// NextBackoffEnd returns when the first backoff ends.
+func (q *Queue[Job]) NextBackoffEnd() (time.Time, bool) { return q.backingOff.Next() }
 
 // NextStale returns when the first parked job goes stale.
 func (q *Queue[Job]) NextStale() (time.Time, bool) { return q.refresh.Next() }

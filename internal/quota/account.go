@@ -41,15 +41,15 @@ type account struct {
 	withholds   bool
 	withholders []*account
 
-	// divided says that each child's share is its part of dividedPool, provided
-	// that no child has strayed.
-	divided     bool
-	dividedPool int64
-	strays      int
-	// share was given for the stake sharedFor.
-	share     int64
+	// divided says that each child is allotted its part of dividedPool. That is out of date
+	// while changedChildren is not zero.
+	divided         bool
+	dividedPool     int64
+	changedChildren int
+	// allotted is its share in the last division, when its stake was sharedFor.
+	allotted  int64
 	sharedFor stake
-	// assured is a lower bound of the runtime, valid at the tree's revision assuredAt.
+	// assured is a lower bound of the share, valid at the tree's revision assuredAt.
 	assured   int64
 	assuredAt uint64
 
@@ -70,18 +70,18 @@ type stake struct {
 	demand int64
 	// base is the part of demand that is guaranteed, before any scaling.
 	base int64
-	// hunger is the weight while demand exceeds base, and otherwise zero.
-	hunger int64
+	// borrowWeight is the weight while demand exceeds base, and otherwise zero.
+	borrowWeight int64
 	// guaranteed is zero unless usage is guaranteed.
 	guaranteed int64
 }
 
-type stakes struct{ demand, base, hunger, guaranteed wide }
+type stakes struct{ demand, base, borrowWeight, guaranteed wide }
 
 func (s *stakes) replace(from, to stake) {
 	s.demand = s.demand.plus(widen(to.demand - from.demand))
 	s.base = s.base.plus(widen(to.base - from.base))
-	s.hunger = s.hunger.plus(widen(to.hunger - from.hunger))
+	s.borrowWeight = s.borrowWeight.plus(widen(to.borrowWeight - from.borrowWeight))
 	s.guaranteed = s.guaranteed.plus(widen(to.guaranteed - from.guaranteed))
 }
 
@@ -109,28 +109,28 @@ func (a *account) restake() bool {
 		to.guaranteed = max(a.allocated(), a.min)
 	}
 	if to.base = min(to.demand, max(a.min, to.guaranteed)); to.demand > to.base {
-		to.hunger = a.weight
+		to.borrowWeight = a.weight
 	}
 	a.stake = to
 	if to == from || a.parent == nil || a.builtIn {
 		return false
 	}
 	a.parent.stakes.replace(from, to)
-	if a.straysWith(from) {
-		a.parent.strays--
+	if a.changesDivision(from) {
+		a.parent.changedChildren--
 	}
-	if a.straysWith(to) {
-		a.parent.strays++
+	if a.changesDivision(to) {
+		a.parent.changedChildren++
 	}
 	return true
 }
 
-// straysWith reports whether the last division could have ended differently with
+// changesDivision reports whether the last division could have ended differently with
 // that stake. So changes that cancel out, as when a pod is replaced, cost no new one.
-func (a *account) straysWith(s stake) bool {
+func (a *account) changesDivision(s stake) bool {
 	was := a.sharedFor
 	// How much more an unsatisfied quota wants makes no difference to any share.
-	return s.base != was.base || s.demand != was.demand && a.share >= min(s.demand, was.demand)
+	return s.base != was.base || s.demand != was.demand && a.allotted >= min(s.demand, was.demand)
 }
 
 func (a *account) childRequest() int64 { return a.ownDemand.plus(a.stakes.demand).clamped() }

@@ -20,21 +20,21 @@ type Draw struct {
 // Reservation: it then needs no more of a quota that already pays for the draw.
 func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
 	t, e := b.current(), b.entries[pod.UID]
-	var asked *claim
+	var asked *charge
 	if e != nil && e.pod == pod {
 		asked = e.waiting
 	} else {
-		asked = b.claimOf(pod, pod.Requests, e)
+		asked = b.chargeOf(pod, pod.Requests, e)
 	}
-	seat := t.seatOf(asked.member)
-	if seat.objection != noObjection {
-		return &Refusal{tree: t, verdict: verdict{bound: soundness}, faults: model.Faults{t.faultOf(asked.member, seat.objection)}}
+	position := t.positionOf(asked.member)
+	if position.objection != noObjection {
+		return &Refusal{tree: t, verdict: verdict{bound: soundness}, faults: model.Faults{t.faultOf(asked.member, position.objection)}}
 	}
-	if seat.node != nil && seat.node.broken != nil {
-		return brokenRefusal(t, seat.node)
+	if position.node != nil && position.node.broken != nil {
+		return brokenRefusal(t, position.node)
 	}
 
-	drawn := b.claimDrawn(pod, from)
+	drawn := b.chargeDrawn(pod, from)
 	supposed := supposition(nil).with(t, drawn, -1, -1)
 	if e == nil {
 		supposed = supposed.with(t, asked, 1, 0)
@@ -43,7 +43,7 @@ func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
 	} else {
 		e.drawn = drawn
 	}
-	b.checks = t.appendChecks(b.checks[:0], seat, asked, drawn)
+	b.checks = t.appendChecks(b.checks[:0], position, asked, drawn)
 
 	supposed.apply()
 	defer supposed.undo()
@@ -52,7 +52,7 @@ func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
 		return nil
 	}
 	r := &Refusal{tree: t, verdict: v, checks: slices.Clone(b.checks), supposed: supposed}
-	r.describe(seat, asked)
+	r.describe(position, asked)
 	return r
 }
 
@@ -72,8 +72,8 @@ func (b *Books) Relieved(r *Refusal) bool {
 	return judge(r.checks) != r.verdict
 }
 
-// claimDrawn returns the part of a Reservation's charge that a draw takes over.
-func (b *Books) claimDrawn(pod *model.Pod, from *Draw) *claim {
+// chargeDrawn returns the part of a Reservation's charge that a draw takes over.
+func (b *Books) chargeDrawn(pod *model.Pod, from *Draw) *charge {
 	if from == nil {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (b *Books) claimDrawn(pod *model.Pod, from *Draw) *claim {
 	// A Reservation shrinks only under the names that the pod asks by.
 	usable := maps.Clone(from.Amount)
 	maps.DeleteFunc(usable, func(name corev1.ResourceName, _ int64) bool { return pod.Requests[name] == 0 })
-	drawn := &claim{member: e.placed.member}
+	drawn := &charge{member: e.placed.member}
 	for _, offered := range b.amountsOf(from.StandIn, usable) {
 		if value := min(offered.value, e.placed.of(offered.resource)); value > 0 {
 			drawn.amounts = append(drawn.amounts, amount{resource: offered.resource, value: value})
@@ -102,13 +102,13 @@ const (
 	// paidBound is the max for a pod that a Reservation has paid for. Pods alone must
 	// fit it, or an owner that disowns the Reservation would have it pay again.
 	paidBound
-	// awaitedBound and shelvedBound are the max, with the jobs that await nodes counted.
+	// awaitedBound and inactiveBound are the max, with the jobs that await nodes counted.
 	awaitedBound
-	shelvedBound
+	inactiveBound
 	minBound
 	// reserveBound is the min of a Reservation, which may pass it into room that no min covers.
 	reserveBound
-	runtimeBound
+	shareBound
 )
 
 // check is one limit that an amount has to pass.
@@ -118,21 +118,21 @@ type check struct {
 	amount  int64
 }
 
-func (t *tree) appendChecks(checks []check, seat seat, asked, drawn *claim) []check {
+func (t *tree) appendChecks(checks []check, position position, asked, drawn *charge) []check {
 	for _, amount := range asked.amounts {
-		own := seat.account(amount.resource)
+		own := position.account(amount.resource)
 		if own == nil {
 			continue
 		}
 		var payer *account
 		var payerProtected bool
 		if drawn != nil && drawn.of(amount.resource) >= amount.value {
-			holder := t.seatOf(drawn.member)
+			holder := t.positionOf(drawn.member)
 			payer, payerProtected = holder.account(amount.resource), holder.protected
 		}
-		if seat.protected && own.minBinds() && (!payerProtected || !payer.within(own)) {
+		if position.protected && own.minBinds() && (!payerProtected || !payer.within(own)) {
 			bound := minBound
-			if seat.standIn && t.settings.ChargeReservations {
+			if position.standIn && t.settings.ChargeReservations {
 				bound = reserveBound
 			}
 			checks = append(checks, check{own, bound, amount.value})
@@ -148,7 +148,7 @@ func (t *tree) appendChecks(checks []check, seat seat, asked, drawn *claim) []ch
 				checks = append(checks, check{a, maxBound, amount.value})
 			}
 			if t.settings.RuntimeQuota && !a.builtIn && !a.capOnly {
-				checks = append(checks, check{a, runtimeBound, amount.value})
+				checks = append(checks, check{a, shareBound, amount.value})
 			}
 		}
 	}
@@ -165,8 +165,8 @@ func (a *account) minBinds() bool {
 	return !a.capOnly && (a.hasMin || a.tree.settings.IsolateTenants && !a.builtIn)
 }
 
-// committed is what a quota can always claim: its min, or what cannot be evicted
-// from it and is promised below it. more is added to the protected use of target.
+// committed is what a quota can always get: its min, or what cannot be evicted
+// from it and the mins below it. more is added to the protected use of target.
 func (a *account) committed(target *account, more int64) wide {
 	sum := a.protectedUsed
 	if a == target {
@@ -207,15 +207,15 @@ func (c check) fails() bool {
 		return a.used.plus(widen(c.amount)).exceeds(a.max)
 	case paidBound:
 		return a.used.minus(a.columns[reserved]).plus(widen(c.amount)).exceeds(a.max)
-	case awaitedBound, shelvedBound:
-		return a.spokenFor(c.bound).plus(widen(c.amount)).exceeds(a.max)
+	case awaitedBound, inactiveBound:
+		return a.usedOrAwaited(c.bound).plus(widen(c.amount)).exceeds(a.max)
 	case minBound:
 		return a.protectedUsed.plus(widen(c.amount)).exceeds(a.min)
 	case reserveBound:
 		return a.protectedUsed.plus(widen(c.amount)).exceeds(a.min) && !a.leavesAllMins(c.amount)
 	default:
 		needed := a.used.plus(widen(c.amount))
-		return needed.exceeds(a.assuredRuntime()) && needed.exceeds(a.runtime())
+		return needed.exceeds(a.assuredShare()) && needed.exceeds(a.share())
 	}
 }
 
@@ -229,8 +229,8 @@ type verdict struct {
 
 // judge picks, of the first kind of limit that fails, the one nearest the pod.
 func judge(checks []check) verdict {
-	for kind := maxBound; kind <= runtimeBound; kind++ {
-		v := verdict{bound: kind, nodesHelp: kind == runtimeBound}
+	for kind := maxBound; kind <= shareBound; kind++ {
+		v := verdict{bound: kind, nodesHelp: kind == shareBound}
 		for _, c := range checks {
 			if c.bound != kind || !c.fails() {
 				continue

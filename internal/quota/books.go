@@ -19,12 +19,12 @@ import (
 type Books struct {
 	settings model.QuotaSettings
 
-	objects  map[types.NamespacedName]*model.ElasticQuota
-	capacity map[corev1.ResourceName]stock
-	entries  map[types.UID]*entry
-	groups   map[membership]*group
-	notes    map[noteKey]*claim
-	cards    cardSizes
+	objects   map[types.NamespacedName]*model.ElasticQuota
+	capacity  map[corev1.ResourceName]stock
+	entries   map[types.UID]*entry
+	groups    map[membership]*group
+	inColumns map[columnKey]*charge
+	cards     cardSizes
 
 	// tree is nil after an edit. Read it through current.
 	tree    *tree
@@ -46,14 +46,14 @@ type stock struct {
 // NewBooks returns books that know the built-in quotas only.
 func NewBooks(settings model.QuotaSettings) *Books {
 	return &Books{
-		settings: settings,
-		objects:  map[types.NamespacedName]*model.ElasticQuota{},
-		capacity: map[corev1.ResourceName]stock{},
-		entries:  map[types.UID]*entry{},
-		groups:   map[membership]*group{},
-		notes:    map[noteKey]*claim{},
-		cards:    cardSizes{},
-		faults:   map[model.Ref]model.Faults{},
+		settings:  settings,
+		objects:   map[types.NamespacedName]*model.ElasticQuota{},
+		capacity:  map[corev1.ResourceName]stock{},
+		entries:   map[types.UID]*entry{},
+		groups:    map[membership]*group{},
+		inColumns: map[columnKey]*charge{},
+		cards:     cardSizes{},
+		faults:    map[model.Ref]model.Faults{},
 	}
 }
 
@@ -133,9 +133,9 @@ func (b *Books) current() *tree {
 		b.tree = newTree(b.settings, b.objects)
 		b.tree.setCapacity(b.capacity)
 		for member, g := range b.groups {
-			g.seat = b.tree.seatOf(member)
+			g.position = b.tree.positionOf(member)
 			for _, t := range g.tallies {
-				g.seat.post(t.resource, t.demand, t.used)
+				g.position.post(t.resource, t.demand, t.used)
 			}
 		}
 	}

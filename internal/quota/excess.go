@@ -19,12 +19,12 @@ const (
 
 func (b bound) limit() Limit {
 	return [...]Limit{
-		maxBound: LimitMax, paidBound: LimitMax, awaitedBound: LimitMax, shelvedBound: LimitMax,
-		minBound: LimitMin, reserveBound: LimitMin, runtimeBound: LimitShare,
+		maxBound: LimitMax, paidBound: LimitMax, awaitedBound: LimitMax, inactiveBound: LimitMax,
+		minBound: LimitMin, reserveBound: LimitMin, shareBound: LimitShare,
 	}[b]
 }
 
-func (b bound) countsAwaiting() bool { return b == awaitedBound || b == shelvedBound }
+func (b bound) countsAwaiting() bool { return b == awaitedBound || b == inactiveBound }
 
 // Excess is a refusal as data.
 type Excess struct {

@@ -39,11 +39,11 @@ func (b *Books) TakeFaults() map[model.Ref]model.Faults {
 }
 
 // currentFaults adds the faults that come and go with nodes and pods. They
-// quote no figure that moves, since every new wording is a new event.
+// give no figure that moves, since every new wording is a new event.
 func (n *node) currentFaults() model.Faults {
 	faults := slices.Clone(n.faults)
 	for _, a := range n.accounts {
-		if a.min > 0 && !a.builtIn && a.parent != nil && a.parent.overPromised() {
+		if a.min > 0 && !a.builtIn && a.parent != nil && a.parent.overcommitted() {
 			whole := "the cluster"
 			if n.top != a.tree.root {
 				whole = "tree " + n.top.quota.TreeID
@@ -64,11 +64,11 @@ func (n *node) currentFaults() model.Faults {
 	return faults
 }
 
-func (a *account) overPromised() bool {
+func (a *account) overcommitted() bool {
 	return a.pool != nil && a.pool.offered && a.mins.exceeds(a.pool.total.clamped())
 }
 
-// checkMins warns each parent whose children are promised more than it is.
+// checkMins warns each parent whose children's mins add up to more than its own.
 func (t *tree) checkMins() {
 	forced := func(a *account) bool { return a.node.quota.ForceMins }
 	for _, n := range t.nodes {
@@ -76,8 +76,8 @@ func (t *tree) checkMins() {
 			if a.pool != nil || !a.mins.exceeds(a.min) || forced(a) || n.quota.IsTreeRoot || slices.ContainsFunc(a.children, forced) {
 				continue
 			}
-			own, promised := model.Quantity(a.resource, a.min/a.unit), model.Quantity(a.resource, a.mins.clamped()/a.unit)
-			n.warn(specField("min", a.resource), "is %s, but the children's mins add up to %s, so they cannot all be met at once", &own, &promised)
+			own, sum := model.Quantity(a.resource, a.min/a.unit), model.Quantity(a.resource, a.mins.clamped()/a.unit)
+			n.warn(specField("min", a.resource), "is %s, but the children's mins add up to %s, so they cannot all be met at once", &own, &sum)
 		}
 	}
 }

@@ -14,8 +14,8 @@ func (b *Books) Attainable(pods []*model.Pod) bool {
 	byResource := make(totals[corev1.ResourceName], 0, usualTotals)
 	byAccount := make(totals[*account], 0, usualTotals)
 	for _, pod := range pods {
-		seat := t.seatOf(b.membershipOf(pod))
-		if seat.objection != noObjection || seat.node != nil && seat.node.broken != nil {
+		position := t.positionOf(b.membershipOf(pod))
+		if position.objection != noObjection || position.node != nil && position.node.broken != nil {
 			return false
 		}
 		for _, amount := range b.amountsOf(pod, pod.Requests) {
@@ -24,7 +24,7 @@ func (b *Books) Attainable(pods []*model.Pod) bool {
 			} else if requested := pod.Requests[amount.resource]; requested > 0 {
 				byResource = byResource.plus(amount.resource, requested)
 			}
-			for a := seat.account(amount.resource); a != nil && a.maxBinds(); a = a.parent {
+			for a := position.account(amount.resource); a != nil && a.maxBinds(); a = a.parent {
 				byAccount = byAccount.plus(a, amount.value)
 				if a.builtIn {
 					break // its pods may run on the nodes of any tree
@@ -61,18 +61,18 @@ func (b *Books) WithinMin(pods []*model.Pod) bool {
 // It reports false if a pod is in a quota that has neither, or in one that it may not use.
 func (b *Books) sharedAmounts(byAccount totals[*account], pods []*model.Pod) (totals[*account], bool) {
 	for _, pod := range pods {
-		seat := b.current().seatOf(b.membershipOf(pod))
-		if !(Home{seat.node}).competes() || seat.objection != noObjection && pod.NodeName == "" {
+		position := b.current().positionOf(b.membershipOf(pod))
+		if !(Home{position.node}).competes() || position.objection != noObjection && pod.NodeName == "" {
 			return nil, false
 		}
-		byAccount = b.addShared(byAccount, seat, pod, pod.Requests)
+		byAccount = b.addShared(byAccount, position, pod, pod.Requests)
 	}
 	return byAccount, true
 }
 
-func (b *Books) addShared(byAccount totals[*account], seat seat, pod *model.Pod, amounts model.Resources) totals[*account] {
+func (b *Books) addShared(byAccount totals[*account], position position, pod *model.Pod, amounts model.Resources) totals[*account] {
 	for _, amount := range b.amountsOf(pod, amounts) {
-		if a := seat.account(amount.resource); a != nil && !a.capOnly {
+		if a := position.account(amount.resource); a != nil && !a.capOnly {
 			byAccount = byAccount.plus(a, amount.value)
 		}
 	}
@@ -91,7 +91,7 @@ func (b *Books) Guarantees() Guarantees { return Guarantees{books: b, given: map
 // Reserve gives a Reservation the room that it holds, whether or not that fits.
 func (g Guarantees) Reserve(standIn *model.Pod, held model.Resources) {
 	if b := g.books; b.settings.ChargeReservations {
-		g.give(b.addShared(nil, b.current().seatOf(b.membershipOf(standIn)), standIn, held))
+		g.give(b.addShared(nil, b.current().positionOf(b.membershipOf(standIn)), standIn, held))
 	}
 }
 

@@ -179,9 +179,9 @@ func (c *cluster) wantUsed(quota, want string) {
 func (c *cluster) wantRuntimes(want map[string]string) {
 	c.t.Helper()
 	snapshot := c.Snapshot()
-	for quota, runtime := range want {
-		if got := snapshot[quota].Runtime.String(); got != runtime {
-			c.t.Errorf("runtime of %s = %s, want %s", quota, got, runtime)
+	for quota, share := range want {
+		if got := snapshot[quota].Runtime.String(); got != share {
+			c.t.Errorf("runtime of %s = %s, want %s", quota, got, share)
 		}
 	}
 }

@@ -136,12 +136,12 @@ func (sizes cardSizes) appendGPUs(amounts []amount, requests model.Resources) []
 
 // recountGPUs follows a change in the sizes of cards.
 func (b *Books) recountGPUs() {
-	recount := func(c *claim) *claim {
+	recount := func(c *charge) *charge {
 		if c == nil || c.gpus == nil {
 			return c
 		}
 		others := slices.DeleteFunc(slices.Clone(c.amounts), func(a amount) bool { return isGPU(a.resource) })
-		return &claim{member: c.member, gpus: c.gpus, amounts: byResource(b.cards.appendGPUs(others, c.gpus))}
+		return &charge{member: c.member, gpus: c.gpus, amounts: byResource(b.cards.appendGPUs(others, c.gpus))}
 	}
 	for _, e := range b.entries {
 		waiting, placed := recount(e.waiting), recount(e.placed)
@@ -150,8 +150,8 @@ func (b *Books) recountGPUs() {
 		}
 		b.update(e, waiting, placed)
 	}
-	for key, c := range b.notes {
-		b.note(key, recount(c))
+	for key, c := range b.inColumns {
+		b.setColumn(key, recount(c))
 	}
 }
 

@@ -2,7 +2,7 @@ package quota
 
 // MayBeLent reports whether only a share stood in the pod's way, and quotas lend
 // past their shares, as they do where a loan can be reclaimed.
-func (r *Refusal) MayBeLent() bool { return r.verdict.bound == runtimeBound && r.tree.settings.Reclaim }
+func (r *Refusal) MayBeLent() bool { return r.verdict.bound == shareBound && r.tree.settings.Reclaim }
 
 // Lendable reports whether the pod that was just refused may go past its share:
 // it must stay within every max, and leave the mins of those that do not lend.
@@ -13,7 +13,7 @@ func (b *Books) Lendable(r *Refusal) bool {
 	r.supposed.apply()
 	defer r.supposed.undo()
 	for _, c := range r.checks {
-		if c.bound != runtimeBound {
+		if c.bound != shareBound {
 			continue
 		}
 		for branch := c.account; branch.parent != nil; branch = branch.parent {
@@ -63,7 +63,7 @@ func (a *account) withheld() wide {
 	if a.lends {
 		return below
 	}
-	if own := widen(min(a.min, a.runtime())).minus(a.used); own.compare(below) > 0 {
+	if own := widen(min(a.min, a.share())).minus(a.used); own.compare(below) > 0 {
 		return own
 	}
 	return below

@@ -31,8 +31,8 @@ func (b *Books) membershipOf(pod *model.Pod) membership {
 	}
 }
 
-// seat is a membership looked up in one tree.
-type seat struct {
+// position is where a membership is counted in one tree.
+type position struct {
 	// node is nil for pods that no quota limits.
 	node      *node
 	objection objection
@@ -45,9 +45,9 @@ type seat struct {
 	column column
 }
 
-func (t *tree) seatOf(member membership) seat {
+func (t *tree) positionOf(member membership) position {
 	n, objection := t.quotaOf(member)
-	s := seat{node: n, objection: objection, standIn: member.standIn, column: member.column}
+	s := position{node: n, objection: objection, standIn: member.standIn, column: member.column}
 	if n == nil {
 		return s
 	}
@@ -59,14 +59,14 @@ func (t *tree) seatOf(member membership) seat {
 }
 
 // account returns nil if the resource is free.
-func (s seat) account(resource corev1.ResourceName) *account {
+func (s position) account(resource corev1.ResourceName) *account {
 	if s.node == nil || s.vendor != "" && s.vendor != resource && isVendorName(resource) {
 		return nil
 	}
 	return s.node.account(resource)
 }
 
-func (s seat) post(resource corev1.ResourceName, demand, used wide) {
+func (s position) post(resource corev1.ResourceName, demand, used wide) {
 	a := s.account(resource)
 	switch {
 	case a == nil:
@@ -75,7 +75,7 @@ func (s seat) post(resource corev1.ResourceName, demand, used wide) {
 			a.ownSubmitted = a.ownSubmitted.minus(demand)
 			a.addTo(reserved, used)
 		}
-	case s.column == shelved:
+	case s.column == inactive:
 		if !s.standIn {
 			a.ownSubmitted = a.ownSubmitted.plus(demand)
 		}
@@ -87,9 +87,9 @@ func (s seat) post(resource corev1.ResourceName, demand, used wide) {
 // group sums up the pods of one membership, in every resource they request, so
 // that no edit of the quotas has to visit a pod.
 type group struct {
-	// seat is valid while the books have a tree.
-	seat    seat
-	tallies []tally
+	// position is valid while the books have a tree.
+	position position
+	tallies  []tally
 }
 
 type tally struct {
@@ -97,8 +97,8 @@ type tally struct {
 	demand, used wide
 }
 
-// post adds a claim to demand and to use, each so many times: 1, 0 or -1.
-func (b *Books) post(c *claim, demands, uses int64) {
+// post adds a charge to demand and to use, each so many times: 1, 0 or -1.
+func (b *Books) post(c *charge, demands, uses int64) {
 	if c == nil || len(c.amounts) == 0 {
 		return
 	}
@@ -106,7 +106,7 @@ func (b *Books) post(c *claim, demands, uses int64) {
 	if g == nil {
 		g = &group{tallies: make([]tally, 0, len(c.amounts))}
 		if b.tree != nil {
-			g.seat = b.tree.seatOf(c.member)
+			g.position = b.tree.positionOf(c.member)
 		}
 		b.groups[c.member] = g
 	}
@@ -114,7 +114,7 @@ func (b *Books) post(c *claim, demands, uses int64) {
 		demand, used := widen(demands*a.value), widen(uses*a.value)
 		g.add(a.resource, demand, used)
 		if b.tree != nil {
-			g.seat.post(a.resource, demand, used)
+			g.position.post(a.resource, demand, used)
 		}
 	}
 	if len(g.tallies) == 0 {

@@ -13,8 +13,8 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// claim is what a pod asks of its quota. It is immutable.
-type claim struct {
+// charge is what a pod asks of its quota. It is immutable.
+type charge struct {
 	member membership
 	// amounts are positive, and ordered by resource.
 	amounts []amount
@@ -27,31 +27,31 @@ type amount struct {
 	value    int64
 }
 
-// entry is one pod. Equal claims of an entry are the same pointer.
+// entry is one pod. Equal charges of an entry are the same pointer.
 type entry struct {
 	// pod is the version that waiting was made from.
 	pod             *model.Pod
-	waiting, placed *claim
+	waiting, placed *charge
 	// drawn is what the pod was last admitted to take over from a Reservation.
-	drawn *claim
+	drawn *charge
 }
 
 // SetDemand counts a waiting pod or stand-in as demand, in place of any earlier version.
 func (b *Books) SetDemand(pod *model.Pod) {
-	if len(b.notes) > 0 {
-		b.note(noteKey{pod.UID, shelved}, nil)
+	if len(b.inColumns) > 0 {
+		b.setColumn(columnKey{pod.UID, inactive}, nil)
 	}
 	e := b.entry(pod.UID)
 	e.pod = pod
-	if b.update(e, b.claimOf(pod, pod.Requests, e), e.placed) {
+	if b.update(e, b.chargeOf(pod, pod.Requests, e), e.placed) {
 		b.version++
 	}
 }
 
-// RemoveDemand undoes [Books.SetDemand] and [Books.Shelve].
+// RemoveDemand undoes [Books.SetDemand] and [Books.SetInactive].
 func (b *Books) RemoveDemand(uid types.UID) {
-	if len(b.notes) > 0 {
-		b.note(noteKey{uid, shelved}, nil)
+	if len(b.inColumns) > 0 {
+		b.setColumn(columnKey{uid, inactive}, nil)
 		b.StopAwaiting(uid)
 	}
 	b.dropDemand(uid)
@@ -78,7 +78,7 @@ func (b *Books) Charge(pod *model.Pod, amount model.Resources) {
 		amount = nil
 	}
 	e := b.entry(pod.UID)
-	if b.update(e, e.waiting, b.claimOf(pod, amount, e)) {
+	if b.update(e, e.waiting, b.chargeOf(pod, amount, e)) {
 		b.version++
 	}
 }
@@ -124,8 +124,8 @@ func (b *Books) entry(uid types.UID) *entry {
 	return e
 }
 
-// update replaces an entry's claims, and reports whether that may have freed anything.
-func (b *Books) update(e *entry, waiting, placed *claim) (freed bool) {
+// update replaces an entry's charges, and reports whether that may have freed anything.
+func (b *Books) update(e *entry, waiting, placed *charge) (freed bool) {
 	before, usedBefore := e.counted()
 	e.waiting, e.placed = waiting, placed
 	after, usedAfter := e.counted()
@@ -140,25 +140,25 @@ func (b *Books) update(e *entry, waiting, placed *claim) (freed bool) {
 	return usedAfter < usedBefore
 }
 
-// counted returns the claim that is demand, and 1 if it is also used.
-func (e *entry) counted() (c *claim, uses int64) {
+// counted returns the charge that is demand, and 1 if it is also used.
+func (e *entry) counted() (c *charge, uses int64) {
 	if e.placed != nil {
 		return e.placed, 1
 	}
 	return e.waiting, 0
 }
 
-// claimOf reuses a claim of e, which may be nil, if one is equal.
-func (b *Books) claimOf(pod *model.Pod, requests model.Resources, e *entry) *claim {
+// chargeOf reuses a charge of e, which may be nil, if one is equal.
+func (b *Books) chargeOf(pod *model.Pod, requests model.Resources, e *entry) *charge {
 	member, amounts := b.membershipOf(pod), byResource(b.amountsOf(pod, requests))
 	if e != nil {
-		for _, c := range [...]*claim{e.waiting, e.placed} {
+		for _, c := range [...]*charge{e.waiting, e.placed} {
 			if c != nil && c.member == member && slices.Equal(c.amounts, amounts) {
 				return c
 			}
 		}
 	}
-	c := &claim{member: member, amounts: slices.Clone(amounts)}
+	c := &charge{member: member, amounts: slices.Clone(amounts)}
 	if b.settings.IsolateTenants && c.of(keys.ResourceGPU) > 0 {
 		c.gpus = requests
 	}
@@ -195,7 +195,7 @@ func (b *Books) amountsOf(pod *model.Pod, requests model.Resources) []amount {
 	return b.amounts
 }
 
-func (c *claim) of(resource corev1.ResourceName) int64 {
+func (c *charge) of(resource corev1.ResourceName) int64 {
 	for _, a := range c.amounts {
 		if a.resource == resource {
 			return a.value

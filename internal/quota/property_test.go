@@ -75,16 +75,16 @@ func TestSharesOfRandomTrees(t *testing.T) {
 			}
 			minsFit = minsFit && !mins.exceeds(promised)
 			for _, q := range children[parent] {
-				runtime, demand := snapshot[q.Name].Runtime["gpu"], min(snapshot[q.Name].Request["gpu"], q.Max["gpu"])
+				share, demand := snapshot[q.Name].Runtime["gpu"], min(snapshot[q.Name].Request["gpu"], q.Max["gpu"])
 				switch {
-				case runtime > demand:
-					t.Fatalf("%s gets %d, more than its demand or max of %d", q.Name, runtime, demand)
-				case (minsFit || !mins.exceeds(available)) && runtime < min(demand, q.Min["gpu"]):
-					t.Fatalf("%s gets %d, less than its min", q.Name, runtime)
-				case runtime < demand && q.Weight["gpu"] > 0 && given != widen(available):
+				case share > demand:
+					t.Fatalf("%s gets %d, more than its demand or max of %d", q.Name, share, demand)
+				case (minsFit || !mins.exceeds(available)) && share < min(demand, q.Min["gpu"]):
+					t.Fatalf("%s gets %d, less than its min", q.Name, share)
+				case share < demand && q.Weight["gpu"] > 0 && given != widen(available):
 					t.Fatalf("%s wants more while some of %d is left", q.Name, available)
 				}
-				verify(q.Name, runtime, minsFit, q.Min["gpu"])
+				verify(q.Name, share, minsFit, q.Min["gpu"])
 			}
 		}
 		verify("", capacity, true, capacity)
@@ -99,11 +99,11 @@ func verifyShortcuts(t *rapid.T, b *Books) {
 			if a.parent == nil || a.builtIn {
 				continue
 			}
-			assured, runtime := a.assuredRuntime(), a.runtime()
+			assured, share := a.assuredShare(), a.share()
 			a.parent.divided = false
-			a.parent.divide(a.parent.runtime())
-			if assured > runtime || runtime != a.share {
-				t.Fatalf("%s: assured %d, runtime %d, divided afresh %d", n.quota.Name, assured, runtime, a.share)
+			a.parent.divide(a.parent.share())
+			if assured > share || share != a.allotted {
+				t.Fatalf("%s: assured %d, runtime %d, divided afresh %d", n.quota.Name, assured, share, a.allotted)
 			}
 		}
 	}

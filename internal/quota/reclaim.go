@@ -14,7 +14,7 @@ type Right uint8
 const (
 	// NoRight belongs to a job that may reclaim nothing.
 	NoRight Right = iota
-	// OverLesser lets it take pods of lower priority that have no share to stand on.
+	// OverLesser lets it take pods of lower priority that no share covers.
 	OverLesser
 	// DownToShare lets it take what a quota uses beyond its share.
 	DownToShare
@@ -48,7 +48,7 @@ func (b *Books) RightOf(pods []*model.Pod) Right {
 	}
 	withinShare := b.settings.RuntimeQuota && (len(byAccount) > 0 || !b.settings.IsolateTenants)
 	for _, total := range byAccount {
-		withinShare = withinShare && !total.key.used.plus(total.sum).exceeds(total.key.runtime())
+		withinShare = withinShare && !total.key.used.plus(total.sum).exceeds(total.key.share())
 	}
 	switch {
 	case withinShare:
@@ -62,15 +62,15 @@ func (b *Books) RightOf(pods []*model.Pod) Right {
 // Reclaim adds up what evictions would take from other quotas, before any of
 // the victims is released.
 type Reclaim struct {
-	books    *Books
-	claimant Home
-	priority int32
-	taken    totals[*account]
+	books     *Books
+	reclaimer Home
+	priority  int32
+	taken     totals[*account]
 }
 
 // Reclaim starts from nothing taken, for a job of that quota and priority.
-func (b *Books) Reclaim(claimant Home, priority int32) Reclaim {
-	return Reclaim{books: b, claimant: claimant, priority: priority}
+func (b *Books) Reclaim(reclaimer Home, priority int32) Reclaim {
+	return Reclaim{books: b, reclaimer: reclaimer, priority: priority}
 }
 
 // part is the victims of one quota, among some that go together.
@@ -78,14 +78,14 @@ type part struct {
 	home Home
 	// held is what the quota counts of them.
 	held totals[*account]
-	// helps says that they hold something that the claimant lacks.
+	// helps says that they hold something that the reclaimer lacks.
 	helps bool
-	// lesser says that all have a lower priority than the claimant.
+	// lesser says that all have a lower priority than the reclaimer.
 	lesser bool
 }
 
 // Take adds victims that can only go together, and returns the least right that
-// allows it, or NoRight if none does. lacking is what the claimant is short of.
+// allows it, or NoRight if none does. lacking is what the reclaimer is short of.
 func (r *Reclaim) Take(victims []*model.Pod, lacking []corev1.ResourceName) Right {
 	isolated := r.books.settings.IsolateTenants
 	parts := r.partsOf(victims, lacking)
@@ -121,16 +121,16 @@ func (r *Reclaim) Take(victims []*model.Pod, lacking []corev1.ResourceName) Righ
 func (r *Reclaim) partsOf(victims []*model.Pod, lacking []corev1.ResourceName) (parts []part) {
 	b := r.books
 	for _, victim := range victims {
-		seat := b.current().seatOf(b.membershipOf(victim))
-		i := slices.IndexFunc(parts, func(p part) bool { return p.home.node == seat.node })
+		position := b.current().positionOf(b.membershipOf(victim))
+		i := slices.IndexFunc(parts, func(p part) bool { return p.home.node == position.node })
 		if i < 0 {
-			i, parts = len(parts), append(parts, part{home: Home{seat.node}, lesser: true})
+			i, parts = len(parts), append(parts, part{home: Home{position.node}, lesser: true})
 		}
 		p := &parts[i]
 		p.lesser = p.lesser && victim.Priority < r.priority
 		for _, amount := range b.amountsOf(victim, victim.Requests) {
 			p.helps = p.helps || b.isLacking(amount.resource, lacking)
-			if a := seat.account(amount.resource); a != nil && !a.capOnly && !a.builtIn {
+			if a := position.account(amount.resource); a != nil && !a.capOnly && !a.builtIn {
 				p.held = p.held.plus(a, amount.value)
 			}
 		}
@@ -142,7 +142,7 @@ func (b *Books) isLacking(resource corev1.ResourceName, lacking []corev1.Resourc
 	return slices.Contains(lacking, resource) || b.settings.IsolateTenants && isGPU(resource) && slices.ContainsFunc(lacking, isGPU)
 }
 
-// rightByLack measures a quota's excess in the resources that the claimant lacks.
+// rightByLack measures a quota's excess in the resources that the reclaimer lacks.
 // Too much of one is enough. measured is false if the quota counts none of them.
 func (r *Reclaim) rightByLack(p *part, lacking []corev1.ResourceName) (right Right, measured bool) {
 	for _, held := range p.held {
@@ -169,7 +169,7 @@ func (r *Reclaim) rightOverBorrower(p *part, measured, lacksNoResource bool) Rig
 	right, guaranteed := NoRight, false
 	for _, held := range p.held {
 		over := r.rightFor(held.key, held.sum)
-		hasMin := r.hasMinAgainstClaimant(held.key)
+		hasMin := r.hasMinAgainstReclaimer(held.key)
 		guaranteed = guaranteed || hasMin
 		switch {
 		case over == NoRight || !p.helps && !lacksNoResource:
@@ -186,19 +186,19 @@ func (r *Reclaim) rightOverBorrower(p *part, measured, lacksNoResource bool) Rig
 }
 
 func (r *Reclaim) sharesTreeWith(n *node) bool {
-	if r.claimant.node == nil {
+	if r.reclaimer.node == nil {
 		return r.books.settings.IsolateTenants && n.top == r.books.current().root
 	}
-	return n.top == r.claimant.node.top
+	return n.top == r.reclaimer.node.top
 }
 
-// claimantsAccount is nil if the claimant's quota does not count the resource.
-func (r *Reclaim) claimantsAccount(resource corev1.ResourceName) *account {
-	return seat{node: r.claimant.node}.account(resource)
+// reclaimersAccount is nil if the reclaimer's quota does not count the resource.
+func (r *Reclaim) reclaimersAccount(resource corev1.ResourceName) *account {
+	return position{node: r.reclaimer.node}.account(resource)
 }
 
-func (r *Reclaim) hasMinAgainstClaimant(a *account) bool {
-	own := r.claimantsAccount(a.resource)
+func (r *Reclaim) hasMinAgainstReclaimer(a *account) bool {
+	own := r.reclaimersAccount(a.resource)
 	if own.within(a) {
 		return a.min > 0
 	}
@@ -210,14 +210,14 @@ func (r *Reclaim) hasMinAgainstClaimant(a *account) bool {
 	return false
 }
 
-// rightFor looks at each quota that holds the victim but not the claimant: what
+// rightFor looks at each quota that holds the victim but not the reclaimer: what
 // a child borrows from its sibling, nobody outside their parent may take.
 func (r *Reclaim) rightFor(a *account, amount wide) Right {
 	settings := &r.books.settings
 	if !r.sharesTreeWith(a.node) {
 		return NoRight
 	}
-	own := r.claimantsAccount(a.resource)
+	own := r.reclaimersAccount(a.resource)
 	if own.within(a) && settings.IsolateTenants {
 		return r.rightInParent(a)
 	}
@@ -225,9 +225,9 @@ func (r *Reclaim) rightFor(a *account, amount wide) Right {
 	for ; a.pool == nil && !own.within(a); a = a.parent {
 		left := r.leftIn(a)
 		switch {
-		case settings.IsolateTenants && !left.exceeds(a.min) && (a.minCanBeMet() || !settings.Reclaim || !r.claimant.competes()):
+		case settings.IsolateTenants && !left.exceeds(a.min) && (a.minCanBeMet() || !settings.Reclaim || !r.reclaimer.competes()):
 			return NoRight
-		case settings.RuntimeQuota && left.minus(amount).compare(widen(a.runtime())) >= 0:
+		case settings.RuntimeQuota && left.minus(amount).compare(widen(a.share())) >= 0:
 			right = max(right, DownToShare)
 		case left.exceeds(a.min):
 			right = DownToMin
@@ -238,7 +238,7 @@ func (r *Reclaim) rightFor(a *account, amount wide) Right {
 	return right
 }
 
-// rightInParent is for the pods of an ancestor of the claimant's quota. They have
+// rightInParent is for the pods of an ancestor of the reclaimer's quota. They have
 // only the part of its min that it has not passed on to its children.
 func (r *Reclaim) rightInParent(a *account) Right {
 	left := r.leftIn(a)
@@ -261,14 +261,14 @@ func (r *Reclaim) leftIn(a *account) wide {
 	return left
 }
 
-// minCanBeMet is false where more has been promised than there is.
+// minCanBeMet is false where the mins add up to more than there is.
 func (a *account) minCanBeMet() bool {
 	for a = a.parent; a.pool == nil; a = a.parent {
 		if a.mins.exceeds(a.min) {
 			return false
 		}
 	}
-	return !a.overPromised()
+	return !a.overcommitted()
 }
 
 // Lacking lists the resources that the refused pod asked its quotas for in vain.
@@ -285,8 +285,8 @@ func (r *Refusal) Lacking() []corev1.ResourceName {
 // Eases reports whether releasing pod would bring the refused one closer to
 // passing. Where loans are allowed, a share is eased by any pod of the tree.
 func (b *Books) Eases(r *Refusal, pod *model.Pod) bool {
-	seat := b.current().seatOf(b.membershipOf(pod))
-	if seat.node == nil || r.verdict.bound != maxBound && r.verdict.bound != runtimeBound {
+	position := b.current().positionOf(b.membershipOf(pod))
+	if position.node == nil || r.verdict.bound != maxBound && r.verdict.bound != shareBound {
 		return false
 	}
 	amounts := b.amountsOf(pod, pod.Requests)
@@ -295,8 +295,8 @@ func (b *Books) Eases(r *Refusal, pod *model.Pod) bool {
 			return false
 		}
 		if r.MayBeLent() {
-			return seat.node.top == r.verdict.node.top
+			return position.node.top == r.verdict.node.top
 		}
-		return seat.account(row.resource).within(r.verdict.node.account(row.resource))
+		return position.account(row.resource).within(r.verdict.node.account(row.resource))
 	})
 }

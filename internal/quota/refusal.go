@@ -33,7 +33,7 @@ type Refusal struct {
 // row is how one requested resource stood in the quota that refused.
 type row struct {
 	resource corev1.ResourceName
-	// limit is the runtime, or the min for a pod that must fit it. bound is
+	// limit is the share, or the min for a pod that must fit it. bound is
 	// the figure that was checked, which may be the max instead.
 	limit, bound  int64
 	used, request int64
@@ -50,11 +50,11 @@ func brokenRefusal(t *tree, n *node) *Refusal {
 }
 
 // describe copies the figures that the message needs.
-func (r *Refusal) describe(seat seat, asked *claim) {
-	r.path, r.at = seat.node.path(), r.verdict.node.depth-1
+func (r *Refusal) describe(position position, asked *charge) {
+	r.path, r.at = position.node.path(), r.verdict.node.depth-1
 	for _, amount := range asked.amounts {
 		a := r.verdict.node.account(amount.resource)
-		if a != nil && seat.account(amount.resource) != nil && (r.verdict.bound.limit() != LimitMin || a.minBinds()) {
+		if a != nil && position.account(amount.resource) != nil && (r.verdict.bound.limit() != LimitMin || a.minBinds()) {
 			r.addRow(check{account: a, bound: r.verdict.bound, amount: amount.value})
 		}
 	}
@@ -81,8 +81,8 @@ func (r *Refusal) addRow(c check) {
 		line.limit, line.bound, line.used = a.limit(), a.max, a.used.clamped()
 	case paidBound:
 		line.limit, line.bound, line.used = a.limit(), a.max, a.used.minus(a.columns[reserved]).clamped()
-	case awaitedBound, shelvedBound:
-		line.limit, line.bound, line.used = a.limit(), a.max, a.spokenFor(c.bound).clamped()
+	case awaitedBound, inactiveBound:
+		line.limit, line.bound, line.used = a.limit(), a.max, a.usedOrAwaited(c.bound).clamped()
 	default:
 		line.limit, line.bound, line.used = a.limit(), a.limit(), a.used.clamped()
 	}

@@ -26,7 +26,7 @@ type Summary struct {
 	NonPreemptibleUsed, NonPreemptibleRequest model.Resources
 	// Submitted is ChildRequest with every pod that has not finished, and no Reservation.
 	Submitted model.Resources
-	// Runtime is empty for the built-in quotas.
+	// Runtime is the share. It is empty for the built-in quotas.
 	Runtime model.Resources
 	// Guaranteed and Allocated are empty unless usage is guaranteed.
 	Guaranteed, Allocated model.Resources
@@ -36,7 +36,7 @@ type Summary struct {
 type figures struct {
 	used, request, childRequest    int64
 	protectedUsed, protectedDemand int64
-	runtime, guaranteed, allocated int64
+	share, guaranteed, allocated   int64
 	submitted                      int64
 }
 
@@ -83,7 +83,7 @@ func (a *account) figures() figures {
 		protectedUsed: a.protectedUsed.clamped(), protectedDemand: a.protectedDemand.clamped(),
 	}
 	if !a.builtIn && a.pool == nil {
-		f.runtime = a.limit()
+		f.share = a.limit()
 	}
 	if a.tree.settings.GuaranteeUsage {
 		f.guaranteed, f.allocated = a.stake.guaranteed, a.allocated()
@@ -110,7 +110,7 @@ func (n *node) summary() Summary {
 		set(&s.Submitted, f.submitted)
 		set(&s.NonPreemptibleUsed, f.protectedUsed)
 		set(&s.NonPreemptibleRequest, f.protectedDemand)
-		set(&s.Runtime, f.runtime)
+		set(&s.Runtime, f.share)
 		set(&s.Guaranteed, f.guaranteed)
 		set(&s.Allocated, f.allocated)
 	}

@@ -5,29 +5,30 @@ import (
 	"slices"
 )
 
-// runtime is the account's exact share of its parent's runtime.
-func (a *account) runtime() int64 {
-	if assured := a.assuredRuntime(); a.parent == nil || assured == a.stake.demand {
+// share is the account's exact part of its parent's share. Koordinator's annotation and
+// messages call it the runtime.
+func (a *account) share() int64 {
+	if assured := a.assuredShare(); a.parent == nil || assured == a.stake.demand {
 		return assured
 	}
-	available := a.parent.runtime()
+	available := a.parent.share()
 	if least := a.leastShare(available); least == a.stake.demand || !a.parent.contended(available) {
 		return least
 	}
 	a.parent.divide(available)
-	return a.share
+	return a.allotted
 }
 
-// assuredRuntime is a lower bound of the runtime that visits no sibling. It
+// assuredShare is a lower bound of the share that visits no sibling. It
 // is exact wherever there is enough for all.
-func (a *account) assuredRuntime() int64 {
+func (a *account) assuredShare() int64 {
 	switch {
 	case a.pool != nil:
 		return a.pool.total.minus(a.pool.builtInUsed).clamped()
 	case a.parent == nil:
 		return 0
 	case a.assuredAt != a.tree.revision:
-		a.assured, a.assuredAt = a.leastShare(a.parent.assuredRuntime()), a.tree.revision
+		a.assured, a.assuredAt = a.leastShare(a.parent.assuredShare()), a.tree.revision
 	}
 	return a.assured
 }
@@ -41,11 +42,11 @@ func (a *account) leastShare(available int64) int64 {
 		return a.stake.demand
 	case parent.scalesMins(available):
 		return a.scaledBase(available)
-	case a.stake.hunger == 0:
+	case a.stake.borrowWeight == 0:
 		return a.stake.base
 	}
 	free := widen(available).minus(parent.stakes.base).clamped()
-	gain, _ := portion(free/a.unit, a.weight, parent.stakes.hunger)
+	gain, _ := portion(free/a.unit, a.weight, parent.stakes.borrowWeight)
 	return min(a.stake.base+gain*a.unit, a.stake.demand)
 }
 
@@ -69,7 +70,7 @@ func (a *account) scaledBase(available int64) int64 {
 
 // borrower is a child that wants more than it has been given so far.
 type borrower struct {
-	*account
+	account *account
 	// rank is its place by name.
 	rank      int
 	remainder wide
@@ -78,20 +79,20 @@ type borrower struct {
 // divide sets every child's share of available: first its base, then rounds
 // of borrowing until nothing is left or nobody wants more.
 func (a *account) divide(available int64) {
-	if a.divided && a.strays == 0 && a.dividedPool == available {
+	if a.divided && a.changedChildren == 0 && a.dividedPool == available {
 		return
 	}
-	a.divided, a.strays, a.dividedPool = true, 0, available
+	a.divided, a.changedChildren, a.dividedPool = true, 0, available
 
 	borrowers := a.tree.borrowers[:0]
 	left, scaled := widen(available), a.scalesMins(available)
 	for rank, child := range a.children {
 		child.sharedFor = child.stake
-		if child.share = child.stake.base; scaled {
-			child.share = child.scaledBase(available)
+		if child.allotted = child.stake.base; scaled {
+			child.allotted = child.scaledBase(available)
 		}
-		left = left.minus(widen(child.share))
-		if child.share < child.stake.demand && child.weight > 0 {
+		left = left.minus(widen(child.allotted))
+		if child.allotted < child.stake.demand && child.weight > 0 {
 			borrowers = append(borrowers, borrower{account: child, rank: rank})
 		}
 	}
@@ -100,9 +101,9 @@ func (a *account) divide(available int64) {
 		lend(free, a.unit, borrowers)
 		free = 0
 		borrowers = slices.DeleteFunc(borrowers, func(b borrower) bool {
-			surplus := b.share - b.stake.demand
+			surplus := b.account.allotted - b.account.stake.demand
 			if surplus > 0 {
-				b.share, free = b.stake.demand, free+surplus
+				b.account.allotted, free = b.account.stake.demand, free+surplus
 			}
 			return surplus >= 0
 		})
@@ -114,31 +115,31 @@ func (a *account) divide(available int64) {
 func lend(free, unit int64, borrowers []borrower) {
 	var weights wide
 	for _, b := range borrowers {
-		weights = weights.plus(widen(b.weight))
+		weights = weights.plus(widen(b.account.weight))
 	}
 	leftover := free / unit
 	for i := range borrowers {
 		b := &borrowers[i]
 		var gain int64
-		gain, b.remainder = portion(free/unit, b.weight, weights)
-		b.share += gain * unit
+		gain, b.remainder = portion(free/unit, b.account.weight, weights)
+		b.account.allotted += gain * unit
 		leftover -= gain
 	}
 	slices.SortFunc(borrowers, func(x, y borrower) int {
 		return cmp.Or(y.remainder.compare(x.remainder), cmp.Compare(x.rank, y.rank))
 	})
 	for _, b := range borrowers[:leftover] {
-		b.share += unit
+		b.account.allotted += unit
 	}
-	borrowers[leftover].share += free % unit
+	borrowers[leftover].account.allotted += free % unit
 }
 
-// growsWithPool reports whether more capacity would raise the runtime. It
+// growsWithPool reports whether more capacity would raise the share. It
 // would not if the account or an ancestor has all that its max allows, or has
 // its min and no weight to borrow with.
 func (a *account) growsWithPool() bool {
 	for ; a.parent != nil; a = a.parent {
-		if runtime := a.runtime(); runtime == a.stake.demand || a.weight == 0 && runtime >= a.stake.base {
+		if share := a.share(); share == a.stake.demand || a.weight == 0 && share >= a.stake.base {
 			return false
 		}
 	}
@@ -150,5 +151,5 @@ func (a *account) limit() int64 {
 	if a.builtIn || a.capOnly || !a.tree.settings.RuntimeQuota {
 		return a.max
 	}
-	return a.runtime()
+	return a.share()
 }

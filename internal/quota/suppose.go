@@ -26,23 +26,23 @@ type posting struct {
 	demand, used       wide
 }
 
-// with adds a claim, which may be nil, to demand and to use so many times.
-func (s supposition) with(t *tree, c *claim, demands, uses int64) supposition {
+// with adds a charge, which may be nil, to demand and to use so many times.
+func (s supposition) with(t *tree, c *charge, demands, uses int64) supposition {
 	if c == nil {
 		return s
 	}
-	seat := t.seatOf(c.member)
+	position := t.positionOf(c.member)
 	for _, amount := range c.amounts {
-		a := seat.account(amount.resource)
+		a := position.account(amount.resource)
 		if a == nil {
 			continue
 		}
 		i := 0
-		for i < len(s) && (s[i].account != a || s[i].protected != seat.protected || s[i].standIn != seat.standIn) {
+		for i < len(s) && (s[i].account != a || s[i].protected != position.protected || s[i].standIn != position.standIn) {
 			i++
 		}
 		if i == len(s) {
-			s = append(s, posting{account: a, protected: seat.protected, standIn: seat.standIn})
+			s = append(s, posting{account: a, protected: position.protected, standIn: position.standIn})
 		}
 		s[i].demand = s[i].demand.plus(widen(demands * amount.value))
 		s[i].used = s[i].used.plus(widen(uses * amount.value))

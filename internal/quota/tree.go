@@ -18,7 +18,7 @@ import (
 type tree struct {
 	settings model.QuotaSettings
 
-	// nodes has every quota, oldest first. Where two claim one name, namespace
+	// nodes has every quota, oldest first. Where two want one name, namespace
 	// or tree, the first wins.
 	nodes  []*node
 	byKey  map[types.NamespacedName]*node
@@ -207,7 +207,7 @@ func (t *tree) gatherChildren() {
 func (t *tree) setCapacity(capacity map[corev1.ResourceName]stock) {
 	t.revision++
 	for _, a := range t.root.accounts {
-		before := a.overPromised()
+		before := a.overcommitted()
 		a.pool.total, a.pool.offered = t.stockOf(capacity, a.resource)
 		a.divided = false // even an equal pool divides differently once it is offered
 		for _, top := range t.tops {
@@ -215,7 +215,7 @@ func (t *tree) setCapacity(capacity map[corev1.ResourceName]stock) {
 				a.pool.total = a.pool.total.minus(widen(inUnits(top.quota.TreeTotal[a.resource], a.unit)))
 			}
 		}
-		if a.overPromised() != before {
+		if a.overcommitted() != before {
 			t.faultsTaken = false
 		}
 	}

@@ -60,10 +60,10 @@ func (t *tree) viewOf(n *node) View {
 }
 
 func (a *account) minInForce() int64 {
-	if a.parent == nil || a.builtIn || !a.parent.scalesMins(a.parent.runtime()) {
+	if a.parent == nil || a.builtIn || !a.parent.scalesMins(a.parent.share()) {
 		return a.min
 	}
-	return a.scaledMin(a.parent.runtime())
+	return a.scaledMin(a.parent.share())
 }
 
 // PodView is what one pod or Reservation asks of its quota.
@@ -84,14 +84,14 @@ func (b *Books) PodViews() []PodView {
 		if c == nil || len(c.amounts) == 0 {
 			continue
 		}
-		seat := t.seatOf(c.member)
-		if seat.node == nil {
+		position := t.positionOf(c.member)
+		if position.node == nil {
 			continue
 		}
-		view := PodView{UID: uid, Quota: seat.node.quota.Name, Amounts: model.Resources{}, Used: uses > 0}
+		view := PodView{UID: uid, Quota: position.node.quota.Name, Amounts: model.Resources{}, Used: uses > 0}
 		for _, a := range c.amounts {
 			implied := a.resource == corev1.ResourcePods || c.gpus != nil && isGPU(a.resource) && c.gpus[a.resource] == 0
-			if !implied || seat.account(a.resource) != nil {
+			if !implied || position.account(a.resource) != nil {
 				view.Amounts[a.resource] = roundedUp(a.value, unitOf(&t.settings, a.resource))
 			}
 		}

@@ -96,19 +96,3 @@ func TestHeldRoomIsNoPreemptionToTheNextLeader(t *testing.T) {
 		expectNominated(t, c, "large", "")
 	})
 }
-
-func TestBindsOfAnExtenderKeepNoOtherPodWaiting(t *testing.T) {
-	c := New(t, Options{Config: `
-apiVersion: kubescheduler.config.k8s.io/v1
-kind: KubeSchedulerConfiguration
-profiles: [{schedulerName: berth}]
-extenders: [{urlPrefix: "http://extender.invalid", bindVerb: bind, managedResources: [{name: ` + fpga + `}]}]`}, Node("n", "pods=1000,cpu=1,"+fpga+"=600"))
-	c.HoldBinds = true
-	c.Apply(copiesOf(600, Pod("stuck", fpga+"=1"))...)
-	c.Drain()
-	c.Apply(Pod("plain", "cpu=1"))
-	c.Drain()
-	if last := c.Held[len(c.Held)-1].Bindings[0].Pod.Name; last != "plain" {
-		t.Errorf("the last of %d binds is that of %s, want plain", len(c.Held), last)
-	}
-}

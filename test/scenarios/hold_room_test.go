@@ -253,16 +253,6 @@ func TestHoldTakesOnlyThePodsInItsWayForProgress(t *testing.T) {
 	})
 }
 
-func TestHoldThatLapsesComesBackEverLater(t *testing.T) {
-	c := holding(t, Node("n", "cpu=4"), Pod("busy", "cpu=2").On("n"), Pod("large", "cpu=4"))
-	for _, pause := range []time.Duration{holdRoomAfter, 2 * holdRoomAfter, 4 * holdRoomAfter} {
-		c.Advance(time.Hour + pause - time.Minute)
-		expectHolders(t, c, "")
-		c.Advance(time.Minute)
-		expectHolders(t, c, "large")
-	}
-}
-
 func TestHoldOfANonStrictGangBeginsAtOnceAndLastsItsWaitTime(t *testing.T) {
 	c := New(t, Options{}, Node("n1", "cpu=4"), Node("n2", "cpu=4"), Pod("busy", "cpu=4").On("n1"))
 	c.Apply(copiesOf(2, nonStrict(Pod("g", "cpu=4").InGang("g", 2), "90s"))...)

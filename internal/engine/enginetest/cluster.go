@@ -195,16 +195,16 @@ func (w watchedClock) Now() time.Time {
 	return w.FakeClock.Now()
 }
 
-type monitor struct{ *Cluster }
+type monitor struct{ cluster *Cluster }
 
 func (m monitor) Decided(decision engine.Attempt) {
-	m.Decisions++
-	m.NodesVisited += decision.NodesVisited
+	m.cluster.Decisions++
+	m.cluster.NodesVisited += decision.NodesVisited
 }
 
-func (m monitor) Waiting(backlog engine.Backlog) { m.Backlog = backlog }
+func (m monitor) Waiting(backlog engine.Backlog) { m.cluster.Backlog = backlog }
 func (monitor) Searched(bool, time.Duration)     {}
 func (monitor) Bound(time.Duration, int)         {}
 func (monitor) BindFailed()                      {}
 func (monitor) Evicted(policy.Cause)             {}
-func (m monitor) Panicked()                      { m.Panics++ }
+func (m monitor) Panicked()                      { m.cluster.Panics++ }

@@ -1,4 +1,4 @@
-package scenarios
+package engine_test
 
 import (
 	"slices"

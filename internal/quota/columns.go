@@ -12,14 +12,14 @@ import (
 type column uint8
 
 const (
-	// noColumn marks the claims that are demand and use.
+	// noColumn marks the charges that are demand and use.
 	noColumn column = iota
-	// shelved pods wait, and are no demand.
-	shelved
-	// awaiting pods have been told that more nodes would help. awaitingShelved
-	// has those that are shelved, which may never be helped.
+	// inactive pods wait but could not start, so they are not demand.
+	inactive
+	// awaiting pods are marked Unschedulable, so autoscalers add nodes for them. awaitingInactive
+	// has those that are inactive, which may never be helped.
 	awaiting
-	awaitingShelved
+	awaitingInactive
 	// waived is room that Reservations hold and are not charged for.
 	waived
 	// reserved is the part of the use that Reservations are charged.
@@ -27,24 +27,24 @@ const (
 	columns
 )
 
-type noteKey struct {
+type columnKey struct {
 	uid    types.UID
 	column column
 }
 
-// note puts a claim, or nil, in a column in place of what the pod had there. It
-// reports whether that replaced a different claim.
-func (b *Books) note(key noteKey, c *claim) (replaced bool) {
-	old := b.notes[key]
+// setColumn puts a charge, or nil, in a column in place of what the pod had there. It
+// reports whether that replaced a different charge.
+func (b *Books) setColumn(key columnKey, c *charge) (replaced bool) {
+	old := b.inColumns[key]
 	if old == nil && c == nil || old != nil && c != nil && old.member == c.member && slices.Equal(old.amounts, c.amounts) {
 		return false
 	}
 	b.post(c, 1, 0)
 	b.post(old, -1, 0)
 	if c == nil {
-		delete(b.notes, key)
+		delete(b.inColumns, key)
 	} else {
-		b.notes[key] = c
+		b.inColumns[key] = c
 	}
 	return old != nil
 }
@@ -55,27 +55,27 @@ func (a *account) addTo(column column, amount wide) {
 	}
 }
 
-func (b *Books) claimIn(column column, pod *model.Pod, amounts model.Resources) *claim {
-	c := b.claimOf(pod, amounts, nil)
+func (b *Books) chargeIn(column column, pod *model.Pod, amounts model.Resources) *charge {
+	c := b.chargeOf(pod, amounts, nil)
 	c.member.column = column
 	return c
 }
 
-// Shelve is [Books.SetDemand] for a waiting pod that could not start, and so
+// SetInactive is [Books.SetDemand] for a waiting pod that could not start, and so
 // must keep no room from others. It still counts as submitted.
-func (b *Books) Shelve(pod *model.Pod) {
+func (b *Books) SetInactive(pod *model.Pod) {
 	b.dropDemand(pod.UID)
-	b.note(noteKey{pod.UID, shelved}, b.claimIn(shelved, pod, pod.Requests))
+	b.setColumn(columnKey{pod.UID, inactive}, b.chargeIn(inactive, pod, pod.Requests))
 }
 
 // Waive records the room that a Reservation holds beyond its charge, or none.
-// It is no excuse against reclaim.
+// Reclaim counts it as used.
 func (b *Books) Waive(standIn *model.Pod, amounts model.Resources) {
-	var c *claim
+	var c *charge
 	if len(amounts) > 0 && b.settings.ChargeReservations {
-		c = b.claimIn(waived, standIn, amounts)
+		c = b.chargeIn(waived, standIn, amounts)
 	}
-	b.note(noteKey{standIn.UID, waived}, c)
+	b.setColumn(columnKey{standIn.UID, waived}, c)
 }
 
 // AwaitNodes is for a job that lacks only nodes. Autoscalers buy nodes for every
@@ -86,28 +86,28 @@ func (b *Books) AwaitNodes(pods []*model.Pod) *Refusal {
 	var checks []check
 	counted := false
 	for _, pod := range pods {
-		seat := t.seatOf(b.membershipOf(pod))
-		if seat.node == nil || !seat.node.limited() {
+		position := t.positionOf(b.membershipOf(pod))
+		if position.node == nil || !position.node.limited() {
 			continue
 		}
-		column, other, bound := awaiting, awaitingShelved, awaitedBound
-		if b.notes[noteKey{pod.UID, shelved}] != nil {
-			column, other, bound = awaitingShelved, awaiting, shelvedBound
+		column, other, bound := awaiting, awaitingInactive, awaitedBound
+		if b.inColumns[columnKey{pod.UID, inactive}] != nil {
+			column, other, bound = awaitingInactive, awaiting, inactiveBound
 		}
-		counted = counted || b.notes[noteKey{pod.UID, column}] != nil
-		asked := b.claimIn(column, pod, pod.Requests)
-		if freed := b.note(noteKey{pod.UID, column}, asked); b.note(noteKey{pod.UID, other}, nil) || freed {
+		counted = counted || b.inColumns[columnKey{pod.UID, column}] != nil
+		asked := b.chargeIn(column, pod, pod.Requests)
+		if freed := b.setColumn(columnKey{pod.UID, column}, asked); b.setColumn(columnKey{pod.UID, other}, nil) || freed {
 			b.version++
 		}
-		checks = t.addAwaited(checks, seat, asked, bound)
+		checks = t.addAwaited(checks, position, asked, bound)
 	}
 	// The job is in the columns now, so nothing is to be added to them.
 	if !slices.ContainsFunc(checks, func(c check) bool { return check{account: c.account, bound: c.bound}.fails() }) {
 		return nil
 	}
 	for _, pod := range pods {
-		b.note(noteKey{pod.UID, awaiting}, nil)
-		b.note(noteKey{pod.UID, awaitingShelved}, nil)
+		b.setColumn(columnKey{pod.UID, awaiting}, nil)
+		b.setColumn(columnKey{pod.UID, awaitingInactive}, nil)
 	}
 	if counted {
 		b.version++
@@ -117,10 +117,10 @@ func (b *Books) AwaitNodes(pods []*model.Pod) *Refusal {
 	return refusal
 }
 
-// addAwaited adds a claim to the check of each max above it.
-func (t *tree) addAwaited(checks []check, seat seat, asked *claim, bound bound) []check {
+// addAwaited adds a charge to the check of each max above it.
+func (t *tree) addAwaited(checks []check, position position, asked *charge, bound bound) []check {
 	for _, amount := range asked.amounts {
-		own := seat.account(amount.resource)
+		own := position.account(amount.resource)
 		for a := own; a != nil && a.pool == nil && a.maxBinds() && (a == own || t.settings.CheckParents); a = a.parent {
 			if i := slices.IndexFunc(checks, func(c check) bool { return c.account == a && c.bound == bound }); i >= 0 {
 				checks[i].amount = widen(checks[i].amount).plus(widen(amount.value)).clamped()
@@ -139,22 +139,22 @@ func (n *node) limited() bool {
 
 // StopAwaiting undoes [Books.AwaitNodes] for one pod.
 func (b *Books) StopAwaiting(uid types.UID) {
-	if len(b.notes) == 0 {
+	if len(b.inColumns) == 0 {
 		return
 	}
-	for _, column := range [...]column{awaiting, awaitingShelved} {
-		if b.note(noteKey{uid, column}, nil) {
+	for _, column := range [...]column{awaiting, awaitingInactive} {
+		if b.setColumn(columnKey{uid, column}, nil) {
 			b.version++
 		}
 	}
 }
 
-// spokenFor is the use, and the jobs that await nodes. Shelved ones do not keep
+// usedOrAwaited is the use, and the jobs that await nodes. Inactive ones do not keep
 // the others from asking.
-func (a *account) spokenFor(bound bound) wide {
+func (a *account) usedOrAwaited(bound bound) wide {
 	sum := a.used.plus(a.columns[awaiting])
-	if bound == shelvedBound {
-		sum = sum.plus(a.columns[awaitingShelved])
+	if bound == inactiveBound {
+		sum = sum.plus(a.columns[awaitingInactive])
 	}
 	return sum
 }

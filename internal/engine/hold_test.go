@@ -1,0 +1,28 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/model"
+)
+
+func TestHoldThatLapsesComesBackEverLater(t *testing.T) {
+	const holdAfter = 5 * time.Minute
+	c := New(t, Options{}, Node("n", "cpu=4"), Pod("busy", "cpu=2").On("n"), Pod("large", "cpu=4"))
+	holds := func() bool {
+		c.Settle()
+		return strings.Contains(c.Waits()["large"].Message, model.RoomHeld)
+	}
+	c.Advance(holdAfter)
+	for _, pause := range []time.Duration{holdAfter, 2 * holdAfter, 4 * holdAfter} {
+		if c.Advance(time.Hour + pause - time.Minute); holds() {
+			t.Fatalf("room is held a minute before the pause of %v has ended", pause)
+		}
+		if c.Advance(time.Minute); !holds() {
+			t.Fatalf("no room is held after the pause of %v", pause)
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/status"
+)
+
+// explain sets why a member waits. A nil reason is not written.
+func (e *Engine) explain(m *member, reason model.Reason) {
+	m.reason = reason
+	e.writeReasonWhenDue(m)
+	if len(m.pod.Object.Spec.ResourceClaims) > 0 && e.inGang(m.pod) {
+		e.timers.Set(timer{freeDevices, m.pod.UID}, e.clock.Now())
+	}
+}
+
+func (e *Engine) writeReasonWhenDue(m *member) {
+	if m.reason != nil {
+		e.timers.Set(timer{writeReason, m.pod.UID}, m.lastWrite.NextDue(e.forStatus(m), e.clock.Now()))
+	}
+}
+
+func (e *Engine) writeReason(m *member) {
+	if m == nil || m.reason == nil || e.expired(m.pod) {
+		return
+	}
+	if tooEarly := e.status.WriteWaiting(e.forStatus(m), &m.lastWrite); tooEarly {
+		e.writeReasonWhenDue(m)
+	}
+}
+
+func (e *Engine) forStatus(m *member) status.Waiting {
+	w := status.Waiting{Pod: m.pod, Reason: m.reason, NoReservation: noReservation(m.reason), Nominated: e.nominatedNode(m) != "", Peers: 1}
+	if kept := e.keepOf(m.pod.UID) != nil; kept || m.bindRequest != nil {
+		w.Node, w.Held = e.ledger.Claim(m.pod.UID).Node.Name, kept && !w.Nominated
+	}
+	if e.inGang(m.pod) {
+		w.Peers = e.status.WaitingIn(m.pod.Gang.ID)
+		if j := e.jobOf(m); j != nil {
+			w.Peers = max(w.Peers, len(j.members))
+		}
+	}
+	return w
+}
+
+func noReservation(reason model.Reason) string {
+	if noted, has := reason.(withNote); has {
+		reason = noted.Reason
+	}
+	if shortfall, ofGang := reason.(*gang.Shortfall); ofGang {
+		reason = shortfall.Cause
+	}
+	if refusal, byNodes := reason.(*placement.Refusal); byNodes {
+		return refusal.NoReservation
+	}
+	return ""
+}

@@ -64,7 +64,7 @@ func decodeLoosely(path *field.Path, data []byte, into any) *field.Error {
 	return nil
 }
 
-// decoderFor returns a trial decoder for the type that into points to.
+// decoderFor returns a function that checks a document against the type that into points to.
 func decoderFor(into any) func(json.RawMessage) error {
 	return func(data json.RawMessage) error {
 		return kjson.UnmarshalCaseSensitivePreserveInts(data, reflect.New(reflect.TypeOf(into).Elem()).Interface())

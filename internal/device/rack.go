@@ -16,7 +16,7 @@ type rack struct {
 	switches, zones []group
 
 	// free is what neither pods nor Reservations hold. It is negative on a card
-	// that has been promised twice.
+	// that has been allocated twice.
 	free []model.CardAmounts
 }
 

@@ -10,7 +10,7 @@ import (
 
 // picker chooses the CPUs that an attempt has counted.
 type picker struct {
-	*attempt
+	attempt *attempt
 	// free is the view's CPUs, less those that picking has ruled out.
 	free   []bool
 	picked model.CPUSet
@@ -23,8 +23,8 @@ func (a *attempt) newPicker() *picker {
 // pick takes n CPUs from zones that can give them. A pod that outgrows its
 // Reservation takes all of that first, or the rest would be held for nobody.
 func (p *picker) pick(zones model.ZoneSet, n int) {
-	if p.inside != nil && p.view != p.inside {
-		reserved := p.pool(func(c core, id int) bool { return zones.Allows(c.zone) && p.inside.freeCPUs[id] })
+	if p.attempt.inside != nil && p.attempt.view != p.attempt.inside {
+		reserved := p.pool(func(c core, id int) bool { return zones.Allows(c.zone) && p.attempt.inside.freeCPUs[id] })
 		some := min(n, p.offeredBy(reserved))
 		p.takeFrom(reserved, some)
 		n -= some
@@ -41,7 +41,7 @@ func (p *picker) pick(zones model.ZoneSet, n int) {
 // pool marks the free CPUs that pass a test.
 func (p *picker) pool(admits func(c core, id int) bool) []bool {
 	pool := make([]bool, len(p.free))
-	for _, c := range p.cores {
+	for _, c := range p.attempt.cores {
 		for _, id := range c.cpus {
 			pool[id] = p.free[id] && admits(c, id)
 		}
@@ -49,29 +49,29 @@ func (p *picker) pool(admits func(c core, id int) bool) []bool {
 	return pool
 }
 
-func (p *picker) offeredBy(pool []bool) int { return p.offered(sumOf(p.count(pool))) }
+func (p *picker) offeredBy(pool []bool) int { return p.attempt.offered(sumOf(p.attempt.count(pool))) }
 
 // rivalCPUs marks the cores or zones that pods with the same exclusive policy are on.
 func (p *picker) rivalCPUs() []bool {
-	marked := make([]bool, len(p.cpus))
-	if p.cpuExclusive != keys.CPUExclusivePCPULevel && p.cpuExclusive != keys.CPUExclusiveNUMANodeLevel {
+	marked := make([]bool, len(p.attempt.cpus))
+	if p.attempt.cpuExclusive != keys.CPUExclusivePCPULevel && p.attempt.cpuExclusive != keys.CPUExclusiveNUMANodeLevel {
 		return marked
 	}
 	var zones model.ZoneSet
-	for uid, h := range p.holders {
-		if uid == p.DrawsOn || h.pod.CPUs.Spec.PreferredCPUExclusivePolicy != p.cpuExclusive {
+	for uid, h := range p.attempt.holders {
+		if uid == p.attempt.DrawsOn || h.pod.CPUs.Spec.PreferredCPUExclusivePolicy != p.attempt.cpuExclusive {
 			continue
 		}
 		zones |= h.spread
 		for _, id := range h.cpus() {
-			if p.has(id) {
+			if p.attempt.has(id) {
 				marked[id] = true
 			}
 		}
 	}
-	for _, c := range p.cores {
+	for _, c := range p.attempt.cores {
 		taken := slices.ContainsFunc(c.cpus, func(id int) bool { return marked[id] })
-		if p.cpuExclusive == keys.CPUExclusiveNUMANodeLevel {
+		if p.attempt.cpuExclusive == keys.CPUExclusiveNUMANodeLevel {
 			taken = zones&only(c.zone) != 0
 		}
 		for _, id := range c.cpus {
@@ -96,8 +96,8 @@ func (p *picker) takeFrom(pool []bool, n int) {
 			}
 		}
 	}
-	if p.layout == model.SpreadByPCPUs {
-		for range p.threads {
+	if p.attempt.layout == model.SpreadByPCPUs {
+		for range p.attempt.threads {
 			for _, c := range cores {
 				take(c, 1)
 			}
@@ -112,7 +112,7 @@ func (p *picker) takeFrom(pool []bool, n int) {
 		func(supply) bool { return true },
 	} {
 		for _, c := range cores {
-			if suits(p.supplyOf(c, pool)) {
+			if suits(p.attempt.supplyOf(c, pool)) {
 				take(c, len(c.cpus))
 			}
 		}
@@ -121,11 +121,11 @@ func (p *picker) takeFrom(pool []bool, n int) {
 
 // ruleOutSiblings keeps later picks off the cores of a pod that must be spread.
 func (p *picker) ruleOutSiblings() {
-	if !p.strict {
+	if !p.attempt.strict {
 		return
 	}
-	for _, c := range p.cores {
-		if slices.ContainsFunc(c.cpus, func(id int) bool { return p.view.freeCPUs[id] && !p.free[id] }) {
+	for _, c := range p.attempt.cores {
+		if slices.ContainsFunc(c.cpus, func(id int) bool { return p.attempt.view.freeCPUs[id] && !p.free[id] }) {
 			for _, id := range c.cpus {
 				p.free[id] = false
 			}
@@ -136,15 +136,15 @@ func (p *picker) ruleOutSiblings() {
 // tightest returns the cores of one zone that has n CPUs, or else of one
 // socket, or else all. They are in the order in which to use them.
 func (p *picker) tightest(pool []bool, n int) []core {
-	zones, sockets := p.count(pool), make([]supply, model.MaxZoneID+1)
-	for _, c := range p.cores {
-		sockets[c.socket].add(p.supplyOf(c, pool))
+	zones, sockets := p.attempt.count(pool), make([]supply, model.MaxZoneID+1)
+	for _, c := range p.attempt.cores {
+		sockets[c.socket].add(p.attempt.supplyOf(c, pool))
 	}
 	first := func(x, y supply) int { return cmp.Compare(y.cpus, x.cpus) }
-	if p.zoneOrder().Type == model.MostAllocated {
+	if p.attempt.zoneOrder().Type == model.MostAllocated {
 		first = func(x, y supply) int { return cmp.Compare(x.cpus, y.cpus) }
 	}
-	cores := slices.Clone(p.cores)
+	cores := slices.Clone(p.attempt.cores)
 	slices.SortStableFunc(cores, func(x, y core) int {
 		return cmp.Or(first(zones[x.zone], zones[y.zone]), first(sockets[x.socket], sockets[y.socket]), cmp.Compare(x.zone, y.zone))
 	})
@@ -166,9 +166,9 @@ func (p *picker) tightest(pool []bool, n int) []core {
 // firstWith finds the first core whose zone or socket has n CPUs. For a pod that
 // prefers whole cores, one that has them beats one that has only loose CPUs.
 func (p *picker) firstWith(n int, cores []core, around func(core) supply) int {
-	enough := func(c core) bool { return p.offered(around(c)) >= n }
-	if p.layout == model.FullPCPUs {
-		if i := slices.IndexFunc(cores, func(c core) bool { return enough(c) && around(c).whole >= n-n%p.threads }); i >= 0 {
+	enough := func(c core) bool { return p.attempt.offered(around(c)) >= n }
+	if p.attempt.layout == model.FullPCPUs {
+		if i := slices.IndexFunc(cores, func(c core) bool { return enough(c) && around(c).whole >= n-n%p.attempt.threads }); i >= 0 {
 			return i
 		}
 	}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/internal/engine"
@@ -50,7 +52,8 @@ func (w *Writer) bind(ctx context.Context, plan *engine.Plan, t target) {
 // settle finds out what came of a bind that ended in an error. It reports failure,
 // which frees the room, only when no request of its own can still take effect.
 func (w *Writer) settle(ctx context.Context, t target, err error) error {
-	const firstDelay, longestDelay, maxConflicts = 50 * time.Millisecond, 5 * time.Second, 5
+	const maxConflicts = 5
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Cap: 5 * time.Second, Steps: math.MaxInt}
 	b := t.binding()
 	klog.FromContext(ctx).V(2).Info("A bind did not succeed; checking its outcome", "object", b.Pod.Ref, "node", b.Node, "err", err)
 
@@ -62,7 +65,7 @@ func (w *Writer) settle(ctx context.Context, t target, err error) error {
 	}
 	noteDoubt()
 	conflicts := 0
-	for delay := firstDelay; ; delay = min(2*delay, longestDelay) {
+	for {
 		// A Reservation is bound over one version of it, and locate reads the next.
 		outdated := apierrors.IsConflict(err) && b.Pod.Reservation != nil && conflicts < maxConflicts
 		if outdated {
@@ -81,7 +84,7 @@ func (w *Writer) settle(ctx context.Context, t target, err error) error {
 			return fmt.Errorf("binding rejected: %w", err)
 		}
 
-		if !w.pause(ctx, delay) {
+		if !w.pause(ctx, backoff.Step()) {
 			return context.Cause(ctx)
 		}
 		// Each request to an extender that does not answer would renew the doubt, for ever.

@@ -14,15 +14,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/policy"
 )
-
-// The pauses between tries double, and add up to under a minute.
-const firstEvictionRetry, lastEvictionRetry = 100 * time.Millisecond, 30 * time.Second
 
 // Evict implements [engine.Writer].
 func (w *Writer) Evict(eviction *engine.Eviction) { w.evictions.Add(eviction) }
@@ -54,11 +52,13 @@ func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine
 	if len(eviction.Victims) > 1 {
 		run.each(ctx, reclaimed, func(pod *model.Pod) error { return w.tryEviction(ctx, pod) })
 	}
-	for delay := firstEvictionRetry; !w.calledOff(eviction.Withdrawn()); delay *= 2 {
+	// The pauses add up to under a minute.
+	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 9}
+	for !w.calledOff(eviction.Withdrawn()) {
 		run.each(ctx, reclaimed, func(pod *model.Pod) error { return run.reclaim(ctx, pod) })
 		run.each(ctx, preempted, func(pod *model.Pod) error { return run.preempt(ctx, pod) })
 		// To give up over a passing error now would waste the victims that have gone.
-		if run.refused == "" || run.forGood || len(run.left) == 0 || delay > lastEvictionRetry || !w.pause(ctx, delay) {
+		if run.refused == "" || run.forGood || len(run.left) == 0 || backoff.Steps == 0 || !w.pause(ctx, backoff.Step()) {
 			break
 		}
 		run.refused = ""

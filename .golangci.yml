@@ -178,6 +178,14 @@ linters:
             - pkg: github.com/berth/berth/internal
             - pkg: k8s.io/kubernetes
             - pkg: k8s.io/client-go/kubernetes
+        kinds:
+          list-mode: lax
+          files: ["**/internal/kinds/*.go", "!$test"]
+          allow:
+            - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/engine
+          deny:
+            - pkg: github.com/berth/berth/internal
         edges:
           list-mode: lax
           files: ["**/internal/kube/*.go", "**/internal/writer/*.go", "**/internal/server/*.go", "**/internal/replica/*.go", "!$test"]

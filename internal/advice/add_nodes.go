@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
@@ -49,8 +50,8 @@ func (a *Advisor) addNodes(like string, count int) {
 func (a *Advisor) partsOf(name string) []replica.Object {
 	node, _ := a.engine.ViewNode(name)
 	parts := []replica.Object{a.replica.Object(nodeKey(name))}
-	for _, kind := range replica.Kinds() {
-		if part := a.replica.Object(Object{Kind: model.Kind(kind.Kind), Name: name}); part != nil && kind.Has(replica.OfNode) {
+	for _, kind := range kinds.All() {
+		if part := a.replica.Object(Object{Kind: kind.Name, Name: name}); part != nil && kind.Has(kinds.OfNode) {
 			parts = append(parts, part)
 		}
 	}

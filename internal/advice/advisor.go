@@ -2,7 +2,7 @@
 // it: why a job waits, what would let it run, and what a change would do.
 //
 // Answers are plain data. Their JSON is what the berth command prints, and is a
-// promise: add fields, but do not rename or remove any.
+// stable API: add fields, but do not rename or remove any.
 package advice
 
 import (
@@ -30,8 +30,8 @@ type Object = replica.Key
 // Its clock stands at the snapshot's time. Evicted pods leave at once, and a job
 // that may reclaim room does not wait for its turn to do so.
 type Advisor struct {
-	// OnTrial, if set, is called before each run of the engine.
-	OnTrial func()
+	// OnRun, if set, is called before each run of the engine.
+	OnRun func()
 
 	snapshot *snapshot.Snapshot
 	config   *config.Config
@@ -42,7 +42,7 @@ type Advisor struct {
 	members []*model.Pod
 	waiting []engine.WaitingJob
 	quotas  []engine.QuotaView
-	// due is what the scheduler would do with the snapshot as it is. Every trial
+	// due is what the scheduler would do with the snapshot as it is. Every dry run
 	// starts from there, as no change could be made sooner.
 	due *record
 	// refused is the jobs that then still wait, by member. It is nil until that is known.
@@ -57,10 +57,10 @@ func New(ctx context.Context, s *snapshot.Snapshot, cfg *config.Config) (*Adviso
 	a := &Advisor{snapshot: s, config: cfg, due: newRecord(), warnings: map[model.Ref]string{}}
 	var err error
 	a.replica, err = replica.New(klog.NewContext(ctx, logr.Discard()), replica.Config{
-		Scheduler: offline(cfg),
-		Clock:     clocktesting.NewFakeClock(s.Taken),
-		Hooks:     replica.Hooks{Bind: a.bind, Evict: a.evict, Event: a.noteEvent},
-		Untold:    true,
+		Scheduler:   offline(cfg),
+		Clock:       clocktesting.NewFakeClock(s.Taken),
+		Hooks:       replica.Hooks{Bind: a.bind, Evict: a.evict, Event: a.noteEvent},
+		NoPodStatus: true,
 	})
 	if err != nil {
 		return nil, err
@@ -104,8 +104,8 @@ func (a *Advisor) settle(ctx context.Context) error {
 }
 
 func (a *Advisor) run(ctx context.Context, into *record) error {
-	if a.OnTrial != nil {
-		a.OnTrial()
+	if a.OnRun != nil {
+		a.OnRun()
 	}
 	a.current = into
 	for {

@@ -16,7 +16,7 @@ import (
 )
 
 // apply makes a change in the replica. It reads nothing but the change, so what a
-// trial proves is what is printed.
+// dry run proves is what is printed.
 func (a *Advisor) apply(c Change, members []*model.Pod) {
 	switch c.Action {
 	case RaiseQuotaMax:

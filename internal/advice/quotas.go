@@ -19,30 +19,36 @@ type QuotaTree struct {
 	Quotas []Quota `json:"quotas"`
 }
 
-// Quota is a quota's figures, which include those of its children.
-type Quota struct {
-	Object    Object          `json:"object"`
-	Resources []QuotaResource `json:"resources"`
+// Quota is a quota as the berth command prints it.
+type Quota = QuotaIn[resource.Quantity]
+
+// QuotaIn is a quota's figures, which include those of its children.
+type QuotaIn[Amount any] struct {
+	Object    Object                  `json:"object"`
+	Resources []QuotaResource[Amount] `json:"resources"`
 	// Problems says what is wrong with it.
-	Problems []string `json:"problems,omitempty"`
-	Children []Quota  `json:"children,omitempty"`
+	Problems []string          `json:"problems,omitempty"`
+	Children []QuotaIn[Amount] `json:"children,omitempty"`
 }
 
 // QuotaResource is one resource of a quota.
-type QuotaResource struct {
+type QuotaResource[Amount any] struct {
 	Resource corev1.ResourceName `json:"resource"`
-	Min      resource.Quantity   `json:"min"`
+	Min      Amount              `json:"min"`
 	// Share is what it is entitled to at present. The built-in quotas have none.
-	Share *resource.Quantity `json:"share,omitempty"`
-	Used  resource.Quantity  `json:"used"`
+	Share *Amount `json:"share,omitempty"`
+	Used  Amount  `json:"used"`
 	// Requested is Used and what waits.
-	Requested resource.Quantity `json:"requested"`
+	Requested Amount `json:"requested"`
 	// Max is absent where there is no limit.
-	Max *resource.Quantity `json:"max,omitempty"`
+	Max *Amount `json:"max,omitempty"`
 }
 
 // Quotas leaves out the built-in quotas that nothing asks for.
-func (a *Advisor) Quotas() *QuotaTree {
+func (a *Advisor) Quotas() *QuotaTree { return &QuotaTree{Quotas: QuotasIn(a, model.Quantity)} }
+
+// QuotasIn is [Advisor.Quotas] with each figure, in the units of [model.Resources], passed through amount.
+func QuotasIn[Amount any](a *Advisor, amount func(corev1.ResourceName, int64) Amount) []QuotaIn[Amount] {
 	views := slices.DeleteFunc(slices.Clone(a.quotas), func(view engine.QuotaView) bool {
 		return view.Name == keys.RootQuota || view.BuiltIn && len(view.Request) == 0
 	})
@@ -53,34 +59,34 @@ func (a *Advisor) Quotas() *QuotaTree {
 	}
 
 	faults, shown := a.engine.Ledger().Quotas.Faults(), map[string]bool{}
-	var branches func([]engine.QuotaView) []Quota
-	branches = func(views []engine.QuotaView) []Quota {
-		quotas := []Quota{}
+	var branches func([]engine.QuotaView) []QuotaIn[Amount]
+	branches = func(views []engine.QuotaView) []QuotaIn[Amount] {
+		quotas := []QuotaIn[Amount]{}
 		for _, view := range views {
 			if !shown[view.Name] {
 				shown[view.Name] = true
-				q := describeQuota(view, faults[view.Quota.Ref])
+				q := describeQuota(view, faults[view.Quota.Ref], amount)
 				q.Children = branches(children[view.Name])
 				quotas = append(quotas, q)
 			}
 		}
 		return quotas
 	}
-	return &QuotaTree{Quotas: branches(slices.Concat(children[keys.RootQuota], views))}
+	return branches(slices.Concat(children[keys.RootQuota], views))
 }
 
-func describeQuota(view engine.QuotaView, faults model.Faults) Quota {
-	q := Quota{Object: replica.KeyFor(view.Quota.Ref), Resources: []QuotaResource{}}
+func describeQuota[Amount any](view engine.QuotaView, faults model.Faults, amount func(corev1.ResourceName, int64) Amount) QuotaIn[Amount] {
+	q := QuotaIn[Amount]{Object: replica.KeyFor(view.Quota.Ref), Resources: []QuotaResource[Amount]{}}
 	for _, name := range view.Max.Names() {
-		row := QuotaResource{
-			Resource: name, Min: model.Quantity(name, view.Min[name]),
-			Used: model.Quantity(name, view.Used[name]), Requested: model.Quantity(name, view.ChildRequest[name]),
+		row := QuotaResource[Amount]{
+			Resource: name, Min: amount(name, view.Min[name]),
+			Used: amount(name, view.Used[name]), Requested: amount(name, view.ChildRequest[name]),
 		}
 		if !view.BuiltIn {
-			row.Share = new(model.Quantity(name, view.Runtime[name]))
+			row.Share = new(amount(name, view.Runtime[name]))
 		}
 		if view.Max[name] < model.MaxAmount {
-			row.Max = new(model.Quantity(name, view.Max[name]))
+			row.Max = new(amount(name, view.Max[name]))
 		}
 		q.Resources = append(q.Resources, row)
 	}

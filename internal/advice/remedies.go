@@ -15,28 +15,28 @@ import (
 	"github.com/berth/berth/internal/replica"
 )
 
-// enable makes it a job that the engine will try.
-func (s *search) enable(p plan, t *trial) []pull {
-	switch t.obstacle.Kind {
+// enable removes what keeps the engine from trying the job at all.
+func (s *search) enable(set changeSet, run *dryRun) []adjustment {
+	switch run.obstacle.Kind {
 	case ByScheduler:
-		return []pull{toggle("scheduler", Change{Action: SetSchedulerName, Name: s.ownName()})}
+		return []adjustment{toggle("scheduler", Change{Action: SetSchedulerName, Name: s.advisor.ownName()})}
 	case ByGates:
-		return []pull{toggle("gates", Change{Action: RemoveGates})}
+		return []adjustment{toggle("gates", Change{Action: RemoveGates})}
 	case ByGang:
-		return s.lowerGangMin(p, t)
+		return s.lowerGangMin(set, run)
 	default:
 		return nil
 	}
 }
 
-func (s *search) lowerGangMin(_ plan, t *trial) []pull {
-	id, lacking := gang.ShortOf(t.job.Reason)
-	view, _ := s.engine.ViewGang(id)
+func (s *search) lowerGangMin(_ changeSet, run *dryRun) []adjustment {
+	id, lacking := gang.ShortOf(run.job.Reason)
+	view, _ := s.advisor.engine.ViewGang(id)
 	if view.Spec == nil {
 		return nil
 	}
 	minimum := view.Spec.Min
-	return []pull{{steps: int64(lacking), lever: lever{
+	return []adjustment{{steps: int64(lacking), parameter: parameter{
 		name: "gang " + string(id), most: int64(minimum - 1), stride: 1,
 		change: func(steps int64) Change {
 			return Change{Action: LowerGangMin, Name: string(id), Count: minimum - int(steps)}
@@ -45,43 +45,43 @@ func (s *search) lowerGangMin(_ plan, t *trial) []pull {
 }
 
 // raiseLimit raises the max that refused the job, or the min that it must fit.
-func (s *search) raiseLimit(_ plan, t *trial) (pulls []pull) {
-	excess, found := excessOf(t)
+func (s *search) raiseLimit(_ changeSet, run *dryRun) (adjustments []adjustment) {
+	excess, found := excessOf(run)
 	if !found || excess.Limit == quota.LimitShare {
 		return nil
 	}
 	q := s.storedQuota(excess.Quota)
 	for _, row := range excess.Resources {
-		short := shortOfJob(t, row)
+		short := shortOfJob(run, row)
 		if q != nil && (excess.Limit == quota.LimitMax || row.Limit >= excess.Quota.Max[row.Resource]) {
-			pulls = append(pulls, raise(RaiseQuotaMax, q, row, short, model.MaxAmount))
+			adjustments = append(adjustments, raise(RaiseQuotaMax, q, row, short, model.MaxAmount))
 		}
 		if q != nil && excess.Limit == quota.LimitMin {
-			pulls = append(pulls, raise(RaiseQuotaMin, q, row, short, model.MaxAmount))
+			adjustments = append(adjustments, raise(RaiseQuotaMin, q, row, short, model.MaxAmount))
 		}
 	}
-	return pulls
+	return adjustments
 }
 
 // raiseShare guarantees the quota what the job needs.
-func (s *search) raiseShare(_ plan, t *trial) (pulls []pull) {
-	excess, found := excessOf(t)
+func (s *search) raiseShare(_ changeSet, run *dryRun) (adjustments []adjustment) {
+	excess, found := excessOf(run)
 	if !found || excess.Limit != quota.LimitShare {
 		return nil
 	}
 	q := s.storedQuota(excess.Quota)
 	for _, row := range excess.Resources {
 		if q != nil {
-			short := shortOfJob(t, row) + row.Limit - excess.Quota.Min[row.Resource]
-			pulls = append(pulls, raise(RaiseQuotaMin, q, row, max(short, 1), excess.Quota.Max[row.Resource]))
+			short := shortOfJob(run, row) + row.Limit - excess.Quota.Min[row.Resource]
+			adjustments = append(adjustments, raise(RaiseQuotaMin, q, row, max(short, 1), excess.Quota.Max[row.Resource]))
 		}
 	}
-	return pulls
+	return adjustments
 }
 
-// storedQuota is the quota as it is without any plan, or nil if it has no object.
+// storedQuota is the quota as it is without any change set, or nil if it has no object.
 func (s *search) storedQuota(q *model.ElasticQuota) *model.ElasticQuota {
-	for _, view := range s.quotas {
+	for _, view := range s.advisor.quotas {
 		if q.UID != "" && view.Quota.UID == q.UID {
 			return view.Quota
 		}
@@ -89,25 +89,25 @@ func (s *search) storedQuota(q *model.ElasticQuota) *model.ElasticQuota {
 	return nil
 }
 
-func excessOf(t *trial) (quota.Excess, bool) {
-	if refusal, byQuota := causeOf(t.job.Reason).(*quota.Refusal); byQuota && t.obstacle.Kind == ByQuota {
+func excessOf(run *dryRun) (quota.Excess, bool) {
+	if refusal, byQuota := causeOf(run.job.Reason).(*quota.Refusal); byQuota && run.obstacle.Kind == ByQuota {
 		return refusal.Excess(), true
 	}
 	return quota.Excess{}, false
 }
 
 // shortOfJob allows for the members of a gang that were still to come.
-func shortOfJob(t *trial, row quota.ResourceExcess) int64 {
-	_, lacking := gang.ShortOf(t.job.Reason)
+func shortOfJob(run *dryRun, row quota.ResourceExcess) int64 {
+	_, lacking := gang.ShortOf(run.job.Reason)
 	return int64(min(float64(row.Short())+float64(max(lacking-1, 0))*float64(row.Request), model.MaxAmount))
 }
 
-func raise(action Action, q *model.ElasticQuota, row quota.ResourceExcess, by, most int64) pull {
+func raise(action Action, q *model.ElasticQuota, row quota.ResourceExcess, by, most int64) adjustment {
 	from, step := q.Max[row.Resource], Step(row.Resource)
 	if action == RaiseQuotaMin {
 		from = q.Min[row.Resource]
 	}
-	return pull{steps: divideUp(from%step+by, step), lever: lever{
+	return adjustment{steps: divideUp(from%step+by, step), parameter: parameter{
 		name: fmt.Sprint(action, q.Ref, row.Resource), most: max(most/step-from/step, 0), stride: divideUp(row.Request, step),
 		change: func(steps int64) Change {
 			return Change{Action: action, Object: new(replica.KeyFor(q.Ref))}.withAmounts(row.Resource, from, (from/step+steps)*step)
@@ -118,17 +118,17 @@ func raise(action Action, q *model.ElasticQuota, row quota.ResourceExcess, by, m
 func divideUp(amount, step int64) int64 { return (amount + step - 1) / step }
 
 // reduceRequest asks for less of what the quota or the nearest node lacks.
-func (s *search) reduceRequest(_ plan, t *trial) (pulls []pull) {
+func (s *search) reduceRequest(_ changeSet, run *dryRun) (adjustments []adjustment) {
 	members := int64(1)
-	if t.obstacle.Gang != nil {
-		members = int64(t.obstacle.Gang.Needed)
+	if run.obstacle.Gang != nil {
+		members = int64(run.obstacle.Gang.Needed)
 	}
 	short := model.Resources{}
-	excess, _ := excessOf(t)
+	excess, _ := excessOf(run)
 	for _, row := range excess.Resources {
-		short[row.Resource] = divideUp(shortOfJob(t, row), members)
+		short[row.Resource] = divideUp(shortOfJob(run, row), members)
 	}
-	if refusal, byNodes := causeOf(t.job.Reason).(*placement.Refusal); byNodes {
+	if refusal, byNodes := causeOf(run.job.Reason).(*placement.Refusal); byNodes {
 		short.Add(refusal.Figures().Shortage)
 		if len(short) == 0 && refusal.Topics&placement.Load != 0 {
 			short = model.Resources{corev1.ResourceCPU: s.largest(corev1.ResourceCPU) / 2, corev1.ResourceMemory: s.largest(corev1.ResourceMemory) / 2}
@@ -140,14 +140,14 @@ func (s *search) reduceRequest(_ plan, t *trial) (pulls []pull) {
 		if top <= 1 {
 			continue
 		}
-		pulls = append(pulls, pull{steps: top - max(from-short[name], 0)/step, lever: lever{
+		adjustments = append(adjustments, adjustment{steps: top - max(from-short[name], 0)/step, parameter: parameter{
 			name: "request " + string(name), most: top - 1, stride: top,
 			change: func(steps int64) Change {
 				return Change{Action: ReduceRequest}.withAmounts(name, from, (top-steps)*step)
 			},
 		}})
 	}
-	return pulls
+	return adjustments
 }
 
 func (s *search) largest(name corev1.ResourceName) (most int64) {
@@ -157,26 +157,26 @@ func (s *search) largest(name corev1.ResourceName) (most int64) {
 	return most
 }
 
-// maxPodsTriedSingly bounds the trials that show each awaited pod to be needed.
+// maxPodsTriedSingly bounds the dry runs that show each awaited pod to be needed.
 // Of more, only the last to end is.
 const maxPodsTriedSingly = 16
 
-func (s *search) awaitPods(p plan, t *trial) (pulls []pull) {
+func (s *search) awaitPods(set changeSet, run *dryRun) (adjustments []adjustment) {
 	var pods []AwaitedPod
-	for _, pod := range t.awaited {
+	for _, pod := range run.awaited {
 		pods = append(pods, AwaitedPod{Object: replica.KeyFor(pod.Ref), Node: pod.NodeName, Ends: endOf(pod)})
 	}
 	pods = waitFor(pods).Pods
-	if len(p)+len(pods) > maxPodsTriedSingly && len(pods) > 0 {
-		return []pull{{steps: int64(len(pods)), lever: lever{
+	if len(set)+len(pods) > maxPodsTriedSingly && len(pods) > 0 {
+		return []adjustment{{steps: int64(len(pods)), parameter: parameter{
 			name: pods[0].Object.String(), most: int64(len(pods)), stride: 1,
 			change: func(steps int64) Change { return Change{Action: WaitForPods, Pods: pods[:steps]} },
 		}}}
 	}
 	for _, pod := range slices.Backward(pods) {
-		pulls = append(pulls, toggle(pod.Object.String(), Change{Action: WaitForPods, Pods: []AwaitedPod{pod}}))
+		adjustments = append(adjustments, toggle(pod.Object.String(), Change{Action: WaitForPods, Pods: []AwaitedPod{pod}}))
 	}
-	return pulls
+	return adjustments
 }
 
 func endOf(pod *model.Pod) time.Time {

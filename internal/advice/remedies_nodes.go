@@ -22,21 +22,21 @@ const maxKindsOfNode = 3
 // addNodesLike adds nodes for as long as somebody uses them.
 func (s *search) addNodesLike(like string) remedy {
 	const name = "nodes"
-	fitted, most := -1, int64(min(len(s.engine.Pending()), MaxAddedNodes))
-	return func(p plan, t *trial) []pull {
-		if !t.wantsNodes() {
+	fitted, most := -1, int64(min(len(s.advisor.engine.Pending()), MaxAddedNodes))
+	return func(set changeSet, run *dryRun) []adjustment {
+		if !run.wantsNodes() {
 			return nil
 		}
 		fittedBefore := fitted
-		if fitted = 0; t.obstacle.Gang != nil {
-			fitted = t.obstacle.Gang.Fit
+		if fitted = 0; run.obstacle.Gang != nil {
+			fitted = run.obstacle.Gang.Fit
 		}
-		if p.stepsOf(name) > 0 && t.obstacle.Kind == ByNodes && t.idleNode && fitted <= fittedBefore {
+		if set.stepsOf(name) > 0 && run.obstacle.Kind == ByNodes && run.idleNode && fitted <= fittedBefore {
 			return nil
 		}
-		_, lacking := gang.ShortOf(t.job.Reason)
-		perNode := s.timesFitting(refusedMember(t), s.engine.Ledger().Node(like))
-		return []pull{{steps: divideUp(int64(max(lacking, 1)), max(perNode, 1)), lever: lever{
+		_, lacking := gang.ShortOf(run.job.Reason)
+		perNode := s.timesFitting(refusedMember(run), s.advisor.engine.Ledger().Node(like))
+		return []adjustment{{steps: divideUp(int64(max(lacking, 1)), max(perNode, 1)), parameter: parameter{
 			name: name, most: most, stride: 1,
 			change: func(steps int64) Change {
 				return Change{Action: AddNodes, Object: new(nodeKey(like)), Count: int(steps)}
@@ -45,11 +45,11 @@ func (s *search) addNodesLike(like string) remedy {
 	}
 }
 
-func refusedMember(t *trial) *model.Pod {
-	if shortfall, ofGang := t.job.Reason.(*gang.Shortfall); ofGang {
+func refusedMember(run *dryRun) *model.Pod {
+	if shortfall, ofGang := run.job.Reason.(*gang.Shortfall); ofGang {
 		return shortfall.Member
 	}
-	return t.job.Members[0]
+	return run.job.Members[0]
 }
 
 // timesFitting is how often the pod's requests go into the empty node. A resource
@@ -66,13 +66,13 @@ func (s *search) timesFitting(pod *model.Pod, node *ledger.Node) int64 {
 
 // modelNodes returns nodes of different kinds whose copies could take the refused
 // member: the nearest fit first, and then the commonest kinds.
-func (s *search) modelNodes(t *trial) []string {
-	if !t.wantsNodes() {
+func (s *search) modelNodes(run *dryRun) []string {
+	if !run.wantsNodes() {
 		return nil
 	}
-	pod := refusedMember(t)
+	pod := refusedMember(run)
 	selects := nodeaffinity.GetRequiredNodeAffinity(pod.Object)
-	nodes := s.oneOfEachKind(t, func(node *ledger.Node) string {
+	nodes := s.oneOfEachKind(run, func(node *ledger.Node) string {
 		object := node.Facts.Object
 		if selected, _ := selects.Match(object); !selected || len(untolerated(pod, lastingTaints(object))) > 0 || s.timesFitting(pod, node) == 0 {
 			return ""
@@ -88,11 +88,11 @@ func (s *search) modelNodes(t *trial) []string {
 
 // openings returns, for nodes of different kinds, the changes that would let the
 // refused member onto them. Nodes that have room for it come first.
-func (s *search) openings(t *trial) (openings [][]pull) {
-	if t.obstacle.Kind != ByNodes {
+func (s *search) openings(run *dryRun) (openings [][]adjustment) {
+	if run.obstacle.Kind != ByNodes {
 		return nil
 	}
-	pod := refusedMember(t)
+	pod := refusedMember(run)
 	kindOf := func(node *ledger.Node) (kind string) {
 		if s.timesFitting(pod, node) > 0 {
 			for _, needed := range toOpen(pod, node.Facts.Object) {
@@ -101,33 +101,33 @@ func (s *search) openings(t *trial) (openings [][]pull) {
 		}
 		return kind
 	}
-	nodes := s.oneOfEachKind(t, func(node *ledger.Node) string {
+	nodes := s.oneOfEachKind(run, func(node *ledger.Node) string {
 		for name, amount := range pod.Requests {
-			if s.offered[name] && amount > s.engine.Ledger().Column(name).Free(node.Slot) {
+			if s.offered[name] && amount > s.advisor.engine.Ledger().Column(name).Free(node.Slot) {
 				return ""
 			}
 		}
 		return kindOf(node)
 	})
 	if len(nodes) == 0 {
-		nodes = s.oneOfEachKind(t, kindOf)
+		nodes = s.oneOfEachKind(run, kindOf)
 	}
 	for _, node := range nodes {
 		openings = append(openings, toOpen(pod, node.Facts.Object))
 	}
-	slices.SortStableFunc(openings, func(x, y []pull) int { return len(x) - len(y) })
+	slices.SortStableFunc(openings, func(x, y []adjustment) int { return len(x) - len(y) })
 	return openings
 }
 
 // toOpen is nil for a node that is open already, or is unwell.
-func toOpen(pod *model.Pod, node *corev1.Node) (pulls []pull) {
+func toOpen(pod *model.Pod, node *corev1.Node) (adjustments []adjustment) {
 	if node.Spec.Unschedulable {
-		pulls = append(pulls, toggle("uncordon", Change{Action: Uncordon, Object: new(nodeKey(node.Name))}))
+		adjustments = append(adjustments, toggle("uncordon", Change{Action: Uncordon, Object: new(nodeKey(node.Name))}))
 	}
 	for _, taint := range untolerated(pod, node.Spec.Taints) {
 		if !isPassing(taint) {
 			taint.TimeAdded = nil
-			pulls = append(pulls, toggle("taint "+taint.ToString(), Change{Action: Tolerate, Taint: &taint}))
+			adjustments = append(adjustments, toggle("taint "+taint.ToString(), Change{Action: Tolerate, Taint: &taint}))
 		} else if taint.Key != corev1.TaintNodeUnschedulable {
 			return nil
 		}
@@ -135,15 +135,15 @@ func toOpen(pod *model.Pod, node *corev1.Node) (pulls []pull) {
 	spec := &pod.Object.Spec
 	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
 		if value, labelled := node.Labels[key]; !labelled || value != spec.NodeSelector[key] {
-			pulls = append(pulls, toggle(fmt.Sprint("selector ", key), Change{Action: DropNodeSelector, Name: key}))
+			adjustments = append(adjustments, toggle(fmt.Sprint("selector ", key), Change{Action: DropNodeSelector, Name: key}))
 		}
 	}
 	if requiresAffinity(spec) {
 		if matches, _ := schedulinghelper.MatchNodeSelectorTerms(node, spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution); !matches {
-			pulls = append(pulls, toggle("affinity", Change{Action: DropNodeAffinity}))
+			adjustments = append(adjustments, toggle("affinity", Change{Action: DropNodeAffinity}))
 		}
 	}
-	return pulls
+	return adjustments
 }
 
 func untolerated(pod *model.Pod, taints []corev1.Taint) []corev1.Taint {
@@ -154,17 +154,17 @@ func untolerated(pod *model.Pod, taints []corev1.Taint) []corev1.Taint {
 }
 
 // oneOfEachKind skips the nodes whose kind is empty.
-func (s *search) oneOfEachKind(t *trial, kindOf func(*ledger.Node) string) []*ledger.Node {
+func (s *search) oneOfEachKind(run *dryRun, kindOf func(*ledger.Node) string) []*ledger.Node {
 	type kind struct {
 		first *ledger.Node
 		count int
 	}
 	var nearest string
-	if t.obstacle.Nodes != nil {
-		nearest = t.obstacle.Nodes.Nearest
+	if run.obstacle.Nodes != nil {
+		nearest = run.obstacle.Nodes.Nearest
 	}
 	kinds := map[string]kind{}
-	for node := range s.engine.Ledger().Nodes() {
+	for node := range s.advisor.engine.Ledger().Nodes() {
 		name := kindOf(node)
 		if name == "" {
 			continue

@@ -12,9 +12,10 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// lever is a family of changes, which grow with a whole number. Zero changes nothing.
-type lever struct {
-	// name tells levers apart.
+// parameter is something that can be changed in whole steps, such as a quota's max or the
+// number of added nodes. Zero steps change nothing.
+type parameter struct {
+	// name tells parameters apart.
 	name   string
 	change func(steps int64) Change
 	most   int64
@@ -23,30 +24,30 @@ type lever struct {
 }
 
 // toggle is a change that is made or not.
-func toggle(name string, change Change) pull {
-	return pull{lever: lever{name: name, change: func(int64) Change { return change }, most: 1, stride: 1}, steps: 1}
+func toggle(name string, change Change) adjustment {
+	return adjustment{parameter: parameter{name: name, change: func(int64) Change { return change }, most: 1, stride: 1}, steps: 1}
 }
 
-// pull is a lever and how far it goes.
-type pull struct {
-	lever
+// adjustment changes a parameter by so many steps.
+type adjustment struct {
+	parameter
 	steps int64
 }
 
-// plan is changes that are made together. It is never modified.
-type plan []pull
+// changeSet is adjustments that are made together. It is never modified.
+type changeSet []adjustment
 
-// remedy proposes how much further to go, given the trial of a plan that was not enough.
-type remedy func(plan, *trial) []pull
+// remedy proposes how much further to go, given the dry run of a change set that was not enough.
+type remedy func(changeSet, *dryRun) []adjustment
 
-// with goes at least twice as far on a lever that has been pulled before, so that
-// few trials are needed however many other jobs take the room first.
-func (p plan) with(pulls []pull) (further plan, moved bool) {
-	further = slices.Clone(p)
-	for _, next := range pulls {
-		i := slices.IndexFunc(further, func(old pull) bool { return old.name == next.name })
+// with at least doubles the steps of a parameter that is already adjusted, so that
+// few dry runs are needed however many other jobs take the room first.
+func (set changeSet) with(adjustments []adjustment) (further changeSet, moved bool) {
+	further = slices.Clone(set)
+	for _, next := range adjustments {
+		i := slices.IndexFunc(further, func(old adjustment) bool { return old.name == next.name })
 		if i < 0 {
-			i, further = len(further), append(further, pull{lever: next.lever})
+			i, further = len(further), append(further, adjustment{parameter: next.parameter})
 		}
 		before := further[i].steps
 		further[i].steps = min(before+max(next.steps, before), further[i].most)
@@ -55,27 +56,27 @@ func (p plan) with(pulls []pull) (further plan, moved bool) {
 	return further, moved
 }
 
-func (p plan) at(i int, steps int64) plan {
-	edited := slices.Clone(p)
+func (set changeSet) at(i int, steps int64) changeSet {
+	edited := slices.Clone(set)
 	edited[i].steps = steps
 	return edited
 }
 
-func (p plan) stepsOf(name string) int64 {
-	if i := slices.IndexFunc(p, func(old pull) bool { return old.name == name }); i >= 0 {
-		return p[i].steps
+func (set changeSet) stepsOf(name string) int64 {
+	if i := slices.IndexFunc(set, func(old adjustment) bool { return old.name == name }); i >= 0 {
+		return set[i].steps
 	}
 	return 0
 }
 
-// changes makes one change of all the waiting.
-func (p plan) changes() (changes []Change) {
+// changes merges all that wait for pods into one change.
+func (set changeSet) changes() (changes []Change) {
 	var awaited []AwaitedPod
-	for _, pulled := range p {
-		if pulled.steps == 0 {
+	for _, adjusted := range set {
+		if adjusted.steps == 0 {
 			continue
 		}
-		if change := pulled.change(pulled.steps); change.Action == WaitForPods {
+		if change := adjusted.change(adjusted.steps); change.Action == WaitForPods {
 			awaited = append(awaited, change.Pods...)
 		} else {
 			changes = append(changes, change)
@@ -87,11 +88,11 @@ func (p plan) changes() (changes []Change) {
 	return changes
 }
 
-// trial is what became of the job under one plan.
-type trial struct {
+// dryRun is what became of the job under one change set.
+type dryRun struct {
 	runs    bool
 	outcome Outcome
-	// job and obstacle are set unless it runs. The job's members are as the plan left them.
+	// job and obstacle are set unless it runs. The job's members are as the change set left them.
 	job      engine.WaitingJob
 	obstacle Obstacle
 	// evicted says that it lost its nodes to another job.
@@ -103,71 +104,71 @@ type trial struct {
 }
 
 // wantsNodes reports whether more nodes could help.
-func (t *trial) wantsNodes() bool {
-	return t.evicted || t.job.Reason != nil && t.job.Reason.Code() == model.Unschedulable
+func (run *dryRun) wantsNodes() bool {
+	return run.evicted || run.job.Reason != nil && run.job.Reason.Code() == model.Unschedulable
 }
 
-// search looks for the plans that let one job run.
+// search looks for the change sets that let one job run.
 type search struct {
-	*Advisor
-	ctx    context.Context
-	job    engine.WaitingJob
-	trials map[string]*trial
+	advisor *Advisor
+	ctx     context.Context
+	job     engine.WaitingJob
+	dryRuns map[string]*dryRun
 	// offered has the resources that the job asks for and some node offers.
 	offered map[corev1.ResourceName]bool
-	// waits has trials find the pods to wait for.
+	// waits makes each dry run also find the pods that the job could wait for.
 	waits bool
-	// err ends the search: no trial runs after it.
+	// err ends the search: no dry run runs after it.
 	err error
 }
 
 // try runs the whole queue: the jobs ahead take their part of any new room, and one
 // behind may reclaim it.
-func (s *search) try(p plan) *trial {
-	changes := p.changes()
+func (s *search) try(set changeSet) *dryRun {
+	changes := set.changes()
 	key, err := json.Marshal(changes)
 	utilruntime.Must(err) // a change always encodes
-	if t := s.trials[string(key)]; t != nil && (t.runs || !s.waits || t.awaited != nil) {
-		return t
+	if run := s.dryRuns[string(key)]; run != nil && (run.runs || !s.waits || run.awaited != nil) {
+		return run
 	}
-	t, done := &trial{}, newRecord()
+	run, done := &dryRun{}, newRecord()
 	if s.err != nil {
-		return t
+		return run
 	}
-	s.replica.Try(func() {
+	s.advisor.replica.DryRun(func() {
 		for _, change := range changes {
-			s.apply(change, s.job.Members)
+			s.advisor.apply(change, s.job.Members)
 		}
-		s.err = s.run(s.ctx, done)
-		if t.runs = done.placedAny(s.job.Members); t.runs {
-			t.outcome = done.outcomeOf(s.job)
+		s.err = s.advisor.run(s.ctx, done)
+		if run.runs = done.placedAny(s.job.Members); run.runs {
+			run.outcome = done.outcomeOf(s.job)
 		} else if s.err == nil {
-			s.examine(t, changes, done)
+			s.examine(run, changes, done)
 		}
 	})
 	if s.err == nil {
-		s.trials[string(key)] = t
+		s.dryRuns[string(key)] = run
 	}
-	return t
+	return run
 }
 
-func (s *search) examine(t *trial, changes []Change, done *record) {
+func (s *search) examine(run *dryRun, changes []Change, done *record) {
 	first := s.job.Members[0].UID
 	var waits bool
-	if t.job, waits = s.engine.WaitingJobOf(first); !waits {
-		t.job, t.obstacle, t.evicted = engine.WaitingJob{Members: s.job.Members}, evictedAtOnce(), true
+	if run.job, waits = s.advisor.engine.WaitingJobOf(first); !waits {
+		run.job, run.obstacle, run.evicted = engine.WaitingJob{Members: s.job.Members}, evictedAtOnce(), true
 		return
 	}
-	t.obstacle = s.obstacleOf(t.job)
+	run.obstacle = s.advisor.obstacleOf(run.job)
 	for _, change := range changes {
 		if change.Action == AddNodes {
-			last, _ := s.engine.ViewNode(addedNode(change.Object.Name, change.Count))
-			t.idleNode = !slices.ContainsFunc(last.Claims, func(claim engine.ClaimView) bool { return !comesWithNode(claim.Pod) })
+			last, _ := s.advisor.engine.ViewNode(addedNode(change.Object.Name, change.Count))
+			run.idleNode = !slices.ContainsFunc(last.Claims, func(claim engine.ClaimView) bool { return !comesWithNode(claim.Pod) })
 		}
 	}
 	if s.waits {
 		// Only what runs already can be named.
-		t.awaited = slices.DeleteFunc(append([]*model.Pod{}, s.engine.Awaited(s.ctx, first)...), func(pod *model.Pod) bool {
+		run.awaited = slices.DeleteFunc(append([]*model.Pod{}, s.advisor.engine.Awaited(s.ctx, first)...), func(pod *model.Pod) bool {
 			return done.placedAny([]*model.Pod{pod})
 		})
 	}
@@ -176,36 +177,36 @@ func (s *search) examine(t *trial, changes []Change, done *record) {
 // maxRounds is enough to double any amount up to its limit.
 const maxRounds = 64
 
-// pursue extends a plan by the first remedy that has something to propose, again and
-// again, until the job runs or none has. It returns the trials on the way.
-func (s *search) pursue(p plan, remedies ...remedy) (plan, []*trial) {
-	trials := []*trial{s.try(p)}
+// pursue repeatedly extends a change set by the first remedy that has something to propose,
+// until the job runs or none has. It returns the dry runs on the way.
+func (s *search) pursue(set changeSet, remedies ...remedy) (changeSet, []*dryRun) {
+	dryRuns := []*dryRun{s.try(set)}
 	for range maxRounds {
-		t, moved := trials[len(trials)-1], false
-		for i := 0; i < len(remedies) && !moved && !t.runs && s.err == nil; i++ {
-			var further plan
-			if further, moved = p.with(remedies[i](p, t)); moved {
-				p = further
+		run, moved := dryRuns[len(dryRuns)-1], false
+		for i := 0; i < len(remedies) && !moved && !run.runs && s.err == nil; i++ {
+			var further changeSet
+			if further, moved = set.with(remedies[i](set, run)); moved {
+				set = further
 			}
 		}
 		if !moved {
 			break
 		}
-		trials = append(trials, s.try(p))
+		dryRuns = append(dryRuns, s.try(set))
 	}
-	return p, trials
+	return set, dryRuns
 }
 
-// minimise returns a plan that works, and fails with one step less on any lever.
-func (s *search) minimise(p plan) plan {
+// minimise returns a change set that works, and fails with one step less on any parameter.
+func (s *search) minimise(set changeSet) changeSet {
 	for changed := true; changed; {
 		changed = false
-		for i := range p {
-			steps := least(p[i].steps, p[i].stride, func(steps int64) bool { return s.try(p.at(i, steps)).runs })
-			changed, p = changed || steps < p[i].steps, p.at(i, steps)
+		for i := range set {
+			steps := least(set[i].steps, set[i].stride, func(steps int64) bool { return s.try(set.at(i, steps)).runs })
+			changed, set = changed || steps < set[i].steps, set.at(i, steps)
 		}
 	}
-	return p
+	return set
 }
 
 // least returns a number up to enough that works, where the one before it does not.

@@ -9,15 +9,15 @@ import (
 	"github.com/berth/berth/internal/engine"
 )
 
-// Suggestion is changes that together let a job run, as a trial has shown. Further
-// trials have shown that it does not run if any of them is one [Step] smaller.
+// Suggestion is changes that together let a job run, as a dry run has shown. Further
+// dry runs have shown that it does not run if any of them is one [Step] smaller.
 type Suggestion struct {
 	Changes []Change `json:"changes"`
 	Outcome Outcome  `json:"outcome"`
 }
 
 func (a *Advisor) newSearch(ctx context.Context, job engine.WaitingJob) *search {
-	s := &search{Advisor: a, ctx: ctx, job: job, trials: map[string]*trial{}, offered: map[corev1.ResourceName]bool{}}
+	s := &search{advisor: a, ctx: ctx, job: job, dryRuns: map[string]*dryRun{}, offered: map[corev1.ResourceName]bool{}}
 	for _, member := range job.Members {
 		for name := range member.Requests {
 			s.offered[name] = slices.ContainsFunc(a.engine.Ledger().Column(name).Allocatable, func(amount int64) bool { return amount > 0 })
@@ -26,19 +26,19 @@ func (a *Advisor) newSearch(ctx context.Context, job engine.WaitingJob) *search 
 	return s
 }
 
-// explain lifts the obstacles that have but one remedy, which shows those behind them.
+// explain first removes the obstacles that have only one remedy, to find those behind them.
 func (s *search) explain(e *Explanation) {
-	lifted, trials := s.pursue(nil, s.enable, s.raiseLimit)
-	for _, t := range trials {
-		if t.obstacle.Kind != "" && !slices.ContainsFunc(e.Obstacles, t.obstacle.sameAs) {
-			e.Obstacles = append(e.Obstacles, t.obstacle)
+	lifted, dryRuns := s.pursue(nil, s.enable, s.raiseLimit)
+	for _, run := range dryRuns {
+		if run.obstacle.Kind != "" && !slices.ContainsFunc(e.Obstacles, run.obstacle.sameAs) {
+			e.Obstacles = append(e.Obstacles, run.obstacle)
 		}
 	}
-	last := trials[len(trials)-1]
+	last := dryRuns[len(dryRuns)-1]
 	e.NodesHaveRoom = last.runs && len(last.outcome.Evictions) == 0
 
 	// Evictions are under way, so nothing else is called for.
-	if len(trials[0].job.Nominated) == 0 {
+	if len(dryRuns[0].job.Nominated) == 0 {
 		s.suggestMoreRoom(e, lifted, last)
 		s.suggestAskingForLess(e, lifted, s.reduceRequest)
 		s.suggestAskingForLess(e, lifted, s.lowerGangMin)
@@ -48,7 +48,7 @@ func (s *search) explain(e *Explanation) {
 	slices.SortStableFunc(e.Suggestions, func(x, y Suggestion) int { return len(x.Changes) - len(y.Changes) })
 }
 
-func (s *search) suggestMoreRoom(e *Explanation, lifted plan, last *trial) {
+func (s *search) suggestMoreRoom(e *Explanation, lifted changeSet, last *dryRun) {
 	s.suggest(e, lifted, s.raiseLimit, s.raiseShare)
 	added := s.suggestNodes(e, lifted, last)
 	for _, opening := range s.openings(last) {
@@ -59,31 +59,31 @@ func (s *search) suggestMoreRoom(e *Explanation, lifted plan, last *trial) {
 	}
 }
 
-func (s *search) suggestNodes(e *Explanation, p plan, t *trial) bool {
-	return slices.ContainsFunc(s.modelNodes(t), func(like string) bool { return s.suggest(e, p, s.raiseLimit, s.addNodesLike(like)) })
+func (s *search) suggestNodes(e *Explanation, set changeSet, run *dryRun) bool {
+	return slices.ContainsFunc(s.modelNodes(run), func(like string) bool { return s.suggest(e, set, s.raiseLimit, s.addNodesLike(like)) })
 }
 
 // suggestAskingForLess does without a larger quota if it can.
-func (s *search) suggestAskingForLess(e *Explanation, lifted plan, less remedy) {
+func (s *search) suggestAskingForLess(e *Explanation, lifted changeSet, less remedy) {
 	if !s.suggest(e, nil, s.enable, less) {
 		s.suggest(e, lifted, s.raiseLimit, less)
 	}
 }
 
 // suggest reports whether the remedies let the job run.
-func (s *search) suggest(e *Explanation, from plan, remedies ...remedy) bool {
-	p, trials := s.pursue(from, remedies...)
-	if !trials[len(trials)-1].runs {
+func (s *search) suggest(e *Explanation, from changeSet, remedies ...remedy) bool {
+	set, dryRuns := s.pursue(from, remedies...)
+	if !dryRuns[len(dryRuns)-1].runs {
 		return false
 	}
 	waits := s.waits
 	s.waits = false
-	p = s.minimise(p)
+	set = s.minimise(set)
 	s.waits = waits
 
-	suggestion := Suggestion{Changes: p.changes(), Outcome: s.try(p).outcome}
+	suggestion := Suggestion{Changes: set.changes(), Outcome: s.try(set).outcome}
 	for i, change := range suggestion.Changes {
-		suggestion.Changes[i].Summary = change.describe(s.Now())
+		suggestion.Changes[i].Summary = change.describe(s.advisor.Now())
 	}
 	if s.err == nil && !slices.ContainsFunc(e.Suggestions, suggestion.sameAs) {
 		e.Suggestions = append(e.Suggestions, suggestion)

@@ -67,7 +67,7 @@ func (a *Advisor) WhatIf(ctx context.Context, scenario Scenario) (forecast *Fore
 		return nil, err
 	}
 	forecast = &Forecast{Workloads: []Workload{}}
-	a.replica.Try(func() {
+	a.replica.DryRun(func() {
 		if scenario.AddNodes > 0 {
 			a.addNodes(scenario.Like, scenario.AddNodes)
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/document"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/snapshot"
@@ -35,7 +36,7 @@ func (o *options) completeNames(kind model.Kind, prefix string) cobra.Completion
 		for _, object := range objects {
 			key := offeredAs(kind, object)
 			if key.Kind == kind && (key.Namespace == "" || key.Namespace == namespace) && strings.HasPrefix(prefix+key.Name, typed) {
-				names.Insert(escape(prefix + key.Name))
+				names.Insert(document.Escape(prefix + key.Name))
 			}
 		}
 		return sets.List(names), cobra.ShellCompDirectiveNoFileComp

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/berth/berth/internal/document"
 )
 
 // style is the parameter of a terminal's graphic rendition.
@@ -28,21 +29,8 @@ type span struct {
 	text  string
 }
 
-func styled(s style, text string) span { return span{s, escape(text)} }
+func styled(s style, text string) span { return span{s, document.Escape(text)} }
 func plain(text string) span           { return styled("", text) }
-
-// escape spells out, as Go does, every character that a terminal would act on rather than show.
-func escape(text string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			escaped.WriteRune(r)
-		} else {
-			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return escaped.String()
-}
 
 // page gathers text for one stream.
 type page struct {

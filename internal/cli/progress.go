@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/berth/berth/internal/document"
 )
 
 // progressInterval is also how long work goes on before it is mentioned.
@@ -45,7 +47,7 @@ func (p *progress) draw(w io.Writer) {
 
 // setf may be called from any goroutine.
 func (p *progress) setf(format string, args ...any) {
-	p.text.Store(new(escape(fmt.Sprintf(format, args...))))
+	p.text.Store(new(document.Escape(fmt.Sprintf(format, args...))))
 }
 
 func (p *progress) stop() {

@@ -76,7 +76,7 @@ func (o *options) open(ctx context.Context, why purpose, p *progress) (*session,
 	}
 	s.basis.Warnings = append(s.basis.Warnings, s.SwitchedOff()...)
 	trials := 0
-	s.OnTrial = func() {
+	s.OnRun = func() {
 		trials++
 		p.setf("Running trial %d", trials)
 	}

@@ -60,6 +60,8 @@ func parseRoot(source Source, root *yaml.Node, lists map[int][]item) ([]Document
 
 // cutLists takes the items out of Lists in block style, and returns them by the line
 // of their key. They leave blank lines, so that the rest keeps its line numbers.
+// YAML libraries stream documents but not the items of one, and kubectl prints a whole
+// cluster as one document.
 func cutLists(data []byte) (lists map[int][]item, rest []byte) {
 	lists = map[int][]item{}
 	var number, offset, keyLine, dashColumn int

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -15,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
+	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
 )
 
@@ -25,19 +24,16 @@ const (
 	discoveryTimeout  = 10 * time.Second
 )
 
-// catalog says which APIs the server has, without asking for any that it lacks.
+// catalog says which APIs the server has, without asking for any that it lacks. client-go's
+// cache is not used because it reads every group again, where a few are of interest.
 type catalog struct {
-	client rest.Interface
+	client discovery.DiscoveryInterfaceWithContext
 	clock  clock.PassiveClock
 
 	mu        sync.Mutex
 	readAt    time.Time
-	groups    metav1.APIGroupList
-	resources map[schema.GroupVersion]metav1.APIResourceList
-}
-
-func newCatalog(client rest.Interface, clock clock.PassiveClock) *catalog {
-	return &catalog{client: client, clock: clock}
+	versions  []string
+	resources map[schema.GroupVersion][]metav1.APIResource
 }
 
 func (c *catalog) serves(ctx context.Context, resource schema.GroupVersionResource) (bool, error) {
@@ -52,31 +48,26 @@ func (c *catalog) serves(ctx context.Context, resource schema.GroupVersionResour
 func (c *catalog) find(ctx context.Context, resource schema.GroupVersionResource) (*metav1.APIResource, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
 
 	if c.clock.Since(c.readAt) >= discoveryInterval/2 {
-		groups, err := get[metav1.APIGroupList](ctx, c.client, "/apis")
+		groups, err := c.client.ServerGroupsWithContext(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("discovering API groups: %w", err)
 		}
-		c.groups, c.readAt, c.resources = groups, c.clock.Now(), map[schema.GroupVersion]metav1.APIResourceList{}
+		c.versions, c.readAt, c.resources = metav1.ExtractGroupVersions(groups), c.clock.Now(), map[schema.GroupVersion][]metav1.APIResource{}
 	}
 	version := resource.GroupVersion()
-	if version.Group != "" && !slices.ContainsFunc(c.groups.Groups, func(group metav1.APIGroup) bool {
-		return slices.ContainsFunc(group.Versions, func(v metav1.GroupVersionForDiscovery) bool { return v.GroupVersion == version.String() })
-	}) {
-		return nil, nil
-	}
-
-	list, known := c.resources[version]
-	if !known {
-		var err error
-		if list, err = get[metav1.APIResourceList](ctx, c.client, rootOf(version)); err != nil && !apierrors.IsNotFound(err) {
+	if _, known := c.resources[version]; !known && (version.Group == "" || slices.Contains(c.versions, version.String())) {
+		if list, err := c.client.ServerResourcesForGroupVersionWithContext(ctx, version.String()); err == nil {
+			c.resources[version] = list.APIResources
+		} else if !apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("discovering %s: %w", version, err)
 		}
-		c.resources[version] = list
 	}
-	if i := slices.IndexFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource }); i >= 0 {
-		return &list.APIResources[i], nil
+	if i := slices.IndexFunc(c.resources[version], func(r metav1.APIResource) bool { return r.Name == resource.Resource }); i >= 0 {
+		return &c.resources[version][i], nil
 	}
 	return nil, nil
 }
@@ -88,14 +79,6 @@ func (c Clients) NewEviction(ctx context.Context, pod metav1.ObjectMeta, options
 		return &policyv1beta1.Eviction{ObjectMeta: pod, DeleteOptions: options}, nil
 	}
 	return &policyv1.Eviction{ObjectMeta: pod, DeleteOptions: options}, err
-}
-
-func get[Document any](ctx context.Context, client rest.Interface, path string) (document Document, err error) {
-	body, err := client.Get().AbsPath(path).Timeout(discoveryTimeout).DoRaw(ctx)
-	if err == nil {
-		err = json.Unmarshal(body, &document)
-	}
-	return document, err
 }
 
 // Path is where a collection is served. An empty namespace stands for all, or none.

@@ -26,7 +26,7 @@ func (c *Cluster) CatchUp(ctx context.Context) error {
 }
 
 func (c *Cluster) relist(ctx context.Context) error {
-	for _, feeds := range [][]relister{c.builtin, c.custom} {
+	for _, feeds := range [][]*feed{c.builtin, c.custom} {
 		var lists []<-chan struct{}
 		for _, f := range feeds {
 			lists = append(lists, f.relist(ctx))
@@ -46,11 +46,12 @@ func (c *Cluster) relist(ctx context.Context) error {
 // again. Upstream's plugin needs a real informer, which cannot be made to list,
 // so this waits until it has seen the latest write to any claim.
 func (c *Cluster) awaitClaims(ctx context.Context) error {
-	if c.claims.outcome().state != readable {
+	claims := c.sources[kindResourceClaim]
+	if claims.outcome().state != readable {
 		return nil
 	}
-	latest, err := latestWrite(ctx, c.claims)
-	for ; err != nil; latest, err = latestWrite(ctx, c.claims) {
+	latest, err := latestWrite(ctx, claims)
+	for ; err != nil; latest, err = latestWrite(ctx, claims) {
 		klog.FromContext(ctx).Error(err, "Could not list resource claims; retrying")
 		if !c.pause(ctx, discoveryInterval) {
 			return context.Cause(ctx)

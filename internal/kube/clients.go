@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -14,7 +15,7 @@ import (
 // Clients share one connection and one rate limit, but see [ForReports].
 type Clients struct {
 	Builtin kubernetes.Interface
-	// JSON reaches custom resources and discovery, by absolute path.
+	// JSON reaches custom resources and metrics, by absolute path.
 	JSON rest.Interface
 
 	catalog *catalog
@@ -38,7 +39,7 @@ func NewClients(config *rest.Config) (clients Clients, err error) {
 		return clients, err
 	}
 	clients.JSON, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), connection)
-	clients.catalog = newCatalog(clients.JSON, clock.RealClock{})
+	clients.catalog = &catalog{client: discovery.ToDiscoveryInterfaceWithContext(clients.Builtin.Discovery().WithLegacy()), clock: clock.RealClock{}}
 	return clients, err
 }
 

@@ -35,16 +35,17 @@ type Cluster struct {
 	// of pods and nodes have listers, but take no event handlers.
 	Informers informers.SharedInformerFactory
 
-	clients  Clients
-	clock    clock.Clock
-	features model.ProfileSettings
-	settings model.Settings
-	inbox    Inbox
+	clients   Clients
+	clock     clock.Clock
+	settings  model.Settings
+	inbox     Inbox
+	keepWhole bool
 
 	// The builtin feeds are listed first, because Reservations name priority classes.
-	builtin, custom []relister
-	claims          *optional
-	quotas, reports cache.Store
+	builtin, custom []*feed
+	feeds           map[model.Kind]*feed
+	// sources are those of the plugins' optional informers.
+	sources map[model.Kind]*optional
 }
 
 // NewCluster prepares the watches that the settings call for, and starts none.
@@ -52,23 +53,15 @@ func NewCluster(config Config) *Cluster {
 	c := &Cluster{
 		Informers: informers.NewSharedInformerFactoryWithOptions(listThenWatch{config.Clients.Builtin}, 0,
 			informers.WithTransform(tidy), informers.WithTweakListOptions(insistOnCurrent)),
-		clients:  config.Clients,
-		clock:    config.Clock,
-		settings: config.Settings,
-		inbox:    config.Inbox,
+		clients:   config.Clients,
+		clock:     config.Clock,
+		settings:  config.Settings,
+		inbox:     config.Inbox,
+		keepWhole: config.KeepWhole,
+		feeds:     map[model.Kind]*feed{},
+		sources:   map[model.Kind]*optional{},
 	}
-	for _, profile := range c.settings.Profiles {
-		c.features.Gangs = c.features.Gangs || profile.Gangs
-		c.features.Reservations = c.features.Reservations || profile.Reservations
-		c.features.Quotas = c.features.Quotas || profile.Quotas
-		c.features.Load = c.features.Load || profile.Load
-		c.features.Devices.Enabled = c.features.Devices.Enabled || profile.Devices.Enabled
-		c.features.CPUs.Enabled = c.features.CPUs.Enabled || profile.CPUs.Enabled
-	}
-	c.feedNodesAndPods(config.KeepWhole)
-	c.feedBudgets()
-	c.feedCustomResources()
-	c.installOptionalInformers()
+	c.addWatches()
 	return c
 }
 
@@ -92,7 +85,7 @@ func (c *Cluster) Watch(ctx context.Context, alsoAwait ...cache.DoneChecker) err
 	if !cache.WaitFor(ctx, "", alsoAwait...) {
 		return fmt.Errorf("waiting for the watches: %w", context.Cause(ctx))
 	}
-	if c.features.Load && c.settings.Load.FromMetricsAPI {
+	if c.feeds[model.KindNodeMetric] != nil && c.settings.Load.FromMetricsAPI {
 		c.pollUsage(ctx)
 	}
 	return nil

@@ -82,6 +82,8 @@ func (s *quietServer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 	items, served := s.lists[r.URL.Path]
 	switch {
+	case r.URL.Path == "/api":
+		_, _ = w.WriteString(`{"versions": ["v1"]}`)
 	case r.URL.Path == "/apis":
 		_ = json.NewEncoder(w).Encode(groups)
 	case len(resources.APIResources) > 0:

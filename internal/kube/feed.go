@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kinds"
 )
 
 // feed follows one resource for the engine. It differs from an informer in two
@@ -19,12 +19,13 @@ import (
 // half of it; and it can be made to list again.
 //
 // It is the store of its own reflector.
-type feed[Object metav1.Object] struct {
+type feed struct {
 	source source
 	store  cache.Store
-	trim   func(Object)
+	// keepWhole leaves pods and nodes untrimmed.
+	keepWhole bool
 	// tell gets an object that a namesake has replaced as gone.
-	tell func(gone, seen []Object)
+	tell func(gone, seen []kinds.Object)
 
 	stop   func()
 	listed func()
@@ -36,17 +37,9 @@ type source interface {
 	fmt.Stringer
 }
 
-type relister interface {
-	// relist replaces any earlier watch by one that lasts until ctx ends. The
-	// channel is closed once a current list has been told.
-	relist(ctx context.Context) <-chan struct{}
-}
-
-func newFeed[Object metav1.Object](from source, tell func(gone, seen []Object)) *feed[Object] {
-	return &feed[Object]{source: from, store: cache.NewStore(cache.MetaNamespaceKeyFunc), trim: func(Object) {}, tell: tell, stop: func() {}}
-}
-
-func (f *feed[Object]) relist(ctx context.Context) <-chan struct{} {
+// relist replaces any earlier watch by one that lasts until ctx ends. The channel is
+// closed once a current list has been told.
+func (f *feed) relist(ctx context.Context) <-chan struct{} {
 	f.stop()
 
 	listed := make(chan struct{})
@@ -64,49 +57,49 @@ func (f *feed[Object]) relist(ctx context.Context) <-chan struct{} {
 }
 
 // list trims page by page, so that a large cluster is never in memory whole.
-func (f *feed[Object]) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	insistOnCurrent(&options)
 	page, err := f.source.ListWithContext(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	return page, meta.EachListItem(page, func(item runtime.Object) error {
-		f.trim(item.(Object))
+		trimCached(item.(kinds.Object), f.keepWhole)
 		return nil
 	})
 }
 
-func (f *feed[Object]) stored(namesake any) (object Object, found bool) {
+func (f *feed) stored(namesake any) (object kinds.Object, found bool) {
 	item, found, _ := f.store.Get(namesake)
-	object, _ = item.(Object)
+	object, _ = item.(kinds.Object)
 	return object, found
 }
 
-func (f *feed[Object]) Add(item any) error { return f.Update(item) }
+func (f *feed) Add(item any) error { return f.Update(item) }
 
-func (f *feed[Object]) Update(item any) error {
-	object := item.(Object)
-	f.trim(object)
-	var gone []Object
+func (f *feed) Update(item any) error {
+	object := item.(kinds.Object)
+	trimCached(object, f.keepWhole)
+	var gone []kinds.Object
 	if old, found := f.stored(object); found && old.GetUID() != object.GetUID() {
 		gone = append(gone, old)
 	}
-	defer f.tell(gone, []Object{object})
+	defer f.tell(gone, []kinds.Object{object})
 	return f.store.Update(object)
 }
 
-func (f *feed[Object]) Delete(item any) error {
+func (f *feed) Delete(item any) error {
 	if old, found := f.stored(item); found {
-		defer f.tell([]Object{old}, nil)
+		defer f.tell([]kinds.Object{old}, nil)
 	}
 	return f.store.Delete(item)
 }
 
-func (f *feed[Object]) Replace(items []any, resourceVersion string) error {
-	var gone, seen []Object
+func (f *feed) Replace(items []any, resourceVersion string) error {
+	var gone, seen []kinds.Object
 	staying := sets.New[cache.ObjectName]()
 	for i, item := range items {
-		object := item.(Object)
+		object := item.(kinds.Object)
 		old, found := f.stored(object)
 		if found = found && old.GetUID() == object.GetUID(); found {
 			staying.Insert(cache.MetaObjectToName(object))
@@ -118,7 +111,7 @@ func (f *feed[Object]) Replace(items []any, resourceVersion string) error {
 		}
 	}
 	for _, item := range f.store.List() {
-		if old := item.(Object); !staying.Has(cache.MetaObjectToName(old)) {
+		if old := item.(kinds.Object); !staying.Has(cache.MetaObjectToName(old)) {
 			gone = append(gone, old)
 		}
 	}
@@ -130,24 +123,4 @@ func (f *feed[Object]) Replace(items []any, resourceVersion string) error {
 	return nil
 }
 
-func (*feed[Object]) Resync() error { return nil }
-
-// tellEach makes one change of each object.
-func tellEach[Object any](inbox Inbox, seen, gone func(Object) engine.Change) func(gone, seen []Object) {
-	return func(went, came []Object) {
-		batch := make(engine.Batch, 0, len(went)+len(came))
-		for _, object := range went {
-			batch = append(batch, gone(object))
-		}
-		for _, object := range came {
-			batch = append(batch, seen(object))
-		}
-		inbox.Add(batch)
-	}
-}
-
-func tellFacts[Fact any](inbox Inbox, seen, gone func(Fact) engine.Change) func(gone, seen []*parsed[Fact]) {
-	return tellEach(inbox,
-		func(p *parsed[Fact]) engine.Change { return seen(p.fact) },
-		func(p *parsed[Fact]) engine.Change { return gone(p.fact) })
-}
+func (*feed) Resync() error { return nil }

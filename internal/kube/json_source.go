@@ -16,29 +16,6 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// parser reads one object, and never fails.
-type parser[Fact any] func(document []byte) (metav1.Object, Fact)
-
-// parsed is what a feed keeps of an object that only the engine reads.
-type parsed[Fact any] struct {
-	metav1.TypeMeta
-	metav1.ObjectMeta
-	fact Fact
-}
-
-// DeepCopyObject shares the fact, which is immutable.
-func (p *parsed[Fact]) DeepCopyObject() runtime.Object {
-	copied := *p
-	return &copied
-}
-
-func (parse parser[Fact]) decode(document []byte) runtime.Object {
-	meta, fact := parse(document)
-	return &parsed[Fact]{fact: fact, ObjectMeta: metav1.ObjectMeta{
-		Namespace: meta.GetNamespace(), Name: meta.GetName(), UID: meta.GetUID(), ResourceVersion: meta.GetResourceVersion(),
-	}}
-}
-
 // jsonSource lists and watches a resource, and decodes each object by itself. A
 // typed client would fail the whole list on one bad Reservation template, which
 // the server stores unchecked. Nor could it read a beta object as its successor.
@@ -49,7 +26,8 @@ type jsonSource struct {
 }
 
 func (s jsonSource) request(options *metav1.ListOptions) *rest.Request {
-	return s.client.Get().AbsPath(s.path).SpecificallyVersionedParams(options, scheme.ParameterCodec, metav1.Unversioned)
+	return s.client.Get().AbsPath(s.path).SetHeader("Accept", runtime.ContentTypeJSON).
+		SpecificallyVersionedParams(options, scheme.ParameterCodec, metav1.Unversioned)
 }
 
 func (s jsonSource) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {

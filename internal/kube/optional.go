@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/klog/v2"
+
+	"github.com/berth/berth/internal/kinds"
 )
 
 const (
@@ -48,8 +50,12 @@ const (
 	forbidden
 )
 
-func (c *Cluster) optional(versions ...*version) *optional {
-	return &optional{cluster: c, versions: versions}
+func (c *Cluster) optional(kind *kinds.Kind, keep Keep) *optional {
+	o := &optional{cluster: c}
+	for _, name := range allowedVersions(kind, c.settings.APIs) {
+		o.versions = append(o.versions, c.version(kind, name, keep))
+	}
+	return o
 }
 
 func (o *optional) String() string {

@@ -22,6 +22,7 @@ import (
 
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -39,6 +40,7 @@ func (a *podGroupAPI) RoundTrip(r *http.Request) (*http.Response, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	w := httptest.NewRecorder()
+	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	switch path := r.URL.Path; {
 	case path == "/apis" && a.state == absent:
 		_, _ = w.WriteString(`{}`)
@@ -118,9 +120,10 @@ func clusterOf(t *testing.T, server http.RoundTripper, settings model.Settings, 
 }
 
 // watchPodGroups returns once the watch is in sync.
-func watchPodGroups(t *testing.T, api *podGroupAPI) *feed[*parsed[*model.PodGroup]] {
+func watchPodGroups(t *testing.T, api *podGroupAPI) *feed {
 	t.Helper()
-	f := newFeed(podGroupSource(t, api), func(_, _ []*parsed[*model.PodGroup]) {})
+	source := podGroupSource(t, api)
+	f := source.cluster.addFeed(kinds.Named(model.KindPodGroup), source, func(_, _ []kinds.Object) {})
 	<-f.relist(quiet(t))
 	return f
 }
@@ -128,7 +131,7 @@ func watchPodGroups(t *testing.T, api *podGroupAPI) *feed[*parsed[*model.PodGrou
 func podGroupSource(t *testing.T, api *podGroupAPI) *optional {
 	t.Helper()
 	c := clusterOf(t, api, model.Settings{}, &recorder{})
-	return c.optional(c.asJSON(sigsv1alpha1.PodGroupResource, parser[*model.PodGroup](parsePodGroup).decode))
+	return c.optional(kinds.Named(model.KindPodGroup), keepObject)
 }
 
 func wantObjects(t *testing.T, store cache.Store, after time.Duration, want int) {

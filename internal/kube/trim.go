@@ -70,21 +70,23 @@ func trimMetadata(meta *metav1.ObjectMeta) {
 	delete(meta.Annotations, corev1.LastAppliedConfigAnnotation)
 }
 
-// trimCachedPod trims more of a finished pod, which counts only towards its gang's
-// progress. keepWhole spares the others.
-func trimCachedPod(pod *corev1.Pod, keepWhole bool) {
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	if finished {
-		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulerName: pod.Spec.SchedulerName}
-	}
-	if pod.ManagedFields = nil; finished || !keepWhole {
-		TrimPod(pod)
-	}
-}
-
-func trimCachedNode(node *corev1.Node, keepWhole bool) {
-	if node.ManagedFields = nil; !keepWhole {
-		TrimNode(node)
+// trimCached trims more of a finished pod, which counts only towards its gang's
+// progress. keepWhole spares the other pods, and nodes.
+func trimCached(object metav1.Object, keepWhole bool) {
+	object.SetManagedFields(nil)
+	switch o := object.(type) {
+	case *corev1.Pod:
+		finished := o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed
+		if finished {
+			o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName, SchedulerName: o.Spec.SchedulerName}
+		}
+		if finished || !keepWhole {
+			TrimPod(o)
+		}
+	case *corev1.Node:
+		if !keepWhole {
+			TrimNode(o)
+		}
 	}
 }
 

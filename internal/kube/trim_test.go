@@ -77,7 +77,7 @@ func fromYAML[Object any](t *testing.T, document string) *Object {
 func TestPodsAreTrimmedUnlessExtendersReadThem(t *testing.T) {
 	for keepWhole, want := range map[bool]string{false: trimmedPod, true: wholePod} {
 		pod := fromYAML[corev1.Pod](t, wholePod)
-		trimCachedPod(pod, keepWhole)
+		trimCached(pod, keepWhole)
 		if diff := cmp.Diff(fromYAML[corev1.Pod](t, want), pod); diff != "" {
 			t.Errorf("keepWhole %t (-want +got):\n%s", keepWhole, diff)
 		}

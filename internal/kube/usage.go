@@ -2,10 +2,12 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
@@ -14,8 +16,11 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// usageInterval is how often metrics-server samples by default.
-const usageInterval = 15 * time.Second
+const (
+	// usageInterval is how often metrics-server samples by default.
+	usageInterval = 15 * time.Second
+	usageTimeout  = 10 * time.Second
+)
 
 // pollUsage reads the metrics API once, and then goes on until ctx ends. After a
 // failure the last samples stand until they expire.
@@ -68,7 +73,15 @@ func (c *Cluster) readUsage(ctx context.Context) ([]*model.NodeMetric, error) {
 
 func (c *Cluster) someNodeUnreported() bool {
 	return slices.ContainsFunc(c.Informers.Core().V1().Nodes().Informer().GetStore().ListKeys(), func(name string) bool {
-		_, reported, _ := c.reports.GetByKey(name)
+		_, reported, _ := c.feeds[model.KindNodeMetric].store.GetByKey(name)
 		return !reported
 	})
+}
+
+func get[Document any](ctx context.Context, client rest.Interface, path string) (document Document, err error) {
+	body, err := client.Get().AbsPath(path).Timeout(usageTimeout).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &document)
+	}
+	return document, err
 }

@@ -4,14 +4,15 @@ import (
 	"context"
 	"io"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -23,24 +24,46 @@ type version struct {
 
 func (v *version) String() string { return v.resource.GroupResource().String() }
 
-func typed(client rest.Interface, resource schema.GroupVersionResource) *version {
-	return &version{cache.NewListWatchFromClient(client, resource.Resource, metav1.NamespaceAll, fields.Everything()), resource}
-}
+// Keep returns what a list or a watch yields for an object that was read from JSON.
+type Keep func(kinds.Decoded) runtime.Object
 
-func (c *Cluster) asJSON(resource schema.GroupVersionResource, decode func([]byte) runtime.Object) *version {
-	return &version{jsonSource{client: c.clients.JSON, path: Path(resource, ""), decode: decode}, resource}
-}
+func keepObject(d kinds.Decoded) runtime.Object { return d.Object }
 
-// allowed returns the versions that the operator's choice leaves, best first.
-func allowed(choice model.APIChoice, stable, beta *version) []*version {
-	switch choice {
-	case model.APIAbsent:
-		return nil
-	case model.APIBeta:
-		return []*version{beta}
-	default:
-		return []*version{stable, beta}
+// KeepUnread yields a [kinds.Decoded], which also says what could not be read.
+func KeepUnread(d kinds.Decoded) runtime.Object { return &d }
+
+// NewListerWatcher reads one version of a kind. Custom resources and old versions are read
+// as JSON, and pass through keep. The others are decoded by the client, of whatever API group it is.
+func NewListerWatcher(client rest.Interface, kind *kinds.Kind, version string, keep Keep) cache.ListerWatcherWithContext {
+	resource := kind.ResourceIn(version)
+	if kind.Has(kinds.Custom) || version != kind.Version {
+		return jsonSource{client, Path(resource, ""), func(document []byte) runtime.Object { return keep(kind.DecodeParts(document, version)) }}
 	}
+	return cache.NewFilteredListWatchFromClient(rooted{client, rootOf(resource.GroupVersion())}, kind.Resource, metav1.NamespaceAll, func(*metav1.ListOptions) {})
+}
+
+// rooted points a client at another API group.
+type rooted struct {
+	client rest.Interface
+	root   string
+}
+
+func (r rooted) Get() *rest.Request { return r.client.Get().AbsPath(r.root) }
+
+func (c *Cluster) version(kind *kinds.Kind, name string, keep Keep) *version {
+	return &version{NewListerWatcher(c.clients.Builtin.CoreV1().RESTClient(), kind, name, keep), kind.ResourceIn(name)}
+}
+
+// allowedVersions returns those that the operator's settings leave, best first.
+func allowedVersions(kind *kinds.Kind, apis model.APISettings) []string {
+	choice := map[model.Kind]model.APIChoice{model.KindBudget: apis.Budgets, kindCapacity: apis.Capacities}[kind.Name]
+	switch {
+	case choice == model.APIAbsent, apis.NoDRA && kind.Group == resourcev1.GroupName:
+		return nil
+	case choice == model.APIBeta:
+		return []string{kinds.Beta}
+	}
+	return kind.Versions()
 }
 
 // insistOnCurrent keeps a first list from a cache of any age, which could lack

@@ -5,7 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Kind is a kind of object that Berth reports on.
+// Kind names a kind of object. Where APIs share a name, all but one of them add their
+// group to it, as in PodGroup.scheduling.k8s.io.
 type Kind string
 
 // The kinds that Berth reports on.

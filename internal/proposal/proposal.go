@@ -12,12 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	strictjson "sigs.k8s.io/json"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/document"
-	"github.com/berth/berth/internal/kube"
-	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/snapshot"
 )
@@ -79,7 +77,7 @@ func New(documents []document.Document, namespace Namespace, cluster *snapshot.S
 
 	// Classes and limit ranges apply to the pods, whichever comes first in the files.
 	objects := make([]replica.Object, len(documents))
-	known := slices.DeleteFunc(slices.Clone(cluster.Objects), func(o replica.Object) bool { return replica.KindOf(o).Has(replica.Essential) })
+	known := slices.DeleteFunc(slices.Clone(cluster.Objects), func(o replica.Object) bool { return kinds.Of(o).Has(kinds.Essential) })
 	for i, d := range documents {
 		var err error
 		if objects[i], err = b.decode(d); objects[i] != nil && err == nil {
@@ -118,22 +116,17 @@ func (b *builder) note(text string) {
 }
 
 // decode returns nil for an object that has no bearing on scheduling.
-func (b *builder) decode(d document.Document) (object replica.Object, err error) {
-	kind := snapshot.KindOf(d)
-	switch decodeWorkload := workloadDecoder(d.GroupVersionKind()); {
-	case decodeWorkload != nil:
-		object, err = decodeWorkload(d.JSON)
-	case kind != nil:
-		var unknown []error
-		object, unknown, err = snapshot.Decode(d, kind)
-		err = cmp.Or(err, errors.Join(unknown...))
-	default:
+func (b *builder) decode(d document.Document) (replica.Object, error) {
+	given := d.GroupVersionKind()
+	kind := cmp.Or(workloadKind(given), kinds.For(given))
+	if kind == nil {
 		return nil, b.skip(d)
 	}
-	if err != nil {
+	object, unknown, err := kind.Decode(d.JSON, given.Version)
+	if err = cmp.Or(err, errors.Join(unknown...)); err != nil {
 		return nil, err
 	}
-	return object, b.identify(object, d, kind == nil || kind.Has(replica.Namespaced))
+	return object, b.identify(object, d, kind.Has(kinds.Namespaced))
 }
 
 func (b *builder) skip(d document.Document) error {
@@ -153,8 +146,6 @@ func (b *builder) skip(d document.Document) error {
 // identify gives the object its name and namespace, and drops what a server had added.
 func (b *builder) identify(object replica.Object, d document.Document, namespaced bool) error {
 	switch given := object.GetNamespace(); {
-	case object.GetName() == "" && object.GetGenerateName() == "":
-		return fmt.Errorf("%s has no metadata.name", d.Kind)
 	case !namespaced:
 		object.SetNamespace("")
 	case given != "" && given != b.namespace.Name && b.namespace.Required:
@@ -208,14 +199,4 @@ func (b *builder) add(object replica.Object) error {
 
 func (b *builder) hasNamespace(name string) bool {
 	return b.known[replica.Key{Kind: "Namespace", Name: name}] != nil
-}
-
-func decodeAs[T any, P interface {
-	*T
-	replica.Object
-}](data []byte) (replica.Object, error) {
-	object := new(T)
-	return P(object), kube.NameField(model.DecodeJSON(data, object, document.UnmarshalStrict), data, func(part []byte) error {
-		return model.DecodeJSON(part, new(T), strictjson.UnmarshalCaseSensitivePreserveInts)
-	})
 }

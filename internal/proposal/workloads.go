@@ -17,6 +17,7 @@ import (
 	corevalidation "k8s.io/kubernetes/pkg/apis/core/validation"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/replica"
 )
@@ -25,15 +26,15 @@ func makesPods(kind string) bool {
 	return slices.Contains([]string{"Deployment", "ReplicaSet", "StatefulSet", "Job", "CronJob", "DaemonSet", "ReplicationController"}, kind)
 }
 
-// workloadDecoder is nil for the kinds that the scheduler reads itself.
-func workloadDecoder(kind schema.GroupVersionKind) func([]byte) (replica.Object, error) {
+// workloadKind is nil for the kinds that the scheduler reads itself.
+func workloadKind(kind schema.GroupVersionKind) *kinds.Kind {
 	switch kind {
 	case appsv1.SchemeGroupVersion.WithKind("Deployment"):
-		return decodeAs[appsv1.Deployment]
+		return kinds.Declare[appsv1.Deployment](kind.GroupVersion(), "deployments", kinds.Namespaced)
 	case batchv1.SchemeGroupVersion.WithKind("Job"):
-		return decodeAs[batchv1.Job]
+		return kinds.Declare[batchv1.Job](kind.GroupVersion(), "jobs", kinds.Namespaced)
 	case batchv1.SchemeGroupVersion.WithKind("CronJob"):
-		return decodeAs[batchv1.CronJob]
+		return kinds.Declare[batchv1.CronJob](kind.GroupVersion(), "cronjobs", kinds.Namespaced)
 	}
 	return nil
 }

@@ -5,10 +5,12 @@ import (
 	"runtime"
 
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/client-go/util/workqueue"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/load"
 	"github.com/berth/berth/internal/model"
 )
@@ -20,11 +22,18 @@ func observe(object Object) {
 	}
 }
 
-func (r *Replica) parse(e entry) news {
-	if e.kind.parse == nil {
-		return news{}
+func (r *Replica) parse(e entry) kinds.Changes {
+	if e.kind.Parse == nil {
+		return kinds.Changes{}
 	}
-	return e.kind.parse(r, e.object, e.unread)
+	return e.kind.Parse(kinds.Env{Settings: &r.config.Scheduler.Settings, PriorityOf: r.priorityOf}, kinds.Decoded{Object: e.object, Unread: e.unread})
+}
+
+func (r *Replica) priorityOf(name string) (int32, bool) {
+	if class := Get[*schedulingv1.PriorityClass](r, "", name); class != nil {
+		return class.Value, true
+	}
+	return 0, false
 }
 
 // announceAll parses stored objects side by side, and announces them in order.
@@ -33,7 +42,7 @@ func (r *Replica) announceAll(keys []Key) {
 	entries := make([]entry, len(keys))
 	workqueue.ParallelizeUntil(context.WithoutCancel(r.ctx), runtime.GOMAXPROCS(0), len(keys), func(i int) {
 		entries[i] = r.entries[keys[i]]
-		entries[i].news = r.parse(entries[i])
+		entries[i].changes = r.parse(entries[i])
 	}, workqueue.WithChunkSize(batch))
 	for i, e := range entries {
 		r.entries[keys[i]] = e
@@ -41,24 +50,17 @@ func (r *Replica) announceAll(keys []Key) {
 	}
 }
 
-func (r *Replica) announce(e entry) {
-	switch {
-	case e.kind.cached:
-		r.caches[e.kind].seen(e.object)
-	case e.seen != nil:
-		r.Send(e.seen)
-	}
-	r.unpolled = r.unpolled || e.kind.Has(Sampled)
-}
+func (r *Replica) announce(e entry)     { r.deliver(e, e.changes.Seen, (*informer).seen) }
+func (r *Replica) announceGone(e entry) { r.deliver(e, e.changes.Gone, (*informer).gone) }
 
-func (r *Replica) announceGone(e entry) {
-	switch {
-	case e.kind.cached:
-		r.caches[e.kind].gone(e.object)
-	case e.gone != nil:
-		r.Send(e.gone)
+// deliver tells whoever reads the object's kind: the plugins, or the engine.
+func (r *Replica) deliver(e entry, change engine.Change, inform func(*informer, Object)) {
+	if e.kind.Has(kinds.ForPlugins) {
+		inform(r.caches[e.kind], e.object)
+	} else if change != nil {
+		r.Send(change)
 	}
-	r.unpolled = r.unpolled || e.kind.Has(Sampled)
+	r.unpolled = r.unpolled || e.kind.Has(kinds.Sampled)
 }
 
 // pollUsage announces the samples of the metrics API, which go together.

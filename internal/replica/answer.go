@@ -40,8 +40,8 @@ func (r *Replica) AnswerPlan(plan *engine.Plan, fail func(engine.Binding) error)
 }
 
 func (r *Replica) bind(b engine.Binding) {
-	if r.trial != nil && b.Setup != nil {
-		r.trial.setups = append(r.trial.setups, b.Setup)
+	if r.dryRun != nil && b.Setup != nil {
+		r.dryRun.setups = append(r.dryRun.setups, b.Setup)
 	}
 	if b.Pod.Reservation != nil {
 		update(r, b.Pod.Ref, "", nil, func(placed *schedulingv1alpha1.Reservation) {

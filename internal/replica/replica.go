@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/policy"
@@ -29,8 +30,8 @@ type Config struct {
 	// Monitor may be nil.
 	Monitor engine.Monitor
 	Hooks   Hooks
-	// Untold leaves the reasons of waiting pods in the engine, and off the pods.
-	Untold bool
+	// NoPodStatus leaves the reasons of waiting pods in the engine, and off the pods.
+	NoPodStatus bool
 }
 
 // Hooks see the engine's effects. Any of them may be nil.
@@ -52,12 +53,12 @@ type Replica struct {
 	ctx    context.Context
 	config Config
 	inbox  *engine.Inbox
-	caches map[*Kind]*informer
+	caches map[*kinds.Kind]*informer
 
 	entries map[Key]entry
 	version int
 	created int
-	trial   *journal
+	dryRun  *journal
 	// unread is set while the inbox has changes that no step has taken, and
 	// unpolled while samples of the metrics API have not been announced.
 	unread, unpolled bool
@@ -65,14 +66,14 @@ type Replica struct {
 
 // New returns a replica without objects. It may be used until ctx ends.
 func New(ctx context.Context, config Config) (*Replica, error) {
-	r := &Replica{ctx: ctx, config: config, inbox: engine.NewInbox(), caches: map[*Kind]*informer{}, entries: map[Key]entry{}}
+	r := &Replica{ctx: ctx, config: config, inbox: engine.NewInbox(), caches: map[*kinds.Kind]*informer{}, entries: map[Key]entry{}}
 	if config.Monitor == nil {
 		config.Monitor = unmonitored{}
 	}
 	client := fake.NewSimpleClientset()
 	factory := informers.NewSharedInformerFactory(client, 0)
-	for _, kind := range kinds {
-		if kind.cached {
+	for _, kind := range kinds.All() {
+		if kind.Has(kinds.ForPlugins) {
 			r.caches[kind] = installInformer(factory, kind)
 		}
 	}

@@ -5,23 +5,21 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 )
 
 // Object is an API object. One that a replica holds is shared: never modify it.
-type Object interface {
-	metav1.Object
-	runtime.Object
-}
+type Object = kinds.Object
 
 // Key names an object.
 type Key struct {
@@ -30,9 +28,16 @@ type Key struct {
 	Name      string     `json:"name"`
 }
 
-// KeyOf returns the key of an object.
-func KeyOf(object Object) Key {
-	return Key{model.Kind(reflect.TypeOf(object).Elem().Name()), object.GetNamespace(), object.GetName()}
+// KeyOf returns the key of an object that scheduling reads, or that Kubernetes has built in.
+func KeyOf(object Object) Key { return Key{kindOf(object), object.GetNamespace(), object.GetName()} }
+
+func kindOf(object Object) model.Kind {
+	if kind := kinds.Of(object); kind != nil {
+		return kind.Name
+	}
+	builtIn, _, err := scheme.Scheme.ObjectKinds(object)
+	utilruntime.Must(err)
+	return model.Kind(builtIn[0].Kind)
 }
 
 // KeyFor returns the key of the object that ref identifies.
@@ -50,17 +55,17 @@ func (k Key) String() string {
 
 type entry struct {
 	object Object
-	kind   *Kind
+	kind   *kinds.Kind
 	// unread names the fields that the object has lost, because they did not fit its type.
 	unread model.Faults
 	// arrival is its place in the order of creation.
 	arrival int
-	news
+	changes kinds.Changes
 }
 
 // member returns nil unless the object is a pod or a Reservation.
 func (e entry) member() *model.Pod {
-	seen, _ := e.seen.(engine.PodSeen)
+	seen, _ := e.changes.Seen.(engine.PodSeen)
 	return seen.Pod
 }
 
@@ -72,7 +77,7 @@ func (r *Replica) Load(objects []Object, unread map[Key]model.Faults) {
 		version, _ := strconv.Atoi(object.GetResourceVersion())
 		r.version, r.created = max(r.version, version), r.created+1
 		keys[i] = KeyOf(object)
-		r.entries[keys[i]] = entry{object: object, kind: KindOf(object), unread: unread[keys[i]], arrival: r.created}
+		r.entries[keys[i]] = entry{object: object, kind: kinds.Of(object), unread: unread[keys[i]], arrival: r.created}
 	}
 	r.announceAll(keys)
 }
@@ -96,7 +101,7 @@ func (r *Replica) Apply(object Object) {
 		}
 	}
 	observe(object)
-	r.store(entry{object: object, kind: KindOf(object), arrival: before.arrival})
+	r.store(entry{object: object, kind: kinds.Of(object), arrival: before.arrival})
 }
 
 // Delete removes an object at once, if it exists.
@@ -113,7 +118,7 @@ func (r *Replica) store(e entry) {
 	r.remember(key)
 	r.version++
 	e.object.SetResourceVersion(strconv.Itoa(r.version))
-	e.news = r.parse(e)
+	e.changes = r.parse(e)
 	r.entries[key] = e
 	r.announce(e)
 }
@@ -137,7 +142,8 @@ func (r *Replica) Members() iter.Seq[*model.Pod] {
 
 // Get returns a stored object, or nil.
 func Get[T Object](r *Replica, namespace, name string) T {
-	object, _ := r.Object(Key{model.Kind(reflect.TypeFor[T]().Elem().Name()), namespace, name}).(T)
+	var object T
+	object, _ = r.Object(Key{kindOf(object), namespace, name}).(T)
 	return object
 }
 

@@ -12,16 +12,17 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/quota"
 )
 
 // writer applies the engine's effects to the stored objects.
-type writer struct{ *Replica }
+type writer struct{ replica *Replica }
 
 // update stores an edited shallow copy, unless the object has gone or has moved
 // on from version. An empty version matches any.
-func update[T any, Pointer pointerTo[T]](r *Replica, ref model.Ref, version string, events []engine.Event, edit func(Pointer)) {
+func update[T any, Pointer kinds.Pointer[T]](r *Replica, ref model.Ref, version string, events []engine.Event, edit func(Pointer)) {
 	r.countWrite()
 	e, found := r.entries[KeyFor(ref)]
 	if !found || e.object.GetUID() != ref.UID || version != "" && version != e.object.GetResourceVersion() {
@@ -67,66 +68,66 @@ func (r *Replica) setScheduled(pod *corev1.Pod, condition corev1.PodCondition) {
 }
 
 func (w writer) Bind(plan *engine.Plan) {
-	if take := w.config.Hooks.Bind; take != nil {
+	if take := w.replica.config.Hooks.Bind; take != nil {
 		take(plan)
 	} else {
-		w.AnswerPlan(plan, nil)
+		w.replica.AnswerPlan(plan, nil)
 	}
 }
 
 func (w writer) Evict(eviction *engine.Eviction) {
-	if take := w.config.Hooks.Evict; take != nil {
+	if take := w.replica.config.Hooks.Evict; take != nil {
 		take(eviction)
 		return
 	}
-	w.AnswerEviction(eviction, func(victim *model.Pod) bool {
-		w.Delete(KeyFor(victim.Ref))
+	w.replica.AnswerEviction(eviction, func(victim *model.Pod) bool {
+		w.replica.Delete(KeyFor(victim.Ref))
 		return true
 	})
 }
 
 func (w writer) SetWaiting(pod *model.Pod, wait engine.Wait, events []engine.Event) {
-	if w.config.Untold {
+	if w.replica.config.NoPodStatus {
 		return
 	}
-	update(w.Replica, pod.Ref, pod.Object.ResourceVersion, events, func(pod *corev1.Pod) {
-		w.setScheduled(pod, corev1.PodCondition{Status: corev1.ConditionFalse, Reason: string(wait.Code), Message: wait.Message})
+	update(w.replica, pod.Ref, pod.Object.ResourceVersion, events, func(pod *corev1.Pod) {
+		w.replica.setScheduled(pod, corev1.PodCondition{Status: corev1.ConditionFalse, Reason: string(wait.Code), Message: wait.Message})
 		pod.Status.NominatedNodeName = wait.NominatedNode
 	})
 }
 
 func (w writer) SetReservationStatus(r *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []engine.Event) {
-	update(w.Replica, r.Ref, r.Object.ResourceVersion, events, func(r *schedulingv1alpha1.Reservation) { r.Status = status })
+	update(w.replica, r.Ref, r.Object.ResourceVersion, events, func(r *schedulingv1alpha1.Reservation) { r.Status = status })
 }
 
 func (w writer) SetPodGroupStatus(group *model.PodGroup, status sigsv1alpha1.PodGroupStatus) {
-	update(w.Replica, group.Ref, group.Object.ResourceVersion, nil, func(group *sigsv1alpha1.PodGroup) { group.Status = status })
+	update(w.replica, group.Ref, group.Object.ResourceVersion, nil, func(group *sigsv1alpha1.PodGroup) { group.Status = status })
 }
 
 func (w writer) SetQuotaStatus(report quota.Report) {
-	update(w.Replica, report.Quota.Ref, report.Quota.Object.ResourceVersion, nil, func(q *sigsv1alpha1.ElasticQuota) {
+	update(w.replica, report.Quota.Ref, report.Quota.Object.ResourceVersion, nil, func(q *sigsv1alpha1.ElasticQuota) {
 		annotate(q, report.Annotations)
 		q.Status.Used = report.Used
 	})
 }
 
 func (w writer) DeleteReservation(r *model.Reservation) {
-	w.countWrite()
-	w.Delete(KeyFor(r.Ref))
+	w.replica.countWrite()
+	w.replica.Delete(KeyFor(r.Ref))
 }
 
 func (w writer) RemoveAnnotation(pod *model.Pod, key string) {
-	update(w.Replica, pod.Ref, "", nil, func(pod *corev1.Pod) { annotate(pod, nil, key) })
+	update(w.replica, pod.Ref, "", nil, func(pod *corev1.Pod) { annotate(pod, nil, key) })
 }
 
 // CleanUp cannot succeed at another try: the plugins' client has no objects.
-func (w writer) CleanUp(_ *model.Pod, run func(context.Context) error) { _ = run(w.ctx) }
+func (w writer) CleanUp(_ *model.Pod, run func(context.Context) error) { _ = run(w.replica.ctx) }
 
 func (writer) Forget(types.UID) {}
 
 func (w writer) Record(about model.Ref, event engine.Event) {
-	w.countWrite()
-	if record := w.config.Hooks.Event; record != nil {
+	w.replica.countWrite()
+	if record := w.replica.config.Hooks.Event; record != nil {
 		record(about, event)
 	}
 }

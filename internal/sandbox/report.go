@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/document"
 )
 
 // A report of a large cluster is cut to these sizes; kubectl has the rest.
@@ -75,7 +77,7 @@ func section(title, unit string, g groups, row func(heading, names string) strin
 	text.WriteString(title + ":\n")
 	headings := slices.Sorted(maps.Keys(g))
 	for _, heading := range headings[:min(len(headings), maxGroups)] {
-		text.WriteString(row(escapeLine(heading), escapeLine(joinNames(g[heading]))))
+		text.WriteString(row(document.Escape(heading), document.Escape(joinNames(g[heading]))))
 	}
 	if more := len(headings) - maxGroups; more > 0 {
 		text.WriteString("  and " + count(more, "more "+unit) + "\n")

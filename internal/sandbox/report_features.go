@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/berth/berth/api/keys"
+	"github.com/berth/berth/internal/document"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -72,7 +73,7 @@ func table(noun string, header []string, rows [][]string) string {
 	var lines strings.Builder
 	for _, row := range slices.Insert(slices.Clone(rows[:min(len(rows), maxGroups)]), 0, header) {
 		for _, cell := range row {
-			lines.WriteString("\t" + strings.ReplaceAll(escapeLine(cmp.Or(cell, "-")), "\t", `\t`))
+			lines.WriteString("\t" + document.Escape(cmp.Or(cell, "-")))
 		}
 		lines.WriteString("\n")
 	}

@@ -3,8 +3,9 @@ package sandbox
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/document"
 )
 
 // terminal writes escaped text, and remembers the first failure.
@@ -19,24 +20,8 @@ func (t *terminal) printf(format string, args ...any) {
 	}
 }
 
-// Escape spells out, as Go does, every character that a terminal would act on
-// rather than show, except for line ends and tabs.
-func Escape(text string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if r == '\n' || r == '\t' || strconv.IsPrint(r) {
-			escaped.WriteRune(r)
-		} else {
-			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return escaped.String()
-}
-
-// escapeLine also escapes line ends, so that a message cannot pose as a row of the report.
-func escapeLine(text string) string {
-	return strings.ReplaceAll(Escape(text), "\n", `\n`)
-}
+// Escape makes text safe for a terminal, and keeps its line ends and tabs.
+func Escape(text string) string { return document.Escape(text, '\n', '\t') }
 
 func shellQuote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -40,12 +41,12 @@ func untrimmed(t *testing.T, path string) (objects []replica.Object) {
 	t.Helper()
 	documents, err := document.Reader{MaxBytes: MaxFileBytes}.Load(path)
 	check(t, err)
-	for _, kind := range replica.Kinds() {
+	for _, kind := range kinds.All() {
 		for _, d := range documents {
-			if KindOf(d) == kind {
+			if kinds.For(d.GroupVersionKind()) == kind {
 				result := decodeAny(d)
 				check(t, cmp.Or(append(result.unknown, result.err)...))
-				objects = append(objects, result.object)
+				objects = append(objects, result.Object)
 			}
 		}
 	}

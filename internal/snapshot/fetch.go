@@ -2,9 +2,7 @@ package snapshot
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -13,13 +11,13 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
-	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
@@ -30,13 +28,13 @@ const pageSize = 2000
 // not be read is a warning, unless it is essential. progress, which may be nil, is
 // told from any goroutine how many objects have been read.
 func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapshot, error) {
-	kinds := replica.Kinds()
-	f := fetch{Client: c, leaders: c.findLeaders(ctx), progress: progress}
-	lists := make([]listing, len(kinds))
+	all := kinds.All()
+	f := fetch{client: c.rest, leaders: c.findLeaders(ctx), progress: progress}
+	lists := make([]listing, len(all))
 	group, fetching := errgroup.WithContext(ctx)
-	for i, kind := range kinds {
+	for i, kind := range all {
 		group.Go(func() error {
-			if lists[i] = f.list(fetching, kind); kind.Has(replica.Essential) && lists[i].err != nil {
+			if lists[i] = f.list(fetching, kind); kind.Has(kinds.Essential) && lists[i].err != nil {
 				return fmt.Errorf("reading %s: %w", kind.Resource, lists[i].err)
 			}
 			return nil
@@ -50,7 +48,7 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 	var candidates []*corev1.Pod
 	var forbidden []string
 	for i, list := range lists {
-		switch resource := (schema.GroupResource{Group: kinds[i].Group, Resource: kinds[i].Resource}); {
+		switch resource := all[i].ResourceIn(all[i].Version).GroupResource(); {
 		case list.err == nil:
 			for _, item := range list.items {
 				s.add(item)
@@ -59,7 +57,7 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 		case apierrors.IsNotFound(list.err):
 		case apierrors.IsForbidden(list.err):
 			forbidden = append(forbidden, resource.String())
-		case kinds[i].Has(replica.Sampled):
+		case all[i].Has(kinds.Sampled):
 			s.warnf("%s cannot be read, so answers leave them out: %v", resource, list.err)
 		default:
 			return nil, fmt.Errorf("reading %s: %w", resource, list.err)
@@ -77,20 +75,19 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 
 // Peek reads one kind, and of pods only those without a node.
 func (c *Client) Peek(ctx context.Context, name model.Kind) (objects []replica.Object, err error) {
-	f := fetch{Client: c}
+	f := fetch{client: c.rest}
 	if name == model.KindPod {
 		f.fields = "spec.nodeName="
 	}
-	for _, kind := range replica.Kinds() {
-		if kind.Kind == string(name) {
-			list := f.list(ctx, kind)
-			for _, item := range list.items {
-				objects = append(objects, item.object)
-			}
-			err = list.err
-		}
+	kind := kinds.Named(name)
+	if kind == nil {
+		return nil, nil
 	}
-	return objects, err
+	list := f.list(ctx, kind)
+	for _, item := range list.items {
+		objects = append(objects, item.Object)
+	}
+	return objects, list.err
 }
 
 // findLeaders leaves out the Leases that cannot be read. A scheduler that is missed for it gets a warning.
@@ -106,7 +103,7 @@ func (c *Client) findLeaders(ctx context.Context) leaders {
 }
 
 type fetch struct {
-	*Client
+	client  rest.Interface
 	leaders leaders
 	// fields is a field selector.
 	fields   string
@@ -116,86 +113,39 @@ type fetch struct {
 
 // listing is all objects of one kind.
 type listing struct {
-	items []decoded
+	items []kinds.Decoded
 	// candidates are untrimmed copies of the pods that may run a scheduler.
 	candidates []*corev1.Pod
 	err        error
 }
 
-func (f *fetch) list(ctx context.Context, kind *replica.Kind) listing {
-	list := f.listAs(ctx, kind, kind.GroupVersion())
-	if apierrors.IsNotFound(list.err) && kind.Has(replica.WasBeta) {
-		return f.listAs(ctx, kind, schema.GroupVersion{Group: kind.Group, Version: beta})
+// list reads the best version of the kind that the server has.
+func (f *fetch) list(ctx context.Context, kind *kinds.Kind) (list listing) {
+	for _, version := range kind.Versions() {
+		list = listing{}
+		pages := pager.ListPager{PageSize: pageSize, PageFn: kube.NewListerWatcher(f.client, kind, version, kube.KeepUnread).ListWithContext}
+		list.err = pages.EachListItem(ctx, metav1.ListOptions{FieldSelector: f.fields}, func(item runtime.Object) error {
+			f.add(&list, item)
+			return nil
+		})
+		if !apierrors.IsNotFound(list.err) {
+			break
+		}
 	}
 	return list
 }
 
-func (f *fetch) listAs(ctx context.Context, kind *replica.Kind, version schema.GroupVersion) (list listing) {
-	root, readPage := "/apis", readProtobuf
-	if version.Group == "" {
-		root = "/api"
+func (f *fetch) add(list *listing, item runtime.Object) {
+	d, fromJSON := item.(*kinds.Decoded)
+	if !fromJSON {
+		d = &kinds.Decoded{Object: item.(kinds.Object)}
 	}
-	if kind.Has(replica.Custom) || version != kind.GroupVersion() {
-		readPage = func(ctx context.Context, request *rest.Request) ([]decoded, string, error) {
-			return readJSON(ctx, request, kind, version)
-		}
+	if pod, isPod := d.Object.(*corev1.Pod); isPod && f.leaders.concerns(pod) {
+		list.candidates = append(list.candidates, pod.DeepCopy())
 	}
-	for next := ""; ; {
-		var page []decoded
-		request := f.rest.Get().AbsPath(root, version.String(), kind.Resource).
-			Param("limit", strconv.Itoa(pageSize)).Param("continue", next).Param("fieldSelector", f.fields)
-		if page, next, list.err = readPage(ctx, request); list.err != nil {
-			return list
-		}
-		for _, item := range page {
-			if pod, isPod := item.object.(*corev1.Pod); isPod && f.leaders.concerns(pod) {
-				list.candidates = append(list.candidates, pod.DeepCopy())
-			}
-			trim(item.object)
-		}
-		list.items = append(list.items, page...)
-		if total := f.objects.Add(int64(len(page))); f.progress != nil {
-			f.progress(int(total))
-		}
-		if next == "" {
-			return list
-		}
+	trim(d.Object)
+	list.items = append(list.items, *d)
+	if f.progress != nil {
+		f.progress(int(f.objects.Add(1)))
 	}
-}
-
-func readProtobuf(ctx context.Context, request *rest.Request) (page []decoded, next string, err error) {
-	list, err := request.SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON).Do(ctx).Get()
-	if err != nil {
-		return nil, "", err
-	}
-	if next, err = meta.NewAccessor().Continue(list); err != nil {
-		return nil, "", err
-	}
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		page = append(page, decoded{object: item.(replica.Object)})
-		return nil
-	})
-	return page, next, err
-}
-
-func readJSON(ctx context.Context, request *rest.Request, kind *replica.Kind, version schema.GroupVersion) (page []decoded, next string, err error) {
-	body, err := request.SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
-	if err != nil {
-		return nil, "", err
-	}
-	var list struct {
-		Metadata metav1.ListMeta   `json:"metadata"`
-		Items    []json.RawMessage `json:"items"`
-	}
-	if err := json.Unmarshal(body, &list); err != nil {
-		return nil, "", err
-	}
-	for _, item := range list.Items {
-		result := decodeStored(document.Document{TypeMeta: metav1.TypeMeta{APIVersion: version.String(), Kind: kind.Kind}, JSON: item}, kind)
-		if result.err != nil {
-			return nil, "", result.err
-		}
-		page = append(page, result)
-	}
-	return page, list.Metadata.Continue, nil
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -34,7 +35,7 @@ func Read(path string, stdin io.Reader, leaseNamespaces ...string) (*Snapshot, e
 	document.ForEach(len(documents), func(i int) { results[i] = decodeAny(documents[i]) })
 
 	f := fileReader{
-		Snapshot:   &Snapshot{},
+		snapshot:   &Snapshot{},
 		sources:    make(map[replica.Key]document.Source, len(documents)),
 		configMaps: map[replica.Key]*corev1.ConfigMap{},
 		ignored:    map[string]document.Source{},
@@ -48,25 +49,25 @@ func Read(path string, stdin io.Reader, leaseNamespaces ...string) (*Snapshot, e
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	if len(f.Objects) == 0 && f.Taken.IsZero() {
+	if len(f.snapshot.Objects) == 0 && f.snapshot.Taken.IsZero() {
 		return nil, fmt.Errorf("%s: has no nodes, pods or other objects that scheduling reads", path)
 	}
 	f.finish(trustedNamespaces(leaseNamespaces))
-	err = f.complete()
+	err = f.snapshot.complete()
 	if refused, is := errors.AsType[*refusal](err); is {
 		return nil, fmt.Errorf("%s: %w", f.sources[refused.object], err)
 	}
-	return f.Snapshot, err
+	return f.snapshot, err
 }
 
 // decodeAny gives no object for a kind that has no bearing on scheduling.
 func decodeAny(d document.Document) decoded {
-	if kind := KindOf(d); kind != nil {
+	if kind := kinds.For(d.GroupVersionKind()); kind != nil {
 		result := decodeStored(d, kind)
-		if kind.Has(replica.Namespaced) {
-			result.object.SetNamespace(cmp.Or(result.object.GetNamespace(), metav1.NamespaceDefault))
+		if kind.Has(kinds.Namespaced) {
+			result.Object.SetNamespace(cmp.Or(result.Object.GetNamespace(), metav1.NamespaceDefault))
 		} else {
-			result.object.SetNamespace("")
+			result.Object.SetNamespace("")
 		}
 		return result
 	}
@@ -76,13 +77,13 @@ func decodeAny(d document.Document) decoded {
 	object, err := document.NewBuiltIn(d.GroupVersionKind())
 	switch object.(type) {
 	case *corev1.ConfigMap, *coordinationv1.Lease:
-		return decoded{object: object.(replica.Object), err: json.Unmarshal(d.JSON, object)}
+		return decoded{Decoded: kinds.Decoded{Object: object.(replica.Object)}, err: json.Unmarshal(d.JSON, object)}
 	}
 	return decoded{err: err}
 }
 
 type fileReader struct {
-	*Snapshot
+	snapshot   *Snapshot
 	sources    map[replica.Key]document.Source
 	configMaps map[replica.Key]*corev1.ConfigMap
 	leases     []coordinationv1.Lease
@@ -94,21 +95,21 @@ func (f *fileReader) take(d document.Document, result decoded) error {
 	if result.err != nil {
 		return result.err
 	}
-	switch object := result.object.(type) {
+	switch object := result.Object.(type) {
 	case nil:
 		f.ignore(fmt.Sprintf("objects of kind %s in %q are ignored: scheduling does not read them", d.Kind, d.APIVersion), d.Source)
 		return nil
 	case *corev1.ConfigMap:
 		f.configMaps[replica.KeyOf(object)] = object
-		return f.readHeader(object)
+		return f.snapshot.readHeader(object)
 	case *coordinationv1.Lease:
 		f.leases = append(f.leases, *object)
 		return nil
 	}
-	if result.object.GetName() == "" {
-		result.object.SetName(fmt.Sprintf("%s%d", result.object.GetGenerateName(), len(f.Objects)))
+	if result.Object.GetName() == "" {
+		result.Object.SetName(fmt.Sprintf("%s%d", result.Object.GetGenerateName(), len(f.snapshot.Objects)))
 	}
-	key := replica.KeyOf(result.object)
+	key := replica.KeyOf(result.Object)
 	if first, repeated := f.sources[key]; repeated {
 		return fmt.Errorf("%s is also in %s", key, first)
 	}
@@ -117,7 +118,7 @@ func (f *fileReader) take(d document.Document, result decoded) error {
 	for _, field := range result.unknown {
 		f.ignore(fmt.Sprintf("%s has the %v, which is ignored", d.Kind, field), d.Source)
 	}
-	f.add(result)
+	f.snapshot.add(result.Decoded)
 	return nil
 }
 
@@ -129,20 +130,20 @@ func (f *fileReader) ignore(what string, source document.Source) {
 
 func (f *fileReader) finish(leaseNamespaces []string) {
 	for _, what := range slices.Sorted(maps.Keys(f.ignored)) {
-		f.warnf("%s: %s", f.ignored[what], what)
+		f.snapshot.warnf("%s: %s", f.ignored[what], what)
 	}
 	// A file with a header has lost its pods' commands, and says itself what they were.
-	if !f.Taken.IsZero() {
+	if !f.snapshot.Taken.IsZero() {
 		return
 	}
 	leaders := newLeaders(leaseNamespaces, f.leases)
 	var candidates []*corev1.Pod
-	for _, object := range f.Objects {
+	for _, object := range f.snapshot.Objects {
 		if pod, isPod := object.(*corev1.Pod); isPod && leaders.concerns(pod) {
 			candidates = append(candidates, pod)
 		}
 	}
-	f.findSchedulers(leaders, candidates, func(namespace, name string) (*corev1.ConfigMap, error) {
+	f.snapshot.findSchedulers(leaders, candidates, func(namespace, name string) (*corev1.ConfigMap, error) {
 		if configMap := f.configMaps[replica.Key{Kind: "ConfigMap", Namespace: namespace, Name: name}]; configMap != nil {
 			return configMap, nil
 		}

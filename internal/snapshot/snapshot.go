@@ -14,6 +14,7 @@ import (
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
@@ -22,7 +23,7 @@ import (
 type Snapshot struct {
 	// Taken is that moment. For a file that does not say, it is the latest time in the file.
 	Taken time.Time
-	// Objects are trimmed, and in the order of [replica.Kinds].
+	// Objects are trimmed, and in the order of [kinds.All].
 	Objects []replica.Object
 	// Unread names the fields of custom resources that did not fit their type.
 	Unread map[replica.Key]model.Faults
@@ -53,14 +54,14 @@ func (r *refusal) Error() string { return fmt.Sprintf("%s: %v", r.object, r.err)
 // complete trims and sorts the objects, and does for those that have never been on a
 // server what a server would have done.
 func (s *Snapshot) complete() error {
-	byKind := map[*replica.Kind][]replica.Object{}
+	byKind := map[*kinds.Kind][]replica.Object{}
 	for _, object := range s.Objects {
-		kind := replica.KindOf(object)
+		kind := kinds.Of(object)
 		object.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
 		byKind[kind] = append(byKind[kind], object)
 	}
 	s.Objects = s.Objects[:0]
-	for _, kind := range replica.Kinds() {
+	for _, kind := range kinds.All() {
 		s.Objects = append(s.Objects, byKind[kind]...)
 	}
 	if s.Taken.IsZero() {
@@ -69,7 +70,7 @@ func (s *Snapshot) complete() error {
 
 	admission := NewAdmission(s.Objects)
 	for i, object := range s.Objects {
-		if object.GetUID() == "" && !replica.KindOf(object).Has(replica.Sampled) {
+		if object.GetUID() == "" && !kinds.Of(object).Has(kinds.Sampled) {
 			if err := admission.Admit(object); err != nil {
 				return &refusal{replica.KeyOf(object), err}
 			}

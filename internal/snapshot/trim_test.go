@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/api/keys"
-	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/kinds"
 )
 
 var update = flag.Bool("update", false, "Rewrite testdata/kept.txt.")
@@ -25,7 +25,7 @@ var update = flag.Bool("update", false, "Rewrite testdata/kept.txt.")
 // A change to testdata/kept.txt is a change to what users give away with a snapshot.
 func TestOnlyListedFieldsAreKept(t *testing.T) {
 	var list strings.Builder
-	for _, kind := range replica.Kinds() {
+	for _, kind := range kinds.All() {
 		whole, trimmed := kind.New(), kind.New()
 		fill(reflect.ValueOf(whole))
 		fill(reflect.ValueOf(trimmed))
@@ -122,7 +122,7 @@ func describeKept(whole, trimmed reflect.Value, indent string) string {
 }
 
 func TestOnlyKeysThatAreReadAreKept(t *testing.T) {
-	for _, kind := range replica.Kinds() {
+	for _, kind := range kinds.All() {
 		object := kind.New()
 		object.SetAnnotations(map[string]string{
 			keys.AnnotationGangName: "x", "berth.dev/not-invented-yet": "x",

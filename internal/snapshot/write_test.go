@@ -26,7 +26,7 @@ func TestFirstFormatOpensWhole(t *testing.T) {
 	}
 	var stored []replica.Object
 	for _, d := range documents[1:] {
-		stored = append(stored, decodeAny(d).object)
+		stored = append(stored, decodeAny(d).Object)
 	}
 	if diff := cmp.Diff(outcomes(t, stored), outcomes(t, s.Objects)); diff != "" {
 		t.Errorf("(-stored +opened):\n%s", diff)

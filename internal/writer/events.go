@@ -14,11 +14,8 @@ import (
 	recordutil "k8s.io/client-go/tools/record/util"
 	"k8s.io/klog/v2"
 
-	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
-	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
-	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
-	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -82,33 +79,19 @@ func (e *event) object() *corev1.Event {
 	if e.Warning {
 		eventType = corev1.EventTypeWarning
 	}
+	about := corev1.ObjectReference{Namespace: e.about.Namespace, Name: e.about.Name, UID: e.about.UID}
+	if kind := kinds.Named(e.about.Kind); kind != nil {
+		about.SetGroupVersionKind(kind.GroupVersionKind)
+	}
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:      recordutil.GenerateEventName(e.about.Name, e.at.UnixNano()),
 			Namespace: cmp.Or(e.about.Namespace, metav1.NamespaceDefault),
 		},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: apiVersionOf(e.about.Kind), Kind: string(e.about.Kind),
-			Namespace: e.about.Namespace, Name: e.about.Name, UID: e.about.UID,
-		},
-		Type: eventType, Reason: e.Reason, Message: message, Action: e.action,
+		InvolvedObject: about,
+		Type:           eventType, Reason: e.Reason, Message: message, Action: e.action,
 		Source: corev1.EventSource{Component: e.source}, ReportingController: e.source,
 		FirstTimestamp: metav1.NewTime(e.at), LastTimestamp: metav1.NewTime(e.at), Count: 1,
-	}
-}
-
-func apiVersionOf(kind model.Kind) string {
-	switch kind {
-	case model.KindPodGroup, model.KindElasticQuota:
-		return sigsv1alpha1.GroupVersion.String()
-	case model.KindReservation, model.KindDevice:
-		return schedulingv1alpha1.GroupVersion.String()
-	case model.KindNodeMetric:
-		return slov1alpha1.GroupVersion.String()
-	case model.KindTopology:
-		return topologyv1alpha1.GroupVersion.String()
-	default:
-		return corev1.SchemeGroupVersion.String()
 	}
 }
 

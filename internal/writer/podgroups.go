@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
-	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -27,7 +27,7 @@ func (w *Writer) confirmPodGroups(ctx context.Context, groups []*model.PodGroup)
 			return fmt.Errorf("reading PodGroup %q before binding its members: %w", known.ID, err)
 		}
 		body, _ := answer.Raw()
-		stored, _ := kube.DecodeParts[sigsv1alpha1.PodGroup](body)
+		stored, _ := kinds.DecodeParts[sigsv1alpha1.PodGroup](body)
 		// It has no status subresource, so its generation moves with its status too.
 		if stored.UID != known.UID || !reflect.DeepEqual(model.ParsePodGroup(stored).Spec, known.Spec) {
 			return fmt.Errorf("PodGroup %q has changed since the gang was placed", known.ID)

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
 )
 
@@ -97,7 +97,7 @@ func TestChart(t *testing.T) {
 	t.Run("its viewer role reads all that the berth command does", func(t *testing.T) {
 		const viewer account = "viewer"
 		sandboxtest.Apply(t, s.Config(), viewer.holding(release+"-viewer"))
-		for _, kind := range replica.Kinds() {
+		for _, kind := range kinds.All() {
 			s.awaitRight(t, viewer, authorizationv1.ResourceAttributes{Verb: "list", Group: kind.Group, Resource: kind.Resource})
 		}
 	})

@@ -17,7 +17,7 @@ import (
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/deploy"
 	. "github.com/berth/berth/internal/engine/enginetest"
-	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/sandbox/controlplane"
 	"github.com/berth/berth/internal/sandbox/manifest"
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
@@ -48,14 +48,14 @@ func check(t *testing.T, err error) {
 }
 
 func (c *cluster) resourceOf(object Object) dynamic.ResourceInterface {
-	kind := replica.KindOf(object.DeepCopyObject().(Object))
+	kind := kinds.Of(object.DeepCopyObject().(Object))
 	return c.client.Resource(kind.GroupVersion().WithResource(kind.Resource)).Namespace(object.GetNamespace())
 }
 
 func (c *cluster) encode(object Object) *unstructured.Unstructured {
 	c.t.Helper()
 	plain := object.DeepCopyObject().(Object)
-	plain.GetObjectKind().SetGroupVersionKind(replica.KindOf(plain).GroupVersionKind)
+	plain.GetObjectKind().SetGroupVersionKind(kinds.Of(plain).GroupVersionKind)
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(plain)
 	check(c.t, err)
 	return &unstructured.Unstructured{Object: fields}
@@ -87,7 +87,7 @@ func (c *cluster) list(like Object) (objects []Object) {
 	list, err := c.resourceOf(like).List(c.t.Context(), metav1.ListOptions{})
 	check(c.t, err)
 	for _, item := range list.Items {
-		object := replica.KindOf(like).New()
+		object := kinds.Of(like).New()
 		check(c.t, runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, object))
 		objects = append(objects, object)
 	}

@@ -4,11 +4,11 @@ import { amount, inOrder } from "./format.js";
 const [tree, resourceMenu] = ["tree", "quota-resource"].map(byId);
 let rows = [];
 
-const flatten = (quotas, depth) => quotas.flatMap((quota) => [{ ...quota, depth }, ...flatten(quota.children, depth + 1)]);
+const flatten = (quotas, depth) => quotas.flatMap((quota) => [{ ...quota, depth }, ...flatten(quota.children ?? [], depth + 1)]);
 
 export function showQuotas({ quotas }) {
   rows = flatten(quotas, 0);
-  offer(resourceMenu, inOrder(rows.flatMap((quota) => Object.keys(quota.resources))).map((name) => [name, name]));
+  offer(resourceMenu, inOrder(rows.flatMap((quota) => quota.resources.map((row) => row.resource))).map((name) => [name, name]));
   draw();
 }
 
@@ -17,10 +17,10 @@ function draw() {
 }
 
 function describe(quota, resource) {
-  const figures = quota.resources[resource];
+  const figures = quota.resources.find((row) => row.resource === resource);
   const row = el(
     "div.branch",
-    el("div.line", el("b", quota.name), el("span.faint", figures ? summarise(figures, resource) : `no limit on ${resource}`)),
+    el("div.line", el("b", quota.object.name), el("span.faint", figures ? summarise(figures, resource) : `no limit on ${resource}`)),
     figures && bar(figures),
     quota.problems?.map((problem) => el("p.failure", problem)),
   );

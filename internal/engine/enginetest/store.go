@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 
+	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -18,7 +19,7 @@ type Object = replica.Object
 func (c *Cluster) Apply(objects ...Object) {
 	for _, given := range objects {
 		object := given.DeepCopyObject().(Object)
-		if replica.KindOf(object) == nil {
+		if kinds.Of(object) == nil {
 			c.t.Fatalf("the cluster does not know %T", object)
 		}
 		if pod, isPod := object.(*corev1.Pod); isPod {

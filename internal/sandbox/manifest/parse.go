@@ -9,7 +9,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/berth/berth/internal/document"
-	"github.com/berth/berth/internal/kube"
+	"github.com/berth/berth/internal/kinds"
 )
 
 func parseAll(documents []document.Document, unread error) ([]Object, error) {
@@ -53,7 +53,7 @@ func checkFields(d document.Document) error {
 	if err != nil {
 		return err
 	}
-	return kube.NameField(document.UnmarshalStrict(d.JSON, typed.DeepCopyObject()), d.JSON, func(part []byte) error {
+	return kinds.NameField(document.UnmarshalStrict(d.JSON, typed.DeepCopyObject()), d.JSON, func(part []byte) error {
 		return strictjson.UnmarshalCaseSensitivePreserveInts(part, typed.DeepCopyObject())
 	})
 }

@@ -1,4 +1,4 @@
-package kube
+package kinds
 
 import (
 	"encoding/json"
@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/berth/berth/internal/model"
@@ -17,15 +16,12 @@ import (
 
 // DecodeParts decodes an object, leaving out each field that does not fit its
 // type. A fault names each of those.
-func DecodeParts[Object any, Pointer interface {
-	*Object
-	metav1.Object
-}](document []byte) (Pointer, model.Faults) {
-	object := Pointer(new(Object))
+func DecodeParts[T any, P Pointer[T]](document []byte) (P, model.Faults) {
+	object := P(new(T))
 	var faults model.Faults
 	if model.DecodeJSON(document, object, kubejson.Unmarshal) != nil {
-		try := func(part []byte) error { return model.DecodeJSON(part, new(Object), kubejson.Unmarshal) }
-		object = new(Object)
+		try := func(part []byte) error { return model.DecodeJSON(part, new(T), kubejson.Unmarshal) }
+		object = new(T)
 		// What prune returns has been decoded, field by field, without error.
 		_ = kubejson.Unmarshal(prune(document, "", try, &faults), object)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/internal/placement"
 )
 
-// journal is what it takes to undo a trial.
+// journal is what it takes to undo a dry run.
 type journal struct {
 	// before has each changed object as it was. A created one has the zero entry.
 	before  map[Key]entry
@@ -17,36 +17,36 @@ type journal struct {
 	created int
 }
 
-// Try calls trial, and then puts every object back as it was, at a cost that grows
+// DryRun calls run, and then puts every object back as it was, at a cost that grows
 // with what has changed and what waits but not with the cluster.
 //
-// The trial begins as a restart would: all waiting jobs are in the queue, and
-// have no history. So no trial depends on an earlier one, as long as the clock
-// stands still. Trials do not nest.
-func (r *Replica) Try(trial func()) {
+// The dry run begins as a restart would: all waiting jobs are in the queue, and
+// have no history. So no dry run depends on an earlier one, as long as the clock
+// stands still. Dry runs do not nest.
+func (r *Replica) DryRun(run func()) {
 	var waiting []entry
 	for _, ref := range r.Engine.Pending() {
 		waiting = append(waiting, r.entries[KeyFor(ref)])
 	}
 	r.reannounce(waiting)
 
-	r.trial = &journal{before: map[Key]entry{}, created: r.created}
+	r.dryRun = &journal{before: map[Key]entry{}, created: r.created}
 	defer r.rollBack()
-	trial()
+	run()
 }
 
 func (r *Replica) remember(key Key) {
-	if r.trial == nil {
+	if r.dryRun == nil {
 		return
 	}
-	if _, known := r.trial.before[key]; !known {
-		r.trial.before[key] = r.entries[key]
+	if _, known := r.dryRun.before[key]; !known {
+		r.dryRun.before[key] = r.entries[key]
 	}
 }
 
 func (r *Replica) rollBack() {
-	undone := r.trial
-	r.trial, r.created = nil, undone.created
+	undone := r.dryRun
+	r.dryRun, r.created = nil, undone.created
 	for _, setup := range slices.Backward(undone.setups) {
 		setup.Cancel(r.ctx)
 	}

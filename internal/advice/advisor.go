@@ -114,11 +114,11 @@ func (a *Advisor) run(ctx context.Context, into *record) error {
 			return err
 		}
 		// The scheduler does this a moment after victims have left, and here no time passes.
-		a.engine.LookAgain()
+		a.engine.SearchAgain()
 	}
 }
 
-func (a *Advisor) noteEvent(about model.Ref, event engine.Event) {
+func (a *Advisor) noteEvent(about model.Ref, event model.Event) {
 	if a.refused == nil && event.Reason == string(model.Invalid) {
 		a.warnings[about] = event.Message
 	}

@@ -43,15 +43,15 @@ type record struct {
 
 func newRecord() *record { return &record{placed: map[types.UID]Placement{}} }
 
-func (a *Advisor) bind(plan *engine.Plan) {
-	for _, b := range plan.Bindings {
+func (a *Advisor) bind(request *engine.BindRequest) {
+	for _, b := range request.Bindings {
 		placement := Placement{Object: replica.KeyFor(b.Pod.Ref), Node: b.Node}
 		if drawn := a.engine.Ledger().Claim(a.engine.Ledger().Claim(b.Pod.UID).Reservation); drawn != nil {
 			placement.Reservation = drawn.Pod.Name
 		}
 		a.current.placed[b.Pod.UID] = placement
 	}
-	a.replica.AnswerPlan(plan, nil)
+	a.replica.AnswerBindRequest(request, nil)
 }
 
 func (a *Advisor) evict(eviction *engine.Eviction) {

@@ -58,7 +58,7 @@ func newScheduler(ctx context.Context, restConfig *rest.Config, cfg *config.Conf
 }
 
 func (s *scheduler) watch(ctx context.Context) error {
-	plugins, err := s.engine.Placer().Notify(func(topics placement.Topics) { s.inbox.Add(engine.Stirred{Topics: topics}) })
+	plugins, err := s.engine.Placer().Notify(func(topics placement.Topics) { s.inbox.Add(engine.PluginObjectsChanged{Topics: topics}) })
 	if err != nil {
 		return err
 	}

@@ -111,4 +111,4 @@ func (c BudgetGone) applyTo(e *Engine) {
 	e.searchAgainSoon()
 }
 
-func (c Stirred) applyTo(e *Engine) { e.waking.changes.Topics |= c.Topics }
+func (c PluginObjectsChanged) applyTo(e *Engine) { e.waking.changes.Topics |= c.Topics }

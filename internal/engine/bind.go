@@ -54,7 +54,7 @@ func (e *Engine) bind(j *job, choices []placement.Choice) {
 	for i, choice := range choices {
 		members[i] = placed{e.pending[choice.Pod.UID], choice}
 	}
-	request := &Plan{Bindings: make([]Binding, len(members)), Spare: spareOf(j, members), whole: j.whole()}
+	request := &BindRequest{Bindings: make([]Binding, len(members)), Spare: spareOf(j, members), whole: j.whole()}
 	if j.group != "" {
 		request.PodGroups = e.gangs.PodGroups(members[0].pod.Gang.ID)
 	}
@@ -180,16 +180,16 @@ func (p preparing) String() string {
 
 // A binding that succeeded keeps its claim, which the watch then confirms.
 func (c BindEnded) applyTo(e *Engine) {
-	if !c.Plan.slow {
+	if !c.Request.slow {
 		e.window.add(-1)
 	}
-	if c.Err == nil && c.Plan.slow && c.Plan.whole {
+	if c.Err == nil && c.Request.slow && c.Request.whole {
 		// The minimum is being bound, so the members that are still preparing keep no other waiting.
-		c.Plan.whole = false
-		e.stale.gangs = append(e.stale.gangs, c.Plan.Bindings[0].Pod.Gang.ID)
+		c.Request.whole = false
+		e.stale.gangs = append(e.stale.gangs, c.Request.Bindings[0].Pod.Gang.ID)
 	}
 	m := e.pending[c.UID]
-	if c.Err == nil || m == nil || m.bindRequest != c.Plan {
+	if c.Err == nil || m == nil || m.bindRequest != c.Request {
 		return
 	}
 	m.bindRequest, m.reason = nil, nil

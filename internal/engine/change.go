@@ -46,13 +46,13 @@ type (
 	// BudgetGone is a deleted PodDisruptionBudget.
 	BudgetGone struct{ Budget *model.Budget }
 
-	// Stirred is a change to objects that only upstream's plugins read.
-	Stirred struct{ Topics placement.Topics }
+	// PluginObjectsChanged is a change to objects that only upstream's plugins read.
+	PluginObjectsChanged struct{ Topics placement.Topics }
 
 	// BindEnded is the known outcome of one of a request's bindings.
 	BindEnded struct {
-		Plan *Plan
-		UID  types.UID
+		Request *BindRequest
+		UID     types.UID
 		// Err is nil if the pod is on that node, or no longer exists.
 		Err error
 	}

@@ -19,7 +19,7 @@ type Writer interface {
 	status.Writer
 
 	// Bind must answer each of the request's bindings with one [BindEnded].
-	Bind(request *Plan)
+	Bind(request *BindRequest)
 	// Evict must answer with one [EvictionEnded].
 	Evict(eviction *Eviction)
 	// CleanUp runs a plugin's own writes on behalf of a pod, until they succeed.
@@ -42,16 +42,9 @@ type Eviction struct {
 	failed bool
 }
 
-type (
-	// Event is [model.Event].
-	Event = model.Event
-	// Wait is [model.Wait].
-	Wait = model.Wait
-)
-
-// Plan is the bindings of one job. None may begin until the setups of each gang's
+// BindRequest is the bindings of one job. None may begin until the setups of each gang's
 // minimum have succeeded, whichever members those are.
-type Plan struct {
+type BindRequest struct {
 	Bindings []Binding
 	// Spare is how many of each gang's bindings are beyond its minimum.
 	Spare map[model.GangID]int

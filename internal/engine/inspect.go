@@ -152,8 +152,8 @@ func (e *Engine) GangFaults() map[model.Ref]model.Faults {
 	return all
 }
 
-// LookAgain wakes now the jobs that would search again once the cluster has settled.
-func (e *Engine) LookAgain() { e.waking.changes.Topics |= victimTopic }
+// SearchAgain wakes now the jobs that would search again once the cluster has settled.
+func (e *Engine) SearchAgain() { e.waking.changes.Topics |= victimTopic }
 
 // GangForgotten makes a gang forget that it started in a what-if. It would otherwise
 // remember that for as long as any member is bound.

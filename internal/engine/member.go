@@ -33,7 +33,7 @@ type waiting struct {
 	// job is set while the member is a job by itself.
 	job *job
 	// bindRequest is set while it is being bound. It then has an assumed claim in the ledger.
-	bindRequest *Plan
+	bindRequest *BindRequest
 	// withdrawal calls off its binding, and freeing the writes that free its devices.
 	withdrawal, freeing withdrawal
 

@@ -52,7 +52,7 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 	case retryJob:
 		e.wake(due.member)
 	case searchAgain:
-		e.LookAgain()
+		e.SearchAgain()
 	case publishFigures:
 		e.withoutKeptRoom(e.status.SyncQuotas)
 		e.monitor.Waiting(e.backlog())

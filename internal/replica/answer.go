@@ -13,17 +13,17 @@ import (
 	"github.com/berth/berth/internal/reservation"
 )
 
-// AnswerPlan makes a plan's bindings, but for those on which fail, which may be
+// AnswerBindRequest makes a request's bindings, but for those on which fail, which may be
 // nil, returns an error. It takes volumes and devices to be ready at once.
-func (r *Replica) AnswerPlan(plan *engine.Plan, fail func(engine.Binding) error) {
+func (r *Replica) AnswerBindRequest(request *engine.BindRequest, fail func(engine.Binding) error) {
 	lost, hopeless := map[model.GangID]int{}, false
-	for _, binding := range plan.Bindings {
+	for _, binding := range request.Bindings {
 		if id := binding.Pod.Gang.ID; isClosed(binding.Withdrawn()) {
 			lost[id]++
-			hopeless = hopeless || lost[id] > plan.Spare[id]
+			hopeless = hopeless || lost[id] > request.Spare[id]
 		}
 	}
-	for _, binding := range plan.Bindings {
+	for _, binding := range request.Bindings {
 		var err error
 		if hopeless || isClosed(binding.Withdrawn()) {
 			err = engine.ErrWithdrawn
@@ -35,7 +35,7 @@ func (r *Replica) AnswerPlan(plan *engine.Plan, fail func(engine.Binding) error)
 		} else if binding.Setup != nil {
 			binding.Setup.Undo(r.ctx)
 		}
-		r.Send(engine.BindEnded{Plan: plan, UID: binding.Pod.UID, Err: err})
+		r.Send(engine.BindEnded{Request: request, UID: binding.Pod.UID, Err: err})
 	}
 }
 

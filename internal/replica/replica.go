@@ -37,12 +37,12 @@ type Config struct {
 // Hooks see the engine's effects. Any of them may be nil.
 type Hooks struct {
 	// Bind and Evict take the work over: it stays in flight until it is passed to
-	// [Replica.AnswerPlan] or [Replica.AnswerEviction]. Without them it succeeds at once.
-	Bind  func(*engine.Plan)
+	// [Replica.AnswerBindRequest] or [Replica.AnswerEviction]. Without them it succeeds at once.
+	Bind  func(*engine.BindRequest)
 	Evict func(*engine.Eviction)
 	// Write is called for each request that a real writer would send.
 	Write func()
-	Event func(about model.Ref, event engine.Event)
+	Event func(about model.Ref, event model.Event)
 }
 
 // Replica is a set of objects and the engine that schedules them. It belongs to
@@ -89,7 +89,7 @@ func New(ctx context.Context, config Config) (*Replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = r.Engine.Placer().Notify(func(topics placement.Topics) { r.Send(engine.Stirred{Topics: topics}) })
+	_, err = r.Engine.Placer().Notify(func(topics placement.Topics) { r.Send(engine.PluginObjectsChanged{Topics: topics}) })
 	return r, err
 }
 

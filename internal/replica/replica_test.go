@@ -90,12 +90,12 @@ func TestDryRunPutsBackObjectsAndRoom(t *testing.T) {
 }
 
 func TestBindStaysInFlightUntilItIsAnswered(t *testing.T) {
-	var plans []*engine.Plan
-	r := replicaOf(t, replica.Hooks{Bind: func(plan *engine.Plan) { plans = append(plans, plan) }}, Node("n", "cpu=1"), Pod("p", "cpu=1"))
+	var plans []*engine.BindRequest
+	r := replicaOf(t, replica.Hooks{Bind: func(plan *engine.BindRequest) { plans = append(plans, plan) }}, Node("n", "cpu=1"), Pod("p", "cpu=1"))
 	if node := pod(r, "p").Spec.NodeName; len(plans) != 1 || node != "" {
 		t.Fatalf("got %d plans and node %q, want one plan and no node", len(plans), node)
 	}
-	if r.AnswerPlan(plans[0], nil); pod(r, "p").Spec.NodeName != "n" {
+	if r.AnswerBindRequest(plans[0], nil); pod(r, "p").Spec.NodeName != "n" {
 		t.Error("the answer did not bind the pod")
 	}
 }

@@ -22,7 +22,7 @@ type writer struct{ replica *Replica }
 
 // update stores an edited shallow copy, unless the object has gone or has moved
 // on from version. An empty version matches any.
-func update[T any, Pointer kinds.Pointer[T]](r *Replica, ref model.Ref, version string, events []engine.Event, edit func(Pointer)) {
+func update[T any, Pointer kinds.Pointer[T]](r *Replica, ref model.Ref, version string, events []model.Event, edit func(Pointer)) {
 	r.countWrite()
 	e, found := r.entries[KeyFor(ref)]
 	if !found || e.object.GetUID() != ref.UID || version != "" && version != e.object.GetResourceVersion() {
@@ -67,11 +67,11 @@ func (r *Replica) setScheduled(pod *corev1.Pod, condition corev1.PodCondition) {
 	pod.Status.Conditions = slices.Concat(others, []corev1.PodCondition{condition})
 }
 
-func (w writer) Bind(plan *engine.Plan) {
+func (w writer) Bind(request *engine.BindRequest) {
 	if take := w.replica.config.Hooks.Bind; take != nil {
-		take(plan)
+		take(request)
 	} else {
-		w.replica.AnswerPlan(plan, nil)
+		w.replica.AnswerBindRequest(request, nil)
 	}
 }
 
@@ -86,7 +86,7 @@ func (w writer) Evict(eviction *engine.Eviction) {
 	})
 }
 
-func (w writer) SetWaiting(pod *model.Pod, wait engine.Wait, events []engine.Event) {
+func (w writer) SetWaiting(pod *model.Pod, wait model.Wait, events []model.Event) {
 	if w.replica.config.NoPodStatus {
 		return
 	}
@@ -96,7 +96,7 @@ func (w writer) SetWaiting(pod *model.Pod, wait engine.Wait, events []engine.Eve
 	})
 }
 
-func (w writer) SetReservationStatus(r *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []engine.Event) {
+func (w writer) SetReservationStatus(r *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []model.Event) {
 	update(w.replica, r.Ref, r.Object.ResourceVersion, events, func(r *schedulingv1alpha1.Reservation) { r.Status = status })
 }
 
@@ -125,7 +125,7 @@ func (w writer) CleanUp(_ *model.Pod, run func(context.Context) error) { _ = run
 
 func (writer) Forget(types.UID) {}
 
-func (w writer) Record(about model.Ref, event engine.Event) {
+func (w writer) Record(about model.Ref, event model.Event) {
 	w.replica.countWrite()
 	if record := w.replica.config.Hooks.Event; record != nil {
 		record(about, event)

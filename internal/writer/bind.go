@@ -40,13 +40,13 @@ func (w *Writer) targetOf(b *engine.Binding) target {
 	return podTarget{Binding: b, writer: w}
 }
 
-func (w *Writer) bind(ctx context.Context, plan *engine.Plan, t target) {
+func (w *Writer) bind(ctx context.Context, request *engine.BindRequest, t target) {
 	err := t.bind(ctx)
 	if err == nil {
-		w.finish(ctx, plan, t.binding(), nil)
+		w.finish(ctx, request, t.binding(), nil)
 		return
 	}
-	w.detached.Go(func() { w.finish(ctx, plan, t.binding(), w.settle(ctx, t, err)) })
+	w.detached.Go(func() { w.finish(ctx, request, t.binding(), w.settle(ctx, t, err)) })
 }
 
 // settle finds out what came of a bind that ended in an error. It reports failure,

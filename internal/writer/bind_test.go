@@ -43,7 +43,7 @@ func scripted(writes, reads script) func(call) reply {
 }
 
 func (f *fixture) bindTo(node string, pod *model.Pod) {
-	f.Bind(&engine.Plan{Bindings: []engine.Binding{{Pod: pod, Node: node}}})
+	f.Bind(&engine.BindRequest{Bindings: []engine.Binding{{Pod: pod, Node: node}}})
 }
 
 func podOn(uid, node string) reply {
@@ -129,7 +129,7 @@ func TestReservationIsBoundOverANewVersionOnlyIfItsSpecIsTheSame(t *testing.T) {
 func TestNoMemberIsBoundIfOneCannotBePrepared(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, always(http.StatusInternalServerError))
-		f.Bind(&engine.Plan{Bindings: []engine.Binding{
+		f.Bind(&engine.BindRequest{Bindings: []engine.Binding{
 			{Pod: newPod("ready"), Node: "a"},
 			{Pod: newPod("stale"), Node: "a", Unannotate: []string{"key"}},
 		}})
@@ -153,7 +153,7 @@ func TestNothingIsWrittenWithoutThePermit(t *testing.T) {
 		})
 		f := startUnder(ctx, t, -1, scripted(script{{status: http.StatusCreated}}, script{podOn("web", "")}))
 		f.bindTo("a", newPod("web"))
-		f.SetWaiting(newPod("other"), engine.Wait{}, nil)
+		f.SetWaiting(newPod("other"), model.Wait{}, nil)
 		<-time.After(time.Minute)
 		for _, c := range f.received() {
 			if c.method != http.MethodGet {
@@ -186,7 +186,7 @@ func TestBindByAnExtenderAlwaysEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f, began, calls := start(t, scripted(nil, test.reads)), time.Now(), 0
-				f.Bind(&engine.Plan{Bindings: []engine.Binding{{Pod: newPod("web"), Node: "a", Binder: binderFunc(func() error { calls++; return test.err })}}})
+				f.Bind(&engine.BindRequest{Bindings: []engine.Binding{{Pod: newPod("web"), Node: "a", Binder: binderFunc(func() error { calls++; return test.err })}}})
 				wantEnd(t, <-f.ended, test.failure)
 				if took := time.Since(began); calls != 1 || (took >= requestTimeout) != test.outlastsRequest {
 					t.Errorf("the bind ended after %d calls and %s of fake time", calls, took)
@@ -200,7 +200,7 @@ func TestExtenderThatHangsStopsNoOtherBind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, answer := start(t, always(http.StatusCreated)), make(chan error)
 		for range bindWorkers {
-			f.Bind(&engine.Plan{Bindings: []engine.Binding{{Pod: newPod("stuck"), Node: "a", Binder: binderFunc(func() error { return <-answer })}}})
+			f.Bind(&engine.BindRequest{Bindings: []engine.Binding{{Pod: newPod("stuck"), Node: "a", Binder: binderFunc(func() error { return <-answer })}}})
 		}
 		f.bindTo("a", newPod("web"))
 		wantEnd(t, <-f.ended, "")
@@ -215,7 +215,7 @@ func TestStatusesUseNoneOfTheRateOfBinds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := startUnder(t.Context(), t, 1, always(http.StatusOK))
 		for i := range 100 {
-			f.SetWaiting(newPod(fmt.Sprint("waiting-", i)), engine.Wait{}, nil)
+			f.SetWaiting(newPod(fmt.Sprint("waiting-", i)), model.Wait{}, nil)
 		}
 		synctest.Wait()
 		began := time.Now()

@@ -14,7 +14,6 @@ import (
 	recordutil "k8s.io/client-go/tools/record/util"
 	"k8s.io/klog/v2"
 
-	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 )
@@ -30,17 +29,17 @@ const (
 )
 
 type event struct {
-	engine.Event
+	model.Event
 	about          model.Ref
 	source, action string
 	at             time.Time
 }
 
 // Record implements [engine.Writer].
-func (w *Writer) Record(about model.Ref, e engine.Event) { w.record(about, component, scheduling, e) }
+func (w *Writer) Record(about model.Ref, e model.Event) { w.record(about, component, scheduling, e) }
 
 // record drops the event if too many are waiting: none is worth delaying a bind.
-func (w *Writer) record(about model.Ref, source, action string, e engine.Event) {
+func (w *Writer) record(about model.Ref, source, action string, e model.Event) {
 	select {
 	case w.events <- &event{Event: e, about: about, source: source, action: action, at: w.clock.Now()}:
 	default:
@@ -105,7 +104,7 @@ func (r pluginRecorder) WithLogger(klog.Logger) events.EventRecorderLogger { ret
 func (r pluginRecorder) Eventf(regarding, _ runtime.Object, eventType, reason, action, note string, args ...any) {
 	if pod, isPod := regarding.(*corev1.Pod); isPod {
 		about := model.Ref{Kind: model.KindPod, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
-		r.writer.record(about, model.SchedulerNameOf(pod), action, engine.Event{
+		r.writer.record(about, model.SchedulerNameOf(pod), action, model.Event{
 			Warning: eventType == corev1.EventTypeWarning, Reason: reason, Message: fmt.Sprintf(note, args...),
 		})
 	}

@@ -156,7 +156,7 @@ func (r *evictionRun) preempt(ctx context.Context, pod *model.Pod) error {
 }
 
 func (r *evictionRun) evicted(pod *model.Pod, message string) {
-	r.writer.record(pod.Ref, r.Profile, "Preempting", engine.Event{Reason: "Preempted", Message: message})
+	r.writer.record(pod.Ref, r.Profile, "Preempting", model.Event{Reason: "Preempted", Message: message})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.left[pod.UID] = true

@@ -11,36 +11,37 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
 )
 
-// bindTask is one binding of a plan, or the preparing of the whole plan.
+// bindTask is one binding of a request, or the preparing of the whole request.
 type bindTask struct {
 	run *planRun
 	// target is nil for the preparing.
 	target target
 }
 
-// planRun is a plan on its way to the server.
+// planRun is a request on its way to the server.
 type planRun struct {
-	*engine.Plan
+	*engine.BindRequest
 	// refusal is decided once, by the first binding, for all of them.
 	decide  sync.Once
 	refusal error
 }
 
 // Bind implements [engine.Writer].
-func (w *Writer) Bind(plan *engine.Plan) {
-	run := &planRun{Plan: plan}
-	if slices.ContainsFunc(plan.Bindings, needsPreparing) {
+func (w *Writer) Bind(request *engine.BindRequest) {
+	run := &planRun{BindRequest: request}
+	if slices.ContainsFunc(request.Bindings, needsPreparing) {
 		w.binds.Add(&bindTask{run: run})
 		return
 	}
-	for i := range plan.Bindings {
+	for i := range request.Bindings {
 		queue := w.binds
-		if plan.Bindings[i].Binder != nil {
+		if request.Bindings[i].Binder != nil {
 			queue = w.extenderBinds
 		}
-		queue.Add(&bindTask{run: run, target: w.targetOf(&plan.Bindings[i])})
+		queue.Add(&bindTask{run: run, target: w.targetOf(&request.Bindings[i])})
 	}
 }
 
@@ -71,11 +72,11 @@ func (w *Writer) serveBinds(ctx context.Context, queue workqueue.TypedInterface[
 		}
 		switch {
 		case task.target == nil:
-			w.detached.Go(func() { w.prepareAndBind(ctx, task.run.Plan) })
+			w.detached.Go(func() { w.prepareAndBind(ctx, task.run.BindRequest) })
 		case w.begins(ctx, task.run):
-			w.bind(ctx, task.run.Plan, task.target)
+			w.bind(ctx, task.run.BindRequest, task.target)
 		default:
-			w.finish(ctx, task.run.Plan, task.target.binding(), task.run.refusal)
+			w.finish(ctx, task.run.BindRequest, task.target.binding(), task.run.refusal)
 		}
 		queue.Done(task)
 	}
@@ -90,29 +91,29 @@ func needsPatch(b *engine.Binding) bool {
 
 // prepareAndBind binds no member until each gang's minimum is ready, and the rest as they
 // become ready. That can take minutes, so it does not occupy a worker.
-func (w *Writer) prepareAndBind(ctx context.Context, plan *engine.Plan) {
+func (w *Writer) prepareAndBind(ctx context.Context, request *engine.BindRequest) {
 	preparing, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	if err := w.confirmPodGroups(ctx, plan.PodGroups); err != nil {
-		if w.calledOff(plan.Bindings[0].Withdrawn()) {
+	if err := w.confirmPodGroups(ctx, request.PodGroups); err != nil {
+		if w.calledOff(request.Bindings[0].Withdrawn()) {
 			err = engine.ErrWithdrawn
 		}
 		abandon(err)
 	}
-	q := newQuorum(plan, abandon, func(b *engine.Binding) bool { return w.calledOff(b.Withdrawn()) })
+	q := newQuorum(request, abandon, func(b *engine.Binding) bool { return w.calledOff(b.Withdrawn()) })
 	requests := make(limit, bindWorkers)
 
 	// All at once: a provisioner sees a volume only when its member's setup has begun.
 	var members sync.WaitGroup
-	for i := range plan.Bindings {
+	for i := range request.Bindings {
 		members.Go(func() {
-			t := w.targetOf(&plan.Bindings[i])
+			t := w.targetOf(&request.Bindings[i])
 			err := w.prepare(preparing, t, q, requests)
 			requests.do(func() {
 				if err != nil {
-					w.finish(ctx, plan, t.binding(), err)
+					w.finish(ctx, request, t.binding(), err)
 				} else {
-					w.bind(ctx, plan, t)
+					w.bind(ctx, request, t)
 				}
 			})
 		})
@@ -173,16 +174,16 @@ func inParallel(pieces int, do func(piece int)) {
 }
 
 // finish tells the engine how a binding ended.
-func (w *Writer) finish(ctx context.Context, plan *engine.Plan, b *engine.Binding, err error) {
+func (w *Writer) finish(ctx context.Context, request *engine.BindRequest, b *engine.Binding, err error) {
 	if err != nil && b.Setup != nil {
 		b.Setup.Undo(ctx)
 	}
 	if errors.Is(err, errGone) {
 		err = nil
 	} else if err == nil {
-		w.record(b.Pod.Ref, b.Pod.Profile, "Binding", engine.Event{
+		w.record(b.Pod.Ref, b.Pod.Profile, "Binding", model.Event{
 			Reason: "Scheduled", Message: fmt.Sprintf("Successfully assigned %s to %s", b.Pod.Ref, b.Node),
 		})
 	}
-	w.inbox.Add(engine.BindEnded{Plan: plan, UID: b.Pod.UID, Err: err})
+	w.inbox.Add(engine.BindEnded{Request: request, UID: b.Pod.UID, Err: err})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// confirmPodGroups fails unless the server still has the PodGroups that a plan was
+// confirmPodGroups fails unless the server still has the PodGroups that a request was
 // made by. Pods and PodGroups come on different watches, so a new job's first pod can
 // arrive while the engine still knows the last job's PodGroup, with a lower minimum.
 func (w *Writer) confirmPodGroups(ctx context.Context, groups []*model.PodGroup) error {

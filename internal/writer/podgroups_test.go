@@ -33,7 +33,7 @@ func TestNoMemberIsBoundByAPodGroupThatTheServerNoLongerHas(t *testing.T) {
 		for how, unannotate := range map[string][]string{"at once": nil, "after preparing": {"stale"}} {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				f := start(t, scripted(script{{status: http.StatusCreated}}, script{c.read}))
-				f.Bind(&engine.Plan{PodGroups: []*model.PodGroup{known}, Bindings: []engine.Binding{
+				f.Bind(&engine.BindRequest{PodGroups: []*model.PodGroup{known}, Bindings: []engine.Binding{
 					{Pod: newPod("a"), Node: "n", Unannotate: unannotate}, {Pod: newPod("b"), Node: "n"},
 				}})
 				wantEnd(t, <-f.ended, c.failure)

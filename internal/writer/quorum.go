@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// quorum holds a plan's members back until the minimum of every gang is ready,
+// quorum holds a request's members back until the minimum of every gang is ready,
 // whichever members those are.
 type quorum struct {
 	// abandon ends the work of all members, once a minimum is out of reach.
@@ -30,12 +30,12 @@ type tally struct {
 	ready       sets.Set[*engine.Binding]
 }
 
-func newQuorum(plan *engine.Plan, abandon context.CancelCauseFunc, calledOff func(*engine.Binding) bool) *quorum {
+func newQuorum(request *engine.BindRequest, abandon context.CancelCauseFunc, calledOff func(*engine.Binding) bool) *quorum {
 	q := &quorum{abandon: abandon, calledOff: calledOff, reached: make(chan struct{}), gangs: map[model.GangID]*tally{}}
-	for _, b := range plan.Bindings {
+	for _, b := range request.Bindings {
 		id := b.Pod.Gang.ID
 		if q.gangs[id] == nil {
-			q.gangs[id] = &tally{need: -plan.Spare[id], spare: plan.Spare[id], ready: sets.New[*engine.Binding]()}
+			q.gangs[id] = &tally{need: -request.Spare[id], spare: request.Spare[id], ready: sets.New[*engine.Binding]()}
 		}
 		q.gangs[id].need++
 	}

@@ -46,9 +46,9 @@ func TestMembersAreBoundOnceEveryMinimumIsReady(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				plan, patched := &engine.Plan{Spare: map[model.GangID]int{"a": 1}}, map[string]chan int{}
+				request, patched := &engine.BindRequest{Spare: map[model.GangID]int{"a": 1}}, map[string]chan int{}
 				for _, member := range []string{"a0", "a1", "a2", "b0"} {
-					plan.Bindings, patched[member] = append(plan.Bindings, memberOf(member)), make(chan int, 1)
+					request.Bindings, patched[member] = append(request.Bindings, memberOf(member)), make(chan int, 1)
 				}
 				f := start(t, func(c call) reply {
 					if c.method == http.MethodPatch {
@@ -56,14 +56,14 @@ func TestMembersAreBoundOnceEveryMinimumIsReady(t *testing.T) {
 					}
 					return reply{status: http.StatusCreated}
 				})
-				f.Bind(plan)
+				f.Bind(request)
 				for _, step := range steps {
 					patched[step.member] <- map[bool]int{false: http.StatusOK, true: http.StatusForbidden}[step.fails]
 					if got := strings.Join(f.bound(), " "); got != step.bound {
 						t.Errorf("after %s, %q are bound, want %q", step.member, got, step.bound)
 					}
 				}
-				for range plan.Bindings {
+				for range request.Bindings {
 					if end := <-f.ended; (end.Err == nil) != slices.Contains(f.bound(), string(end.UID)) {
 						t.Errorf("the bind of %s ended with error %v, and %q are bound", end.UID, end.Err, f.bound())
 					}
@@ -75,11 +75,11 @@ func TestMembersAreBoundOnceEveryMinimumIsReady(t *testing.T) {
 
 func TestMemberThatIsWithdrawnWhileReadyNoLongerCounts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		plan := &engine.Plan{Bindings: []engine.Binding{memberOf("a0"), memberOf("a1"), memberOf("a2")}, Spare: map[model.GangID]int{"a": 1}}
-		q := newQuorum(plan, func(why error) { t.Errorf("abandoned: %v", why) }, func(*engine.Binding) bool { return false })
+		request := &engine.BindRequest{Bindings: []engine.Binding{memberOf("a0"), memberOf("a1"), memberOf("a2")}, Spare: map[model.GangID]int{"a": 1}}
+		q := newQuorum(request, func(why error) { t.Errorf("abandoned: %v", why) }, func(*engine.Binding) bool { return false })
 		ended := make(chan error, 3)
 		ready := func(ctx context.Context, member int) {
-			go func() { ended <- q.await(ctx, &plan.Bindings[member]) }()
+			go func() { ended <- q.await(ctx, &request.Bindings[member]) }()
 			synctest.Wait()
 		}
 

@@ -10,12 +10,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 )
 
 func (f *fixture) tell(message string) {
-	f.SetWaiting(newPod("web"), engine.Wait{Code: model.Unschedulable, Message: message}, nil)
+	f.SetWaiting(newPod("web"), model.Wait{Code: model.Unschedulable, Message: message}, nil)
 }
 
 // wantTold checks the messages that the server has had once all retries are over.

@@ -19,7 +19,7 @@ import (
 )
 
 // SetWaiting implements [engine.Writer].
-func (w *Writer) SetWaiting(pod *model.Pod, wait engine.Wait, events []engine.Event) {
+func (w *Writer) SetWaiting(pod *model.Pod, wait model.Wait, events []model.Event) {
 	w.statuses.set(pod.Ref, func(ctx context.Context) error {
 		condition := corev1.PodCondition{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: string(wait.Code), Message: wait.Message,
@@ -51,7 +51,7 @@ func (w *Writer) patchPodStatus(ctx context.Context, pod *model.Pod, body patch[
 }
 
 // SetReservationStatus implements [engine.Writer].
-func (w *Writer) SetReservationStatus(r *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []engine.Event) {
+func (w *Writer) SetReservationStatus(r *model.Reservation, status schedulingv1alpha1.ReservationStatus, events []model.Event) {
 	w.statuses.set(r.Ref, func(ctx context.Context) error {
 		body, err := statusPatch(r.Object.ResourceVersion, r.Object.Status, status)
 		if err == nil {
@@ -61,7 +61,7 @@ func (w *Writer) SetReservationStatus(r *model.Reservation, status schedulingv1a
 	})
 }
 
-func (w *Writer) recordUnless(err error, about model.Ref, source string, events []engine.Event) error {
+func (w *Writer) recordUnless(err error, about model.Ref, source string, events []model.Event) error {
 	if err == nil {
 		for _, e := range events {
 			w.record(about, source, scheduling, e)

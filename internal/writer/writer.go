@@ -49,9 +49,9 @@ type Writer struct {
 
 	evictionBan evictionBan
 
-	// stopping is closed at shutdown. A plan that has not begun is then dropped.
+	// stopping is closed at shutdown. A request that has not begun is then dropped.
 	stopping chan struct{}
-	// detached counts the goroutines that wait on behalf of one plan or bind.
+	// detached counts the goroutines that wait on behalf of one request or bind.
 	detached sync.WaitGroup
 }
 
@@ -75,7 +75,7 @@ func New(clients kube.Clients, inbox Inbox, clock clock.Clock) *Writer {
 
 // Start starts the workers. When ctx ends, all writing stops at once.
 //
-// stop, which is for when the engine has stopped, first lets the plans that have
+// stop, which is for when the engine has stopped, first lets the requests that have
 // begun run to their end, so that no gang is left half bound, and then sends the
 // events that are left. It returns when no write is in flight.
 func (w *Writer) Start(ctx context.Context) (stop func()) {

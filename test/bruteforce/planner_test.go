@@ -63,7 +63,7 @@ func decide(t *testing.T, p *problem) (d decision) {
 	return d
 }
 
-func (p *problem) placementOf(plan *engine.Plan) placement {
+func (p *problem) placementOf(plan *engine.BindRequest) placement {
 	placed := slices.Repeat(placement{unplaced}, len(p.members))
 	for _, binding := range plan.Bindings {
 		for i := range p.members {

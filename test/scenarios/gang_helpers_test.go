@@ -16,6 +16,7 @@ import (
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/internal/engine"
 	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/model"
 )
 
 // gangOf returns the members name-0, name-1 and so on of a gang without a PodGroup.
@@ -70,7 +71,7 @@ func gangExpectStatus(t *testing.T, c *Cluster, name string, want sigsv1alpha1.P
 // gangExpectEvent fails unless there is exactly one Warning of that reason.
 func gangExpectEvent(t *testing.T, c *Cluster, name, reason, phrase string) {
 	t.Helper()
-	events := slices.DeleteFunc(c.EventsOf(name), func(event engine.Event) bool { return event.Reason != reason })
+	events := slices.DeleteFunc(c.EventsOf(name), func(event model.Event) bool { return event.Reason != reason })
 	if len(events) != 1 || !events[0].Warning || !strings.Contains(events[0].Message, phrase) {
 		t.Fatalf("%s: got events %+v, want one Warning %s with %q", name, c.EventsOf(name), reason, phrase)
 	}

@@ -81,7 +81,7 @@ func (s *simulation) noteStarts() {
 	plans := s.Plans[s.noted:]
 	s.noted = len(s.Plans)
 	maps.DeleteFunc(s.awaited, func(name string, job claimant) bool {
-		started := slices.ContainsFunc(plans, func(plan *engine.Plan) bool { return slices.Contains(s.jobs[name], plan.Bindings[0].Pod.Name) })
+		started := slices.ContainsFunc(plans, func(plan *engine.BindRequest) bool { return slices.Contains(s.jobs[name], plan.Bindings[0].Pod.Name) })
 		return started || slices.ContainsFunc(s.claims(), func(claim *ledger.Claim) bool {
 			rival := slices.Contains(job.nodes, claim.Node.Name) || quotaOf(claim.Pod.Object) != "" && quotaOf(claim.Pod.Object) == quotaOf(job)
 			return rival && claim.Pod.Priority > *job.Spec.Priority && job.others[claim.Pod.UID] != claim.Node.Name
@@ -250,5 +250,5 @@ func (s *simulation) startsDespite(spared []string, eviction *engine.Eviction) b
 		}
 	}
 	oracle.Drain()
-	return slices.ContainsFunc(oracle.Plans, func(plan *engine.Plan) bool { return len(plan.Bindings) >= eviction.Members })
+	return slices.ContainsFunc(oracle.Plans, func(plan *engine.BindRequest) bool { return len(plan.Bindings) >= eviction.Members })
 }

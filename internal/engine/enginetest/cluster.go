@@ -51,7 +51,7 @@ type Cluster struct {
 	OnBind func(engine.Binding) error
 	// HoldBinds keeps plans in Held, and evictions, in flight until it is unset.
 	HoldBinds bool
-	Held      []*engine.Plan
+	Held      []*engine.BindRequest
 
 	// VictimsLinger leaves evicted pods terminating, until the test deletes them.
 	VictimsLinger bool
@@ -63,7 +63,7 @@ type Cluster struct {
 	Evicted   []string
 
 	// Plans, Events and Writes record all that the engine has asked for.
-	Plans  []*engine.Plan
+	Plans  []*engine.BindRequest
 	Events []Event
 	Writes int
 	// Decisions, Panics, NodesVisited and Backlog are what the engine has told its monitor.

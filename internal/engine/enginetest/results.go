@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
-	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -98,8 +97,8 @@ func (c *Cluster) ExpectWaiting(name string, code model.ReasonCode, phrases ...s
 }
 
 // EventsOf returns the events about the objects of one name.
-func (c *Cluster) EventsOf(name string) []engine.Event {
-	var events []engine.Event
+func (c *Cluster) EventsOf(name string) []model.Event {
+	var events []model.Event
 	for _, event := range c.Events {
 		if NameOf(&metav1.ObjectMeta{Namespace: event.About.Namespace, Name: event.About.Name}) == name {
 			events = append(events, event.Event)

@@ -9,24 +9,24 @@ import (
 // Event is an event and its object.
 type Event struct {
 	About model.Ref
-	engine.Event
+	model.Event
 }
 
 // hooks record the engine's effects, and keep binds and evictions for Drain to answer.
 func (c *Cluster) hooks() replica.Hooks {
 	return replica.Hooks{
-		Bind:  func(plan *engine.Plan) { c.Plans, c.Held = append(c.Plans, plan), append(c.Held, plan) },
+		Bind:  func(request *engine.BindRequest) { c.Plans, c.Held = append(c.Plans, request), append(c.Held, request) },
 		Evict: func(e *engine.Eviction) { c.Evictions, c.toEvict = append(c.Evictions, e), append(c.toEvict, e) },
 		Write: func() { c.Writes++ },
-		Event: func(about model.Ref, event engine.Event) { c.Events = append(c.Events, Event{about, event}) },
+		Event: func(about model.Ref, event model.Event) { c.Events = append(c.Events, Event{about, event}) },
 	}
 }
 
 func (c *Cluster) answer() {
-	plans, evictions := c.Held, c.toEvict
+	requests, evictions := c.Held, c.toEvict
 	c.Held, c.toEvict = nil, nil
-	for _, plan := range plans {
-		c.replica.AnswerPlan(plan, c.OnBind)
+	for _, request := range requests {
+		c.replica.AnswerBindRequest(request, c.OnBind)
 	}
 	for _, eviction := range evictions {
 		c.replica.AnswerEviction(eviction, c.evict)

@@ -43,6 +43,11 @@ func sameQuota(pod, standIn *model.Pod) bool {
 		(pod.Object.Namespace == standIn.Object.Namespace || standIn.Quota.AnyNamespace && standIn.Quota.Name != "")
 }
 
+// Stranded reports whether nobody can use a Reservation's room.
+func (l *Ledger) Stranded(booking *reservation.Booking) bool {
+	return stranded(l.claims[booking.StandIn.UID])
+}
+
 // stranded reports whether a Reservation's node has been closed to pods like its template.
 func stranded(claim *Claim) bool {
 	if claim.Node.Facts == nil {

@@ -80,7 +80,7 @@ func (a *attempt) decide(ctx context.Context) {
 	}
 
 	rules := a.evictionPolicy()
-	evicts := rules.claimant.Preempts || rules.claimant.Right != quota.NoRight || a.nominated()
+	evicts := rules.claimant.Preempts || rules.reclaims() || a.nominated()
 	holds := a.holdIsDue()
 	switch {
 	case a.work.cut:

@@ -13,19 +13,21 @@ import (
 // evictionPolicy says whose pods the job may evict now.
 func (a *attempt) evictionPolicy() victimPolicy {
 	p := a.planner
-	rules := victimPolicy{claimant: p.claimantOf(a.job, a.standing)}
+	rules := victimPolicy{claimant: p.claimantOf(a.job, a.standing), asOwner: p.rightAsOwner(a.job, a.standing)}
 	claimant := &rules.claimant
 	claimant.OwnQuotaOnly = claimant.OwnQuotaOnly || a.overQuota() || len(a.job.Gangs) > 0 && claimant.Preempts && a.quotaShortfall() != nil
 	if claimant.OwnQuotaOnly && policy.SparesOwnQuota(&p.settings, claimant.Home) {
 		claimant.Preempts = false
 	}
-	if due := a.job.WaitingSince.Add(p.settings.Preemption.ReclaimAfter); claimant.Right != quota.NoRight && due.After(a.now) {
-		claimant.Right = quota.NoRight
+	if due := a.job.WaitingSince.Add(p.settings.Preemption.ReclaimAfter); rules.reclaims() && due.After(a.now) {
+		claimant.Right, rules.asOwner = quota.NoRight, quota.NoRight
 		a.decision.Obstacles.retryBy(due)
 	}
 	rules.keepsBudgets = a.job.Borrows && a.standing.BorrowerKeepsBudgets()
 	return rules
 }
+
+func (r *victimPolicy) reclaims() bool { return max(r.claimant.Right, r.asOwner) != quota.NoRight }
 
 func (p *Planner) claimantOf(job *Job, standing policy.Standing) policy.Claimant {
 	return policy.ClaimantOf(&p.settings, p.ledger, job.pods, job.Least, standing)
@@ -33,8 +35,9 @@ func (p *Planner) claimantOf(job *Job, standing policy.Standing) policy.Claimant
 
 // CouldEvict reports whether a search for victims would have anything to look at.
 func (p *Planner) CouldEvict(job *Job) bool {
-	claimant := p.claimantOf(job, p.Standing(job))
-	return claimant.Preempts || claimant.Right != quota.NoRight
+	standing := p.Standing(job)
+	claimant := p.claimantOf(job, standing)
+	return claimant.Preempts || claimant.Right != quota.NoRight || p.rightAsOwner(job, standing) != quota.NoRight
 }
 
 // evict nominates the job for the room of its cheapest victims, and of pods that are
@@ -84,6 +87,9 @@ func (a *attempt) evict(ctx context.Context, rules victimPolicy) bool {
 func (a *attempt) planEvictions(ctx context.Context, rules victimPolicy) *plan {
 	nodes := a.planner.placer.Nodes()
 	best, _ := a.search(ctx, evicting, a.goal, rules, nodes)
+	if best == nil && !a.work.cut && rules.asOwner > rules.claimant.Right {
+		return a.planAsOwner(ctx, rules)
+	}
 	if best != nil && !best.evicts() && best.takesAnyOf(rules.holds) {
 		best, _ = a.search(ctx, evictingBesideHolds, a.goal, rules, without(nodes, rules.holds))
 	}

@@ -23,6 +23,8 @@ import (
 type victimPolicy struct {
 	// claimant says whom it may evict. Its Home is that of the job's first member.
 	claimant policy.Claimant
+	// asOwner is the right that it has if it draws on its Reservations.
+	asOwner quota.Right
 	// keepsBudgets makes disruption budgets bind for preemption too.
 	keepsBudgets bool
 	// waits evicts nobody, and counts on finite work to end by itself instead.

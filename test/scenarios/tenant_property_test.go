@@ -196,9 +196,6 @@ func (n *neighbours) trick() func(PodBuilder) {
 // submitGuaranteedJob leaves a two cards for each of its min, since it may hold halves.
 func (n *neighbours) submitGuaranteedJob() (names []string) {
 	size := pick(n.dice, 8, 8, 3)
-	if n.reserved {
-		size = 6
-	}
 	member := Pod("b/job", "cpu=1,nvidia.com/gpu=1")
 	if n.oneIn(2) {
 		member.InGang("job", size)

@@ -63,13 +63,8 @@ func (p *Pod) Started() time.Time {
 
 // Finite reports whether the pod is work that ends, and not a service or a Reservation.
 func (p *Pod) Finite() bool {
-	if owner := metav1.GetControllerOfNoCopy(p.Object); owner != nil {
-		switch owner.Kind {
-		case "DaemonSet", "ReplicaSet", "StatefulSet", "ReplicationController", "Node":
-			return false
-		}
-	}
-	return p.Reservation == nil
+	_, declared := p.RunTime()
+	return declared || p.Reservation == nil && p.Object.Spec.RestartPolicy != corev1.RestartPolicyAlways
 }
 
 // RunTime is the longest that the pod says it will run, if it says.

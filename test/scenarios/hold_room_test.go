@@ -36,6 +36,8 @@ func nonStrict(member PodBuilder, waitTime string) PodBuilder {
 	return member.Annotate(keys.AnnotationGangMode, "NonStrict").Annotate(keys.AnnotationGangWaitingTime, waitTime)
 }
 
+func asService(pod *corev1.Pod) { pod.Spec.RestartPolicy = corev1.RestartPolicyAlways }
+
 func controlledBy(kind string) func(*corev1.Pod) {
 	return func(pod *corev1.Pod) {
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: kind, Name: "owner", UID: "owner", Controller: new(true)}}
@@ -86,13 +88,13 @@ func TestHoldCountsOnlyOnWorkThatEnds(t *testing.T) {
 		inTheWay Object
 		holds    bool
 	}{
-		"a bare pod":          {busy(), true},
-		"a Job's pod":         {busy().With(controlledBy("Job")), true},
-		"a protected pod":     {busy().Label(keys.LabelDisablePreemptible, "true").Priority(1000), true},
-		"a ReplicaSet's pod":  {busy().With(controlledBy("ReplicaSet")), false},
-		"a StatefulSet's pod": {busy().With(controlledBy("StatefulSet")), false},
-		"a DaemonSet's pod":   {busy().With(controlledBy("DaemonSet")), false},
-		"a Reservation":       {reservationOf("busy", "cpu=2"), false},
+		"a pod that runs once":  {busy(), true},
+		"one that is retried":   {busy().With(func(pod *corev1.Pod) { pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure }), true},
+		"a protected pod":       {busy().Label(keys.LabelDisablePreemptible, "true").Priority(1000), true},
+		"a service":             {busy().With(asService), false},
+		"an operator's service": {busy().With(asService).With(controlledBy("CloneSet")), false},
+		"a service with an end": {busy().With(asService).With(func(pod *corev1.Pod) { pod.Spec.ActiveDeadlineSeconds = new(int64(7200)) }), true},
+		"a Reservation":         {reservationOf("busy", "cpu=2"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := holding(t, Node("n", "cpu=4"), tc.inTheWay, Pod("large", "cpu=4"))
@@ -110,7 +112,7 @@ func TestHoldCountsOnlyOnWorkThatEnds(t *testing.T) {
 
 func TestHoldTakesNoMoreThanTheJobNeeds(t *testing.T) {
 	c := holding(t, Node("n1", "cpu=4"), Node("n2", "cpu=4"),
-		Pod("service", "cpu=2").On("n1").With(controlledBy("ReplicaSet")), Pod("batch", "cpu=2").On("n2"), Pod("large", "cpu=4"))
+		Pod("service", "cpu=2").On("n1").With(asService), Pod("batch", "cpu=2").On("n2"), Pod("large", "cpu=4"))
 	c.Apply(copiesOf(2, Pod("small", "cpu=2"))...)
 	c.ExpectPlacements(Placements{"service": "n1", "batch": "n2", "small-0": "n1"})
 	expectNominated(t, c, "large", "n2")
@@ -118,7 +120,7 @@ func TestHoldTakesNoMoreThanTheJobNeeds(t *testing.T) {
 
 func TestHoldIsAllOrNothing(t *testing.T) {
 	c := holding(t, append(gangOf("g", 2, 2, "cpu=4"),
-		Node("n1", "cpu=4"), Node("n2", "cpu=4"), Pod("service", "cpu=2").On("n1").With(controlledBy("ReplicaSet")))...)
+		Node("n1", "cpu=4"), Node("n2", "cpu=4"), Pod("service", "cpu=2").On("n1").With(asService))...)
 	expectHolders(t, c, "")
 	c.Apply(Pod("other", "cpu=4"))
 	c.ExpectPlaced("service", "other")

@@ -45,10 +45,11 @@ func clusterWide(name string) metav1.ObjectMeta {
 // PodBuilder is a pod in the making. Each method edits it and returns it.
 type PodBuilder struct{ *corev1.Pod }
 
-// Pod returns a pod for Berth with one container.
+// Pod returns a pod for Berth with one container, which runs to its end.
 func Pod(name, requests string) PodBuilder {
 	return PodBuilder{&corev1.Pod{ObjectMeta: namespaced(name), Spec: corev1.PodSpec{
 		SchedulerName: config.DefaultSchedulerName,
+		RestartPolicy: corev1.RestartPolicyNever,
 		Containers:    []corev1.Container{{Name: "main", Image: "app", Resources: corev1.ResourceRequirements{Requests: Amounts(requests)}}},
 	}}}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,6 +77,8 @@ func (r *reservationParser) templatePod() *corev1.Pod {
 	delete(pod.Annotations, keys.AnnotationReservationAllocated)
 	delete(pod.Annotations, keys.AnnotationReservationAffinity)
 	delete(pod.Annotations, keys.AnnotationExactMatchReservation)
+	// An ephemeral volume's claim is made for each owner, and never for the Reservation.
+	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 
 	r.checkTemplate()
 	reservationApplyDefaults(pod)

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"context"
 	"iter"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func (d *devices) claimsOf(pod *corev1.Pod) iter.Seq2[int, *resourcev1.ResourceC
 }
 
 // copyClaims returns the pod for PreFilter, in which each claim's name is that of its copy.
-func (d *decision) copyClaims() *corev1.Pod {
+func (d *decision) copyClaims(ctx context.Context) *corev1.Pod {
 	if len(d.Subject.object.Spec.ResourceClaims) == 0 || d.profile.filters[names.DynamicResources] == nil {
 		return d.Subject.object
 	}
@@ -63,6 +64,9 @@ func (d *decision) copyClaims() *corev1.Pod {
 		if stored.Status.Allocation == nil && d.Shared != nil && d.Shared.allocating.Has(stored.UID) {
 			claim.pending = d.devices.manager.ResourceClaims().GetPendingAllocation(stored.UID)
 			claim.copy.Status.Allocation = claim.pending
+		}
+		if d.Pack && claim.copy.Status.Allocation == nil {
+			claim.copy.Spec = d.devices.frugalFirst(ctx, &stored.Spec)
 		}
 		d.claims, d.devices.copies[name] = append(d.claims, claim), claim.copy
 	}

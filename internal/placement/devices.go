@@ -8,6 +8,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/deviceclass/extendedresourcecache"
 	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
 	"k8s.io/klog/v2"
@@ -20,6 +21,8 @@ import (
 // claimLocks bounds how many claims are written at once.
 const claimLocks = 256
 
+const maxExpressions = 32
+
 // devices is the state of dynamic resource allocation, which all profiles share.
 type devices struct {
 	manager *dynamicresources.DefaultDRAManager
@@ -28,7 +31,8 @@ type devices struct {
 	// classes maps extended resources to device classes. [Placer.Notify] feeds it.
 	classes *extendedresourcecache.ExtendedResourceCache
 	// copies holds the claims of the pod that is being decided, by the names that its plugins ask for.
-	copies map[string]*resourcev1.ResourceClaim
+	copies      map[string]*resourcev1.ResourceClaim
+	expressions *cel.Cache
 
 	client  kubernetes.Interface
 	writing keymutex.KeyMutex
@@ -52,13 +56,14 @@ func newDevices(ctx context.Context, config Config) (*devices, error) {
 	claims := assumecache.NewAssumeCache(klog.FromContext(ctx), api.ResourceClaims().Informer(), "ResourceClaim", "", nil)
 	manager := dynamicresources.NewDRAManager(ctx, claims, slices, config.Informers)
 	return &devices{
-		manager: manager,
-		claims:  claims,
-		slices:  slices,
-		copies:  map[string]*resourcev1.ResourceClaim{},
-		client:  config.Client,
-		writing: keymutex.NewHashed(claimLocks),
-		classes: manager.DeviceClassResolver().(*extendedresourcecache.ExtendedResourceCache),
+		manager:     manager,
+		claims:      claims,
+		slices:      slices,
+		copies:      map[string]*resourcev1.ResourceClaim{},
+		expressions: cel.NewCache(maxExpressions, cel.Features{EnableConsumableCapacity: options.EnableConsumableCapacity}),
+		client:      config.Client,
+		writing:     keymutex.NewHashed(claimLocks),
+		classes:     manager.DeviceClassResolver().(*extendedresourcecache.ExtendedResourceCache),
 	}, nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
 	"github.com/berth/berth/internal/device"
@@ -36,14 +38,57 @@ func (p *Placer) Selects(ctx context.Context, subject *Subject) func(*ledger.Nod
 
 // Reaches is false if no eviction could make the request's only node do, for a reason
 // that [Placer.Selects] does not know.
-func (p *Placer) Reaches(_ context.Context, request Request) bool {
+func (p *Placer) Reaches(ctx context.Context, request Request) bool {
 	s := request.Subject
+	if s.UsesClaims() {
+		p.work += s.workOn(0)
+		if allows := p.begin(request).claimsFilter(ctx, framework.NewCycleState()); allows != nil && !allows(request.Only) {
+			return false
+		}
+	}
 	if !s.HasPodAffinity() || s.profile.filters[names.InterPodAffinity] == nil {
 		return true
 	}
 	p.work += s.workOn(0)
 	objection, err := p.begin(request).affinityFilter(s.info.RequiredAffinityTerms)
 	return err != nil || objection(int32(request.Only.Slot)) == ""
+}
+
+// Reachable returns the nodes that the pod selects, and that its volumes and allocated
+// resource claims allow.
+func (p *Placer) Reachable(ctx context.Context, subject *Subject) sets.Set[*ledger.Node] {
+	d, state := p.begin(Request{Subject: subject}), framework.NewCycleState()
+	selects, allows := p.Selects(ctx, subject), d.claimsFilter(ctx, state)
+	if slices.ContainsFunc(d.claims, func(claim podClaim) bool { return claim.copy.Status.Allocation == nil }) {
+		// To allocate on every node would cost as much as to place the pod.
+		state.SetSkipFilterPlugins(state.GetSkipFilterPlugins().Clone().Insert(names.DynamicResources))
+	}
+	reachable := sets.New[*ledger.Node]()
+	for _, node := range p.Nodes() {
+		if selects(node) && (allows == nil || allows(node)) {
+			reachable.Insert(node)
+		}
+	}
+	return reachable
+}
+
+// claimsFilter runs the filters for volumes and devices whose answer no eviction changes.
+// It returns nil if PreFilter objects, which is for a choice to report.
+func (d *decision) claimsFilter(ctx context.Context, state *framework.CycleState) func(*ledger.Node) bool {
+	d.mirror.showAll()
+	if _, status, _ := d.profile.framework.RunPreFilterPlugins(ctx, state, d.copyClaims(ctx)); !status.IsSuccess() {
+		return nil
+	}
+	d.shareVolumes(ctx, state)
+	return func(node *ledger.Node) bool {
+		for _, name := range []string{names.VolumeBinding, names.VolumeZone, names.DynamicResources} {
+			filter := d.profile.filters[name]
+			if filter != nil && !state.GetSkipFilterPlugins().Has(name) && filter.Filter(ctx, state, d.Subject.object, d.mirror.nodes[node.Slot].info).IsRejected() {
+				return false
+			}
+		}
+		return d.sharedVolumesReach(node.Facts.Object)
+	}
 }
 
 // Repelling returns, in no order, the claims on other nodes that keep the pod from

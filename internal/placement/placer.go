@@ -93,7 +93,8 @@ type Request struct {
 	Bookings []*reservation.Booking
 	// ReservedOnly rules out unreserved room.
 	ReservedOnly bool
-	// Pack takes the node, cards and zones that the pod leaves fullest, whatever the scores.
+	// Pack takes the node, cards and zones that the pod leaves fullest, whatever the scores,
+	// and the most frugal alternative of each resource claim.
 	Pack bool
 	// Shared is that of the members of one job. It may be nil.
 	Shared *SharedClaims
@@ -164,6 +165,9 @@ type decision struct {
 	demand   load.Demand
 	hardware hardware
 	claims   []podClaim
+	// Of the pod's unbound volume claims, it is the first to use newVolumes.
+	sharedVolumes []sharedVolume
+	newVolumes    []types.UID
 	// slots is nil until the candidates have been listed.
 	slots []int32
 }

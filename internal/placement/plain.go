@@ -40,7 +40,7 @@ func (d *decision) choosePlain(ctx context.Context) (Choice, model.Reason) {
 
 	choice := d.elect()
 	if d.Subject.Pod.Reservation == nil && !d.DryRun {
-		if choice.Setup, err = d.reserve(ctx, state, choice.Node.Name); err != nil {
+		if choice.Setup, err = d.reserve(ctx, state, choice.Node); err != nil {
 			return Choice{}, model.Failure{Err: err}
 		}
 	}
@@ -51,7 +51,7 @@ func (d *decision) choosePlain(ctx context.Context) (Choice, model.Reason) {
 func (d *decision) findPlain(ctx context.Context, state *framework.CycleState) (*Refusal, error) {
 	d.mirror.inOrder()
 	refusal := d.newRefusal()
-	narrowed, status, narrowers := d.profile.framework.RunPreFilterPlugins(ctx, state, d.copyClaims())
+	narrowed, status, narrowers := d.profile.framework.RunPreFilterPlugins(ctx, state, d.copyClaims(ctx))
 	if status.IsRejected() {
 		refusal.verdict = status.Message()
 		refusal.Topics |= topicsOf(status.Plugin())
@@ -59,6 +59,7 @@ func (d *decision) findPlain(ctx context.Context, state *framework.CycleState) (
 	} else if !status.IsSuccess() {
 		return nil, status.AsError()
 	}
+	d.shareVolumes(ctx, state)
 
 	candidates := d.candidates()
 	if !narrowed.AllNodes() {
@@ -93,6 +94,8 @@ func (d *decision) filterPlain(ctx context.Context, state *framework.CycleState,
 			}
 		case !status.IsSuccess():
 			return status.AsError()
+		case !d.sharedVolumesReach(d.mirror.nodes[slot].info.Node()):
+			refusal.count(Storage, 1, "node(s) would not reach a volume that is shared with another pod")
 		default:
 			if score, refused := d.judgeOwnRules(int(slot)); refused != 0 {
 				d.countOwnRule(refusal, slot, refused)

@@ -12,13 +12,22 @@ import (
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/berth/berth/internal/ledger"
 )
 
-// SharedClaims lets the members of one job share a device claim that is not allocated yet.
-type SharedClaims struct{ allocating sets.Set[types.UID] }
+// SharedClaims lets the members of one job share a device claim that is not allocated
+// yet, or a volume claim that is not bound yet.
+type SharedClaims struct {
+	allocating sets.Set[types.UID]
+	// selected has the node of each volume claim's first user.
+	selected map[types.UID]*ledger.Node
+}
 
 // NewSharedClaims knows of no claim yet.
-func NewSharedClaims() *SharedClaims { return &SharedClaims{allocating: sets.New[types.UID]()} }
+func NewSharedClaims() *SharedClaims {
+	return &SharedClaims{allocating: sets.New[types.UID](), selected: map[types.UID]*ledger.Node{}}
+}
 
 // Setup is the volumes and devices that were set aside, in memory, for a pod.
 type Setup struct {
@@ -27,26 +36,43 @@ type Setup struct {
 	pod     *corev1.Pod
 	devices *devices
 	claims  []podClaim
+
+	node          *corev1.Node
+	sharedVolumes []sharedVolume
+	// newVolumes are the claims that it has entered in shared.
+	newVolumes []types.UID
+	shared     *SharedClaims
 }
 
 // reserve returns nil if the pod needs nothing done before it is bound.
-func (d *decision) reserve(ctx context.Context, state *framework.CycleState, nodeName string) (*Setup, error) {
+func (d *decision) reserve(ctx context.Context, state *framework.CycleState, node *ledger.Node) (*Setup, error) {
 	placed := *d.Subject.object
-	placed.Spec.NodeName = nodeName
-	setup := &Setup{plugins: d.profile.framework, state: state, pod: &placed, devices: d.devices, claims: d.claims}
+	placed.Spec.NodeName = node.Name
+	setup := &Setup{plugins: d.profile.framework, state: state, pod: &placed, devices: d.devices, claims: d.claims, node: node.Facts.Object, sharedVolumes: d.sharedVolumes}
+	for _, shared := range d.sharedVolumes {
+		if err := shared.assume(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := d.joinAllocations(); err != nil {
 		return nil, err
 	}
 
-	status := setup.plugins.RunReservePluginsReserve(ctx, state, setup.pod, nodeName)
+	status := setup.plugins.RunReservePluginsReserve(ctx, state, setup.pod, node.Name)
 	if status.IsSuccess() {
 		d.noteAllocations()
-		status = setup.plugins.RunPreBindPreFlights(ctx, state, setup.pod, nodeName)
+		status = setup.plugins.RunPreBindPreFlights(ctx, state, setup.pod, node.Name)
 	}
 	switch {
-	case status.IsSkip():
+	case status.IsSkip() && len(d.sharedVolumes) == 0:
 		return nil, nil
-	case status.IsSuccess():
+	case status.IsSkip() || status.IsSuccess():
+		if d.Shared != nil {
+			setup.shared, setup.newVolumes = d.Shared, d.newVolumes
+		}
+		for _, claim := range setup.newVolumes {
+			d.Shared.selected[claim] = node
+		}
 		return setup, nil
 	}
 	setup.Cancel(ctx)
@@ -60,6 +86,9 @@ func (s *Setup) Cancel(ctx context.Context) {
 	ended, end := context.WithCancel(klog.NewContext(ctx, logr.Discard()))
 	end()
 	s.plugins.RunReservePluginsUnreserve(ended, s.state, s.pod, s.pod.Spec.NodeName)
+	for _, claim := range s.newVolumes {
+		delete(s.shared.selected, claim)
+	}
 }
 
 // Run binds the volumes and allocates the devices, and waits until they are
@@ -70,7 +99,13 @@ func (s *Setup) Run(ctx context.Context) error {
 			return fmt.Errorf("reserving resource claim %q: %w", claim.copy.Name, err)
 		}
 	}
-	return s.plugins.RunPreBindPlugins(ctx, s.state, s.pod.DeepCopy(), s.pod.Spec.NodeName).AsError()
+	err := s.plugins.RunPreBindPlugins(ctx, s.state, s.pod.DeepCopy(), s.pod.Spec.NodeName).AsError()
+	for _, shared := range s.sharedVolumes {
+		if err == nil {
+			err = shared.await(ctx, s.node)
+		}
+	}
+	return err
 }
 
 // Undo gives back what it can, for a pod that will not be bound after all. That

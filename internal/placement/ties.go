@@ -1,18 +1,125 @@
 package placement
 
 import (
+	"context"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/storage/volume"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/domain"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 )
 
 // Ties says which of a job's members must share a domain.
-func (p *Placer) Ties(members []*Subject) []domain.Tie { return affinityTies(members) }
+func (p *Placer) Ties(ctx context.Context, members []*Subject) []domain.Tie {
+	return append(affinityTies(members), p.claimTies(ctx, members)...)
+}
+
+// claimTies joins the members that share a volume or devices which will confine them.
+func (p *Placer) claimTies(ctx context.Context, members []*Subject) (ties []domain.Tie) {
+	users, keysOf := map[types.UID][]int{}, map[types.UID]func() []string{}
+	var shared []types.UID
+	use := func(claim types.UID, member int, keys func() []string) {
+		if users[claim] = append(users[claim], member); len(users[claim]) == 2 {
+			shared, keysOf[claim] = append(shared, claim), keys
+		}
+	}
+	for i, s := range members {
+		if !s.UsesClaims() {
+			continue
+		}
+		for _, v := range s.object.Spec.Volumes {
+			if claim := p.volumeClaimOf(s.object, &v); claim != nil {
+				use(claim.UID, i, func() []string { return p.volumeKeys(ctx, s, claim) })
+			}
+		}
+		for _, claim := range p.devices.claimsOf(s.object) {
+			if claim.Status.Allocation == nil {
+				use(claim.UID, i, func() []string { return p.deviceKeys(ctx, s, claim.UID) })
+			}
+		}
+	}
+	for _, claim := range shared {
+		for _, key := range keysOf[claim]() {
+			ties = append(ties, domain.Tie{Key: key, Members: users[claim]})
+		}
+	}
+	return ties
+}
+
+// sampleNode returns the first node on which the pod's claims could be met, or nil. How
+// they would confine it there is taken to hold for all nodes.
+func (d *decision) sampleNode(ctx context.Context, state *framework.CycleState) *ledger.Node {
+	selects, allows := d.Selects(ctx, d.Subject), d.claimsFilter(ctx, state)
+	for _, node := range d.Nodes() {
+		if allows != nil && selects(node) && allows(node) {
+			return node
+		}
+	}
+	return nil
+}
+
+func (p *Placer) volumeKeys(ctx context.Context, user *Subject, claim *corev1.PersistentVolumeClaim) []string {
+	if forOneNode(claim) {
+		return []string{corev1.LabelHostname}
+	}
+	class := p.storageClassOf(claim)
+	if class == nil || claim.Spec.VolumeName != "" {
+		return nil
+	}
+	node := p.begin(Request{Subject: user}).sampleNode(ctx, framework.NewCycleState())
+	if node == nil {
+		return nil
+	}
+	volumes, _ := p.informers.Core().V1().PersistentVolumes().Lister().List(labels.Everything())
+	slices.SortFunc(volumes, func(a, b *corev1.PersistentVolume) int { return strings.Compare(a.Name, b.Name) })
+	switch static, _ := volume.FindMatchingVolume(claim, volumes, node.Facts.Object, nil, true, true); {
+	case static == nil:
+		return p.topologyKeys(class, node.Name)
+	case static.Spec.NodeAffinity != nil:
+		return selectorKeys(static.Spec.NodeAffinity.Required)
+	}
+	return nil
+}
+
+func (p *Placer) deviceKeys(ctx context.Context, user *Subject, claim types.UID) []string {
+	d, state := p.begin(Request{Subject: user}), framework.NewCycleState()
+	node := d.sampleNode(ctx, state)
+	if node == nil {
+		return nil
+	}
+	setup, _ := d.reserve(ctx, state, node)
+	if setup == nil {
+		return nil
+	}
+	defer setup.Cancel(ctx)
+	if allocation := p.devices.manager.ResourceClaims().GetPendingAllocation(claim); allocation != nil {
+		return selectorKeys(allocation.NodeSelector)
+	}
+	return nil
+}
+
+func selectorKeys(selector *corev1.NodeSelector) (keys []string) {
+	for _, term := range ptr.Deref(selector, corev1.NodeSelector{}).NodeSelectorTerms {
+		if len(term.MatchFields) > 0 {
+			keys = append(keys, corev1.LabelHostname)
+		}
+		for _, requirement := range term.MatchExpressions {
+			if requirement.Operator == corev1.NodeSelectorOpIn {
+				keys = append(keys, requirement.Key)
+			}
+		}
+	}
+	return keys
+}
 
 // affinityTies joins the members that have some required affinity with those that it selects.
 func affinityTies(members []*Subject) (ties []domain.Tie) {

@@ -223,7 +223,7 @@ func (a *allocator) replay(ctx context.Context, p *plan) bool {
 	for _, planned := range p.assignments {
 		m := planned.member
 		request := a.planner.requestOn(m, planned.Node)
-		request.Planned = planned.Pod
+		request.Planned, request.Pack = planned.Pod, planned.Why.Packed
 		m.scope = planned.scope
 		choice, reason := a.choose(ctx, m, request)
 		if reason != nil || a.planner.admit(m.Pod, a.planner.payerOf(choice), a.borrows) != nil {

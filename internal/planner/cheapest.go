@@ -74,7 +74,7 @@ func (f *victimFinder) clearCheapest(ctx context.Context, m *member, nodes []*le
 	e, selects := &f.planner.estimates, f.planner.placer.Selects(ctx, m.Subject)
 	estimate := func(node *ledger.Node) nodeEstimate {
 		entry := nodeEstimate{member: m}
-		if selects(node) {
+		if selects(node) && (m.kind.reachable == nil || m.kind.reachable.Has(node)) {
 			entry.cost, entry.possible = f.estimate(m, node)
 		}
 		return entry

@@ -82,7 +82,7 @@ func (p *Planner) newGoal(ctx context.Context, subjects []*placement.Subject, ga
 	for i, m := range g.members {
 		ordered[i] = m.Subject
 	}
-	g.root = domain.Nest(len(ordered), p.placer.Ties(ordered))
+	g.root = domain.Nest(len(ordered), p.placer.Ties(ctx, ordered))
 	return g
 }
 
@@ -95,8 +95,12 @@ func (p *Planner) sortHardestFirst(ctx context.Context, members []*member) {
 	sizes := relativeSizes(pods)
 	optionsOf := make(map[*kind]int)
 	for _, m := range members {
-		if _, known := optionsOf[m.kind]; known || m.UsesClaims() {
-			// Volumes and devices leave a pod few nodes, and counting those is costly.
+		if _, known := optionsOf[m.kind]; known {
+			continue
+		}
+		if m.UsesClaims() {
+			m.kind.reachable = p.placer.Reachable(ctx, m.Subject)
+			optionsOf[m.kind] = len(m.kind.reachable)
 			continue
 		}
 		shape := m.Shape()

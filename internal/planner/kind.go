@@ -20,6 +20,8 @@ type kind struct {
 	subject *placement.Subject
 	// demand is nil until free room has proved too little.
 	demand *demand
+	// reachable, unless nil, is the nodes that its volumes and resource claims allow.
+	reachable sets.Set[*ledger.Node]
 }
 
 // sortIntoKinds gives each member its kind, and returns how many there are.

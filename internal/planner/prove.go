@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
 )
 
 // prove returns victims without which a member passes every filter on a node, or nil.
@@ -13,7 +14,7 @@ import (
 func (f *victimFinder) prove(ctx context.Context, m *member, node *ledger.Node) *selection {
 	p := f.planner
 	d := p.demandOf(ctx, m)
-	if !d.fitsEmpty(node) || !d.onlyRoom && !p.placer.Reaches(ctx, p.requestOn(m, node)) {
+	if !d.fitsEmpty(node) || !d.onlyRoom && !p.placer.Reaches(ctx, f.requestOn(m, node)) {
 		return nil
 	}
 	short := f.shortOn(d, node)
@@ -127,10 +128,14 @@ func (f *victimFinder) fits(ctx context.Context, m *member, node *ledger.Node) b
 	if d := m.kind.demand; !d.fits(node) && !d.reserved(node) {
 		return false
 	}
+	_, reason := f.planner.placer.Choose(ctx, f.requestOn(m, node))
+	return reason == nil
+}
+
+func (f *victimFinder) requestOn(m *member, node *ledger.Node) placement.Request {
 	request := f.planner.requestOn(m, node)
 	request.Shared = f.shared
-	_, reason := f.planner.placer.Choose(ctx, request)
-	return reason == nil
+	return request
 }
 
 // bearsLoad checks the node's thresholds as they will be once the victims have gone.

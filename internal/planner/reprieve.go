@@ -159,11 +159,12 @@ func (l *layout) refit(ctx context.Context, members []int, mayMove bool) (fits, 
 	for _, i := range members {
 		before := l.assignments[i]
 		request := l.planner.requestOn(before.member, before.Node)
-		request.Planned = before.Pod
+		request.Planned, request.Pack = before.Pod, before.Why.Packed
 		choice, reason := l.planner.placer.Choose(ctx, request)
 		if reason != nil && mayMove {
 			request = l.planner.requestFor(before.member)
 			request.Among, request.DryRun = l.planner.demandOf(ctx, before.member).withRoom(before.scope.Nodes), true
+			request.Pack = before.Why.Packed
 			if moved = true; len(request.Among) > 0 {
 				choice, reason = l.planner.placer.Choose(ctx, request)
 			}

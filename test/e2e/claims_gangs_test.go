@@ -60,6 +60,49 @@ func TestGangsWithVolumesAndDevices(t *testing.T) {
 		c.requireFirstTry()
 	})
 
+	for name, reached := range map[string]string{"members on two nodes share a new volume": "a, b", "and none is bound if it misses one of them": "a"} {
+		s.run(t, name, func(t *testing.T, c *cluster) {
+			c.startControllers()
+			c.addNode("a", "1")
+			c.addNode("b", "1")
+			c.applyf(`
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: %[1]s}
+provisioner: example.com/absent
+volumeBindingMode: WaitForFirstConsumer
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec: {storageClassName: %[1]s, accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}`, c.namespace)
+			c.create(newPod("first", "1").inGang("train", 2).volume("data"), newPod("second", "1").inGang("train", 2).volume("data"))
+			c.startBerth()
+			c.eventually("the claim has a selected node", func() bool {
+				claim, err := c.client.CoreV1().PersistentVolumeClaims(c.namespace).Get(t.Context(), "data", metav1.GetOptions{})
+				return err == nil && claim.Annotations["volume.kubernetes.io/selected-node"] == "a"
+			})
+			c.requireUnbound("first", "second")
+			c.applyf(`
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: %[1]s}
+spec:
+  storageClassName: %[1]s
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteMany]
+  hostPath: {path: /mnt/disk}
+  claimRef: {name: data, namespace: %[1]s}
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%[2]s]}]}]}}`, c.namespace, reached)
+			if reached != "a" {
+				c.requireFirstTry()
+				return
+			}
+			c.awaitWaiting("second", unschedulable, "PersistentVolume's node affinity")
+			c.requireUnbound("first", "second")
+		})
+	}
+
 	for name, crash := range map[string]bool{"a gang that fails frees its devices": false, "even if a crash comes between": true} {
 		s.run(t, name, func(_ *testing.T, c *cluster) {
 			c.addOneDevice("with-gpu", "gang", "rival")

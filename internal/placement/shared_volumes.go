@@ -1,0 +1,157 @@
+package placement
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/klog/v2"
+	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
+)
+
+// Upstream's plugin keeps all users of an unbound volume claim on its selected node. So
+// it is shown the claim only for the first of them. The others go where the volume will
+// be reachable, and are bound once it is.
+
+// sharedVolume is an unbound volume claim for which another pod has chosen a node.
+type sharedVolume struct {
+	binder volumebinding.SchedulerVolumeBinder
+	// first stands for that pod. It has its node, and this volume alone.
+	first   *corev1.Pod
+	binding *volumebinding.PodVolumes
+	reaches func(*corev1.Node) bool
+}
+
+// volumeClaimOf returns nil unless a volume names a claim that exists.
+func (p *Placer) volumeClaimOf(pod *corev1.Pod, v *corev1.Volume) *corev1.PersistentVolumeClaim {
+	if v.PersistentVolumeClaim == nil {
+		return nil
+	}
+	claim, _ := p.informers.Core().V1().PersistentVolumeClaims().Lister().PersistentVolumeClaims(pod.Namespace).Get(v.PersistentVolumeClaim.ClaimName)
+	return claim
+}
+
+// shareVolumes follows PreFilter, and takes the shared volumes out of the plugin's state.
+func (d *decision) shareVolumes(ctx context.Context, state *framework.CycleState) {
+	plugin, enabled := d.profile.filters[names.VolumeBinding].(*volumebinding.VolumeBinding)
+	if !enabled || !usesStorage(d.Subject.object) {
+		return
+	}
+	own := *d.Subject.object
+	own.Spec.Volumes = slices.DeleteFunc(slices.Clone(own.Spec.Volumes), func(v corev1.Volume) bool { return d.shareVolume(ctx, plugin.Binder, v) })
+	if len(d.sharedVolumes) > 0 {
+		if _, status := plugin.PreFilter(ctx, state, &own, nil); status.IsSkip() {
+			state.GetSkipFilterPlugins().Insert(names.VolumeBinding)
+		}
+	}
+}
+
+func (d *decision) shareVolume(ctx context.Context, binder volumebinding.SchedulerVolumeBinder, v corev1.Volume) bool {
+	claim := d.volumeClaimOf(d.Subject.object, &v)
+	if claim == nil || claim.Spec.VolumeName != "" {
+		return false
+	}
+	selected := d.ledger.Node(claim.Annotations[volume.AnnSelectedNode])
+	if selected == nil && d.Shared != nil {
+		selected = d.Shared.selected[claim.UID]
+	}
+	if selected == nil {
+		d.newVolumes = append(d.newVolumes, claim.UID)
+		return false
+	}
+	first := &corev1.Pod{ObjectMeta: d.Subject.object.ObjectMeta, Spec: corev1.PodSpec{NodeName: selected.Name, Volumes: []corev1.Volume{v}}}
+	shared := sharedVolume{binder: binder, first: first}
+	var err error
+	if shared.binding, err = shared.findOn(ctx, selected.Facts.Object); err != nil {
+		return false
+	}
+
+	switch class := d.storageClassOf(claim); {
+	case forOneNode(claim) || class == nil:
+		shared.reaches = func(node *corev1.Node) bool { return node.Name == selected.Name }
+	case len(shared.binding.StaticBindings) > 0:
+		claims, unread := binder.GetPodVolumeClaims(klog.FromContext(ctx), first)
+		shared.reaches = func(node *corev1.Node) bool {
+			if unread != nil {
+				return false
+			}
+			found, _, err := binder.FindPodVolumes(klog.FromContext(ctx), first, claims, node)
+			return err == nil && len(found.StaticBindings) > 0
+		}
+	default:
+		keys := d.topologyKeys(class, selected.Name)
+		shared.reaches = func(node *corev1.Node) bool {
+			return v1helper.MatchTopologySelectorTerms(class.AllowedTopologies, node.Labels) &&
+				!slices.ContainsFunc(keys, func(key string) bool { return node.Labels[key] != selected.Facts.Object.Labels[key] })
+		}
+	}
+	d.sharedVolumes = append(d.sharedVolumes, shared)
+	return true
+}
+
+func (d *decision) sharedVolumesReach(node *corev1.Node) bool {
+	return !slices.ContainsFunc(d.sharedVolumes, func(shared sharedVolume) bool { return !shared.reaches(node) })
+}
+
+func forOneNode(claim *corev1.PersistentVolumeClaim) bool {
+	return !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) && !slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany)
+}
+
+func (p *Placer) storageClassOf(claim *corev1.PersistentVolumeClaim) *storagev1.StorageClass {
+	class, _ := p.informers.Storage().V1().StorageClasses().Lister().Get(volume.GetPersistentVolumeClaimClass(claim))
+	return class
+}
+
+// topologyKeys returns the labels that may confine a volume which is provisioned for a node.
+func (p *Placer) topologyKeys(class *storagev1.StorageClass, nodeName string) (keys []string) {
+	if csiNode, err := p.informers.Storage().V1().CSINodes().Lister().Get(nodeName); err == nil {
+		for _, driver := range csiNode.Spec.Drivers {
+			if driver.Name == class.Provisioner {
+				return driver.TopologyKeys
+			}
+		}
+	}
+	for _, term := range class.AllowedTopologies {
+		for _, requirement := range term.MatchLabelExpressions {
+			keys = append(keys, requirement.Key)
+		}
+	}
+	return keys
+}
+
+// findOn returns what it takes to have the volume on a node.
+func (s sharedVolume) findOn(ctx context.Context, node *corev1.Node) (*volumebinding.PodVolumes, error) {
+	claims, err := s.binder.GetPodVolumeClaims(klog.FromContext(ctx), s.first)
+	if err != nil {
+		return nil, err
+	}
+	found, conflicts, err := s.binder.FindPodVolumes(klog.FromContext(ctx), s.first, claims, node)
+	if len(conflicts) > 0 {
+		return nil, fmt.Errorf("volume %q does not reach node %s: %s", s.first.Spec.Volumes[0].Name, node.Name, conflicts[0])
+	}
+	return found, err
+}
+
+// assume repeats what is assumed for the first pod, so there is nothing to undo.
+func (s sharedVolume) assume(ctx context.Context) error {
+	_, err := s.binder.AssumePodVolumes(klog.FromContext(ctx), s.first, s.first.Spec.NodeName, s.binding)
+	return err
+}
+
+// await makes the first pod's write too, as that pod may be deleted before it has.
+func (s sharedVolume) await(ctx context.Context, node *corev1.Node) error {
+	// It is nil if the claim was bound by the time of assume.
+	if s.binding.StaticBindings != nil && s.binding.DynamicProvisions != nil {
+		if err := s.binder.BindPodVolumes(ctx, s.first, s.binding); err != nil {
+			return err
+		}
+	}
+	_, err := s.findOn(ctx, node)
+	return err
+}

@@ -33,6 +33,8 @@ type Eviction struct {
 	Cause    policy.Cause `json:"cause"`
 	// For names the job that gets the room.
 	For string `json:"for"`
+
+	nominees []types.UID
 }
 
 // record is what the engine did in one run.
@@ -58,7 +60,7 @@ func (a *Advisor) evict(eviction *engine.Eviction) {
 	for _, victim := range eviction.Victims {
 		pod := victim.Pod
 		a.current.evictions = append(a.current.evictions, Eviction{
-			Object: replica.KeyFor(pod.Ref), Node: pod.NodeName, Priority: pod.Priority, Cause: victim.Cause, For: eviction.For,
+			Object: replica.KeyFor(pod.Ref), Node: pod.NodeName, Priority: pod.Priority, Cause: victim.Cause, For: eviction.For, nominees: eviction.Nominees,
 		})
 		delete(a.current.placed, pod.UID)
 	}
@@ -78,15 +80,15 @@ func (r *record) placedAny(members []*model.Pod) bool {
 // outcomeOf leaves out what was done for other jobs.
 func (r *record) outcomeOf(job engine.WaitingJob) Outcome {
 	var outcome Outcome
-	names := map[string]bool{"gang " + string(job.Group): true}
+	members := map[types.UID]bool{}
 	for _, pod := range job.Members {
-		names[replica.KeyFor(pod.Ref).String()] = true
+		members[pod.UID] = true
 		if placement, placed := r.placed[pod.UID]; placed {
 			outcome.Placements = append(outcome.Placements, placement)
 		}
 	}
 	for _, eviction := range r.evictions {
-		if names[eviction.For] {
+		if slices.ContainsFunc(eviction.nominees, func(uid types.UID) bool { return members[uid] }) {
 			outcome.Evictions = append(outcome.Evictions, eviction)
 		}
 	}

@@ -108,9 +108,17 @@ func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) {
 	for _, object := range p.Objects {
 		a.replica.Apply(object.DeepCopyObject().(replica.Object))
 	}
+	// A file may list thousands of pods, each of which can replace only its namesake.
+	namesakes := make(map[Object][]*model.Pod, len(a.members))
+	for _, pod := range a.members {
+		namesakes[replica.KeyFor(pod.Ref)] = []*model.Pod{pod}
+	}
 	for _, w := range p.Workloads {
-		replaced := 0
-		for _, pod := range a.members {
+		replaced, existing := 0, a.members
+		if w.Object.Kind == model.KindPod || w.Object.Kind == model.KindReservation {
+			existing = namesakes[w.Object]
+		}
+		for _, pod := range existing {
 			if !pod.Finished && belongs(pod, w.Object) {
 				a.replica.Delete(replica.KeyFor(pod.Ref))
 				replaced++

@@ -124,6 +124,7 @@ func (e *Engine) leave(m *member) {
 }
 
 func (e *Engine) stopWaiting(m *member) {
+	m.callOffEviction()
 	e.giveUp(e.keepOf(m.pod.UID))
 	e.dropJob(m.job)
 	e.timers.Stop(timer{retryJob, m.pod.UID})

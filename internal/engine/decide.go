@@ -23,6 +23,8 @@ func (e *Engine) decide(ctx context.Context, j *job) planner.Decision {
 	for _, m := range j.members {
 		m.attempts++
 	}
+	// This decision says when the next is due.
+	e.timers.Stop(timer{retryJob, j.members[0].pod.UID})
 	asked := e.forPlanner(j)
 	asked.WaitingSince = j.waitingSince(started)
 	asked.HoldFrom = e.holdFrom(j, asked.WaitingSince)

@@ -31,13 +31,12 @@ type Eviction struct {
 	Victims []planner.Victim
 	// For names the job, and Profile its scheduler.
 	For, Profile string
-	// Members is how many of the job's members the room is for.
-	Members int
+	// Nominees are the pods that the room is for: the job's members, or a pod and its peers.
+	Nominees []types.UID
 
 	withdrawal
-	// nominees are the pods that the room is for. shared says that each is a job by itself.
-	nominees []types.UID
-	shared   bool
+	// shared says that each nominee is a job by itself.
+	shared bool
 	// failed is set once some victims have stayed.
 	failed bool
 }

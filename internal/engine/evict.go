@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/internal/ledger"
@@ -26,15 +25,12 @@ func (e *Engine) evict(j *job, decision *planner.Decision) {
 
 	eviction := &Eviction{
 		Victims: decision.Victims, For: j.asked.String(), Profile: j.members[0].pod.Profile,
-		withdrawal: make(withdrawal), nominees: slices.Clone(decision.Keep.Members), shared: len(decision.Peers) > 0,
+		withdrawal: make(withdrawal), Nominees: slices.Clone(decision.Keep.Members), shared: len(decision.Peers) > 0,
 	}
 	for _, peer := range decision.Peers {
-		eviction.nominees = append(eviction.nominees, peer.UID)
+		eviction.Nominees = append(eviction.Nominees, peer.UID)
 	}
-	if eviction.Members = len(eviction.nominees); eviction.shared {
-		eviction.For += fmt.Sprintf(" and %d more of its controller", len(decision.Peers))
-	}
-	for _, uid := range eviction.nominees {
+	for _, uid := range eviction.Nominees {
 		e.pending[uid].eviction = eviction
 	}
 	for _, victim := range decision.Victims {
@@ -65,7 +61,7 @@ func (c EvictionEnded) applyTo(e *Engine) {
 		return
 	}
 	e.searchAgainSoon()
-	for _, uid := range c.Eviction.nominees {
+	for _, uid := range c.Eviction.Nominees {
 		if m := e.pending[uid]; m != nil && m.eviction == c.Eviction {
 			e.backOff(m)
 			e.markStale(m)

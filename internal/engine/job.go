@@ -86,7 +86,7 @@ func (e *Engine) rank(j *job) queue.Rank {
 	first := j.members[0]
 	rank := queue.Rank{
 		Priority: first.pod.Priority, Created: first.pod.Created, Arrival: first.arrival,
-		Borrows: j.borrows, Broken: j.broken, WithinMin: e.ledger.Quotas.WithinMin(j.pods),
+		Last: j.borrows, Broken: j.broken, WithinMin: e.ledger.Quotas.WithinMin(j.pods),
 	}
 	for _, m := range j.members[1:] {
 		rank.Priority, rank.Arrival = max(rank.Priority, m.pod.Priority), min(rank.Arrival, m.arrival)

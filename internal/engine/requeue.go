@@ -9,6 +9,9 @@ import (
 	"github.com/berth/berth/internal/queue"
 )
 
+// searchPause is how long other jobs go first, after a search has been cut short.
+const searchPause = time.Second
+
 // requeue gives the members that do not start their reasons, and keeps their job out
 // of the queue until it has a chance.
 func (e *Engine) requeue(j *job, decision *planner.Decision) {
@@ -37,6 +40,11 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 		e.dropJob(j)
 	case decision.Requeue == planner.WhenWoken:
 		e.park(j, decision)
+	case decision.Obstacles.CutShort:
+		rank := e.rank(j)
+		rank.Last = true
+		e.push(j, rank)
+		e.retryAt(j, e.clock.Now().Add(searchPause))
 	case decision.Requeue == planner.AfterBackoff:
 		for _, m := range j.members {
 			e.backOff(m)

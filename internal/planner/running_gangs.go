@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/quota"
 )
 
@@ -93,7 +94,9 @@ func (f *victimFinder) addGroup(s *selection, group *runningGroup) bool {
 			continue
 		}
 		victim, allowed := f.asVictim(s.reason.demand, member)
-		if !allowed {
+		if !allowed && !policy.ShieldsGang(member.Pod) {
+			continue
+		} else if !allowed {
 			return false
 		}
 		victim.breaksGang = true

@@ -97,6 +97,10 @@ func (c *Claimant) MayEvictOrdinary(priority int32) Verdict {
 	return Verdict{}
 }
 
+// ShieldsGang reports whether a member that may not be evicted keeps its gang from going
+// whole. Anyone can name a DaemonSet as their pod's owner, and real ones are in no gang.
+func ShieldsGang(member *model.Pod) bool { return !member.Tenure.DaemonSet }
+
 // FreesRoom reports whether evicting the owner of a Reservation gives a stranger any of
 // what it requests. All goes back to the Reservation but what its owners take beyond it.
 func (e *Evictions) FreesRoom(owner *ledger.Claim, stranger *model.Pod) bool {

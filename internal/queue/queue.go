@@ -11,8 +11,9 @@ import (
 
 // Rank orders jobs. Its fields count in the order they are listed.
 type Rank struct {
-	// Borrows marks a job that would exceed its quota's share. It gets what all others leave.
-	Borrows  bool
+	// Last jobs get the turns that all others leave: they would exceed their quota's share,
+	// or have had their turn at a long search.
+	Last     bool
 	Priority int32
 	// Broken gangs come first, because their running members idle until they are whole.
 	Broken bool
@@ -25,8 +26,8 @@ type Rank struct {
 
 func (r Rank) before(other Rank) bool {
 	switch {
-	case r.Borrows != other.Borrows:
-		return other.Borrows
+	case r.Last != other.Last:
+		return other.Last
 	case r.Priority != other.Priority:
 		return r.Priority > other.Priority
 	case r.Broken != other.Broken:
@@ -179,7 +180,7 @@ func (q *Queue[Job]) HasReady() bool { return q.fresh.Len()+q.retries.Len() > 0 
 // OnlyBorrowers reports whether every ready job borrows.
 func (q *Queue[Job]) OnlyBorrowers() bool {
 	_, first, _ := q.retries.First()
-	return q.fresh.Len() == 0 && first.Borrows
+	return q.fresh.Len() == 0 && first.Last
 }
 
 // HasFresh reports whether a job is ready that has not been refused before.

@@ -20,7 +20,7 @@ func drain(q *Queue[string]) (order []string) {
 func TestOrder(t *testing.T) {
 	q := New[string]()
 	q.Push("same second, later", Rank{Created: at(1), Arrival: 9})
-	q.PushRetry("loan", Rank{Borrows: true, Priority: 9})
+	q.PushRetry("loan", Rank{Last: true, Priority: 9})
 	q.Push("young", Rank{Created: at(2)})
 	q.Push("old", Rank{Created: at(1), Arrival: 1})
 	q.PushRetry("guaranteed", Rank{WithinMin: true, Created: at(3)})

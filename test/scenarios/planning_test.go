@@ -3,7 +3,6 @@ package scenarios
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -172,7 +171,7 @@ func TestPeerThatIsDeletedLeavesTheOthersTheirRoom(t *testing.T) {
 	web := copiesOf(3, Pod("web", "cpu=1").Priority(100).With(controlledBy("ReplicaSet")))
 	c.Apply(web...)
 	expectNominated(t, c, "web-2", "n")
-	if len(c.Evictions) != 1 || !strings.Contains(c.Evictions[0].For, "web-0 and 2 more") {
+	if len(c.Evictions) != 1 || len(c.Evictions[0].Nominees) != 3 {
 		t.Fatalf("got the evictions %+v, want one for all three", c.Evictions)
 	}
 
@@ -181,6 +180,15 @@ func TestPeerThatIsDeletedLeavesTheOthersTheirRoom(t *testing.T) {
 	finishEvictions(c)
 	c.Advance(time.Second)
 	c.ExpectPlacements(Placements{"web-1": "n", "web-2": "n"})
+}
+
+func TestDaemonSetPodShieldsNoGangFromReclaim(t *testing.T) {
+	member := func(name, requests string) PodBuilder { return Pod(name, requests).On("n").InQuota("a").InGang("g", 2) }
+	runEvictionCases(t, map[string]evictionCase{"it alone stays": {
+		cluster: []Object{Node("n", "cpu=8"), Quota("a", "cpu=1", "cpu=8"), Quota("b", "cpu=7", "cpu=8")},
+		running: []Object{member("large", "cpu=7"), member("tiny", "cpu=1").With(controlledBy("DaemonSet"))},
+		arrives: []Object{Pod("b", "cpu=7").InQuota("b")}, evicted: "large", started: "b",
+	}})
 }
 
 func TestGangOfWholeNodesPreemptsHoweverLarge(t *testing.T) {

@@ -250,5 +250,5 @@ func (s *simulation) startsDespite(spared []string, eviction *engine.Eviction) b
 		}
 	}
 	oracle.Drain()
-	return slices.ContainsFunc(oracle.Plans, func(plan *engine.BindRequest) bool { return len(plan.Bindings) >= eviction.Members })
+	return slices.ContainsFunc(oracle.Plans, func(plan *engine.BindRequest) bool { return len(plan.Bindings) >= len(eviction.Nominees) })
 }

@@ -98,7 +98,7 @@ func (e *Engine) wakeJobs() {
 
 	if !e.queue.HasReady() {
 		e.waking.debt = 0
-	} else if e.waking.overBudget() && !e.queue.OnlyBorrowers() {
+	} else if e.waking.overBudget() && !e.queue.OnlyLast() {
 		return
 	}
 	changes := e.waking.changes

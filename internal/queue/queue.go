@@ -177,8 +177,8 @@ func (q *Queue[Job]) unpark(job Job) {
 // HasReady reports whether Pop would find a job.
 func (q *Queue[Job]) HasReady() bool { return q.fresh.Len()+q.retries.Len() > 0 }
 
-// OnlyBorrowers reports whether every ready job borrows.
-func (q *Queue[Job]) OnlyBorrowers() bool {
+// OnlyLast reports whether every ready job ranks last.
+func (q *Queue[Job]) OnlyLast() bool {
 	_, first, _ := q.retries.First()
 	return q.fresh.Len() == 0 && first.Last
 }

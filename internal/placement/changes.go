@@ -130,13 +130,13 @@ func (p *Placer) fitsAnyOf(slots sets.Set[int], s *Subject) bool {
 	if len(slots) > maxDetails {
 		return true
 	}
-	d := decision{Placer: p, Request: Request{Subject: s}, profile: s.profile, demand: s.demand}
-	d.prepareHardware()
-	d.collectOffers()
+	q := p.newQuery(Request{Subject: s})
+	q.prepareHardware()
+	q.collectOffers()
 	needs := fit{needs: s.lineUp(p.ledger, p.devices)}
 	for slot := range slots {
 		if slot < len(p.mirror.nodes) && p.mirror.nodes[slot].info != nil && needs.fits(slot) {
-			if _, refused := d.judgeOwnRules(slot); refused == 0 {
+			if _, refused := q.runOwnRules(slot); refused == 0 {
 				return true
 			}
 		}

@@ -19,7 +19,7 @@ import (
 // To later members of a job, that copy is allocated already. Before PreBind the claim
 // is written and the copy brought up to date, so the plugin has nothing left to write.
 
-// podClaim is a ResourceClaim, as one pod's decision sees it.
+// podClaim is a ResourceClaim, as one pod's query sees it.
 type podClaim struct {
 	// copy is what the plugin's state points to.
 	copy *resourcev1.ResourceClaim
@@ -47,43 +47,43 @@ func (d *devices) claimsOf(pod *corev1.Pod) iter.Seq2[int, *resourcev1.ResourceC
 }
 
 // copyClaims returns the pod for PreFilter, in which each claim's name is that of its copy.
-func (d *decision) copyClaims(ctx context.Context) *corev1.Pod {
-	if len(d.Subject.object.Spec.ResourceClaims) == 0 || d.profile.filters[names.DynamicResources] == nil {
-		return d.Subject.object
+func (q *query) copyClaims(ctx context.Context) *corev1.Pod {
+	if len(q.Subject.object.Spec.ResourceClaims) == 0 || q.profile.filters[names.DynamicResources] == nil {
+		return q.Subject.object
 	}
-	pod := *d.Subject.object
+	pod := *q.Subject.object
 	pod.Spec.ResourceClaims = slices.Clone(pod.Spec.ResourceClaims)
-	clear(d.devices.copies)
-	for i, stored := range d.devices.claimsOf(d.Subject.object) {
+	clear(q.devices.copies)
+	for i, stored := range q.devices.claimsOf(q.Subject.object) {
 		name := copyPrefix + stored.Name
 		pod.Spec.ResourceClaims[i] = corev1.PodResourceClaim{Name: pod.Spec.ResourceClaims[i].Name, ResourceClaimName: &name}
-		if d.devices.copies[name] != nil {
+		if q.devices.copies[name] != nil {
 			continue
 		}
 		claim := podClaim{copy: new(*stored)}
-		if stored.Status.Allocation == nil && d.Shared != nil && d.Shared.allocating.Has(stored.UID) {
-			claim.pending = d.devices.manager.ResourceClaims().GetPendingAllocation(stored.UID)
+		if stored.Status.Allocation == nil && q.Shared != nil && q.Shared.allocating.Has(stored.UID) {
+			claim.pending = q.devices.manager.ResourceClaims().GetPendingAllocation(stored.UID)
 			claim.copy.Status.Allocation = claim.pending
 		}
-		if d.Pack && claim.copy.Status.Allocation == nil {
-			claim.copy.Spec = d.devices.frugalFirst(ctx, &stored.Spec)
+		if q.Pack && claim.copy.Status.Allocation == nil {
+			claim.copy.Spec = q.devices.frugalFirst(ctx, &stored.Spec)
 		}
-		d.claims, d.devices.copies[name] = append(d.claims, claim), claim.copy
+		q.claims, q.devices.copies[name] = append(q.claims, claim), claim.copy
 	}
 	return &pod
 }
 
 // sharesAllocation reports whether the pod counts on an earlier member's allocation.
-func (d *decision) sharesAllocation() bool {
-	return slices.ContainsFunc(d.claims, func(claim podClaim) bool { return claim.pending != nil })
+func (q *query) sharesAllocation() bool {
+	return slices.ContainsFunc(q.claims, func(claim podClaim) bool { return claim.pending != nil })
 }
 
 // joinAllocations counts the pod among those that earlier members' allocations are
 // set aside for. Unreserve undoes it.
-func (d *decision) joinAllocations() error {
-	for _, claim := range d.claims {
+func (q *query) joinAllocations() error {
+	for _, claim := range q.claims {
 		if claim.pending != nil {
-			if err := d.devices.manager.ResourceClaims().SignalClaimPendingAllocation(claim.copy.UID, claim.copy); err != nil {
+			if err := q.devices.manager.ResourceClaims().SignalClaimPendingAllocation(claim.copy.UID, claim.copy); err != nil {
 				return err
 			}
 		}
@@ -92,12 +92,12 @@ func (d *decision) joinAllocations() error {
 }
 
 // noteAllocations offers what Reserve has set aside to the job's later members.
-func (d *decision) noteAllocations() {
-	for i, claim := range d.claims {
+func (q *query) noteAllocations() {
+	for i, claim := range q.claims {
 		if claim.copy.Status.Allocation == nil {
-			d.claims[i].pending = d.devices.manager.ResourceClaims().GetPendingAllocation(claim.copy.UID)
-			if d.Shared != nil {
-				d.Shared.allocating.Insert(claim.copy.UID)
+			q.claims[i].pending = q.devices.manager.ResourceClaims().GetPendingAllocation(claim.copy.UID)
+			if q.Shared != nil {
+				q.Shared.allocating.Insert(claim.copy.UID)
 			}
 		}
 	}

@@ -49,7 +49,7 @@ type classCell struct {
 func (p *Placer) classOf(ctx context.Context, s *Subject) *class {
 	c := p.classes.get(s.shape.class, func(*class) *class { return newClass(ctx, s.profile, s.object) })
 	if c != nil {
-		c.cells = lengthened(c.cells, len(p.mirror.nodes))
+		c.cells = padded(c.cells, len(p.mirror.nodes))
 	}
 	return c
 }
@@ -125,14 +125,14 @@ func (c *class) rawScore(ctx context.Context, scorer fwk.ScorePlugin, info fwk.N
 }
 
 // scoreClass adds the preferences for taints and node labels.
-func (d *decision) scoreClass(c *class) {
+func (q *query) scoreClass(c *class) {
 	if !c.prefers {
 		return
 	}
-	taints, affinity := d.scratch.vector(len(d.ballot.slots)), d.scratch.vector(len(d.ballot.slots))
-	for i, slot := range d.ballot.slots {
+	taints, affinity := q.scratch.vector(len(q.feasible.slots)), q.scratch.vector(len(q.feasible.slots))
+	for i, slot := range q.feasible.slots {
 		taints[i], affinity[i] = int64(c.cells[slot].taints), int64(c.cells[slot].affinity)
 	}
-	d.ballot.addScaled(taints, -d.profile.weights[names.TaintToleration])
-	d.ballot.addScaled(affinity, d.profile.weights[names.NodeAffinity])
+	q.feasible.addScaled(taints, -q.profile.weights[names.TaintToleration])
+	q.feasible.addScaled(affinity, q.profile.weights[names.NodeAffinity])
 }

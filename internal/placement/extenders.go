@@ -53,12 +53,12 @@ func (p *Placer) extendersFor(pod *corev1.Pod) []fwk.Extender {
 	return interested
 }
 
-func (d *decision) filterByExtenders(ctx context.Context, refusal *Refusal) error {
-	for _, extender := range d.Subject.extenders {
-		if len(d.ballot.slots) == 0 || d.SkipExtenders {
+func (q *query) filterByExtenders(ctx context.Context, refusal *Refusal) error {
+	for _, extender := range q.Subject.extenders {
+		if len(q.feasible.slots) == 0 || q.SkipExtenders {
 			break
 		}
-		passed, failed, unresolvable, err := extender.Filter(d.Subject.object, d.infosOf(d.ballot.slots))
+		passed, failed, unresolvable, err := extender.Filter(q.Subject.object, q.infosOf(q.feasible.slots))
 		if err != nil && extender.IsIgnorable() {
 			klog.FromContext(ctx).Info("Skipping an ignorable extender that failed", "extender", extender.Name(), "err", err)
 			continue
@@ -71,8 +71,8 @@ func (d *decision) filterByExtenders(ctx context.Context, refusal *Refusal) erro
 				kept[info.Node().Name] = true
 			}
 		}
-		d.ballot.keep(func(slot int32) bool {
-			name := d.mirror.nodes[slot].entry.Name
+		q.feasible.keep(func(slot int32) bool {
+			name := q.mirror.nodes[slot].entry.Name
 			if !kept[name] {
 				refusal.count(Anything, 1, cmp.Or(unresolvable[name], failed[name], "node(s) were refused by an extender"))
 			}
@@ -83,12 +83,12 @@ func (d *decision) filterByExtenders(ctx context.Context, refusal *Refusal) erro
 }
 
 // scoreByExtenders ignores an extender that fails, as upstream does.
-func (d *decision) scoreByExtenders(ctx context.Context, infos []fwk.NodeInfo) {
-	if d.SkipExtenders {
+func (q *query) scoreByExtenders(ctx context.Context, infos []fwk.NodeInfo) {
+	if q.SkipExtenders {
 		return
 	}
-	for _, extender := range d.Subject.extenders {
-		priorities, weight, err := extender.Prioritize(d.Subject.object, infos)
+	for _, extender := range q.Subject.extenders {
+		priorities, weight, err := extender.Prioritize(q.Subject.object, infos)
 		if err != nil {
 			klog.FromContext(ctx).Info("An extender failed to score", "extender", extender.Name(), "err", err)
 			continue
@@ -98,7 +98,7 @@ func (d *decision) scoreByExtenders(ctx context.Context, infos []fwk.NodeInfo) {
 			scores[priority.Host] += priority.Score
 		}
 		for i, info := range infos {
-			d.ballot.totals[i] += scores[info.Node().Name] * weight * (fwk.MaxScore / extenderv1.MaxExtenderPriority)
+			q.feasible.totals[i] += scores[info.Node().Name] * weight * (fwk.MaxScore / extenderv1.MaxExtenderPriority)
 		}
 	}
 }

@@ -8,26 +8,26 @@ import (
 )
 
 // extraScore is the weighted sum of NodeResourcesFitPlus and ScarceResourceAvoidance.
-func (d *decision) extraScore(slot int) (score int64) {
-	if weight := d.profile.features.FitPlus.Weight; weight > 0 {
-		score += weight * d.fitPlusScore(slot)
+func (q *query) extraScore(slot int) (score int64) {
+	if weight := q.profile.features.FitPlus.Weight; weight > 0 {
+		score += weight * q.fitPlusScore(slot)
 	}
-	if weight := d.profile.features.Scarce.Weight; weight > 0 {
-		score += weight * d.scarceScore(slot)
+	if weight := q.profile.features.Scarce.Weight; weight > 0 {
+		score += weight * q.scarceScore(slot)
 	}
 	return score
 }
 
 // fitPlusScore counts only the resources that the pod requests.
-func (d *decision) fitPlusScore(slot int) int64 {
+func (q *query) fitPlusScore(slot int) int64 {
 	var sum, weights int64
-	for _, resource := range d.profile.features.FitPlus.Resources {
-		if d.Subject.Pod.Requests[resource.Name] == 0 {
+	for _, resource := range q.profile.features.FitPlus.Resources {
+		if q.Subject.Pod.Requests[resource.Name] == 0 {
 			continue
 		}
 		weights += resource.Weight
-		if column := d.ledger.WeightColumn(resource.Name); column.Allocatable[slot] > 0 {
-			used := column.Requested[slot] - d.offers.on(int32(slot)).gives(resource.Name) + d.Subject.weighed[resource.Name]
+		if column := q.ledger.WeightColumn(resource.Name); column.Allocatable[slot] > 0 {
+			used := column.Requested[slot] - q.offers.on(int32(slot)).gives(resource.Name) + q.Subject.weighed[resource.Name]
 			sum += resource.Weight * resource.Type.Score(used, column.Allocatable[slot])
 		}
 	}
@@ -39,12 +39,12 @@ func (d *decision) fitPlusScore(slot int) int64 {
 
 // scarceScore falls with the share of scarce resources among those that the pod
 // would leave unused.
-func (d *decision) scarceScore(slot int) int64 {
+func (q *query) scarceScore(slot int) int64 {
 	var unused, scarce int64
-	for name, amount := range d.mirror.nodes[slot].entry.Facts.Allocatable {
-		if amount > 0 && name != corev1.ResourcePods && d.Subject.Pod.Requests[name] == 0 {
+	for name, amount := range q.mirror.nodes[slot].entry.Facts.Allocatable {
+		if amount > 0 && name != corev1.ResourcePods && q.Subject.Pod.Requests[name] == 0 {
 			unused++
-			if slices.Contains(d.profile.features.Scarce.Resources, name) {
+			if slices.Contains(q.profile.features.Scarce.Resources, name) {
 				scarce++
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/internal/numa"
 )
 
-// hardware is a decision's view of cards and CPUs. Its zero value judges neither.
+// hardware is a query's view of cards and CPUs. Its zero value judges neither.
 type hardware struct {
 	judgesCards, judgesCPUs bool
 	// cardScope and cpuScope are those of the node at hand.
@@ -20,34 +20,34 @@ type hardware struct {
 	cpuScope  numa.Scope
 }
 
-func (d *decision) prepareHardware() {
-	h, s := &d.hardware, d.Subject
-	h.judgesCards = s.cards.NeedsCards() && d.ledger.Devices.Active()
-	if h.judgesCPUs = d.ledger.CPUs.Concerns(&s.cpus); !h.judgesCPUs {
+func (q *query) prepareHardware() {
+	h, s := &q.hardware, q.Subject
+	h.judgesCards = s.cards.NeedsCards() && q.ledger.Devices.Active()
+	if h.judgesCPUs = q.ledger.CPUs.Concerns(&s.cpus); !h.judgesCPUs {
 		return
 	}
-	h.cpuScope = s.cpus.Scope(func(name corev1.ResourceName) numa.Column { return numa.Column(d.ledger.Column(name)) })
+	h.cpuScope = s.cpus.Scope(func(name corev1.ResourceName) numa.Column { return numa.Column(q.ledger.Column(name)) })
 	if h.judgesCards && s.profile.features.Devices.AlignWithNUMA {
 		h.cpuScope.DevicesFit = func(zones model.ZoneSet) bool {
 			scope := h.cardScope
 			scope.Zones = zones
-			return d.ledger.Devices.Judge(h.slot, &s.cards, scope) == device.Passes
+			return q.ledger.Devices.Judge(h.slot, &s.cards, scope) == device.Passes
 		}
 		// Under LeastStranded the best cards depend on pods elsewhere, and a cached score must not.
 		if s.profile.features.Devices.Strategy.Type != model.LeastStranded {
-			h.cpuScope.Favoured = func() model.ZoneSet { return d.zonesOfBestCards(&s.cards) }
+			h.cpuScope.Favoured = func() model.ZoneSet { return q.zonesOfBestCards(&s.cards) }
 		}
 	}
 }
 
 // zonesOfBestCards is where the pod's cards on the node at hand would be if zones did not matter.
-func (d *decision) zonesOfBestCards(demand *device.Demand) model.ZoneSet {
-	h := &d.hardware
-	return d.ledger.Devices.ZonesOf(h.slot, d.ledger.Devices.Assign(h.slot, demand, h.cardScope))
+func (q *query) zonesOfBestCards(demand *device.Demand) model.ZoneSet {
+	h := &q.hardware
+	return q.ledger.Devices.ZonesOf(h.slot, q.ledger.Devices.Assign(h.slot, demand, h.cardScope))
 }
 
-// turnTo sets the scopes for one node, and for what is offered there, if anything.
-func (h *hardware) turnTo(slot int, o *offer) {
+// setNode sets the scopes for one node, and for what is offered there, if anything.
+func (h *hardware) setNode(slot int, o *offer) {
 	cpus := &h.cpuScope
 	h.slot, h.cardScope = slot, device.Scope{}
 	cpus.DrawsOn, cpus.Restricted, cpus.IgnoresReservations, cpus.Credit = "", false, false, nil
@@ -65,76 +65,76 @@ func (h *hardware) turnTo(slot int, o *offer) {
 	cpus.Credit = o.gives
 }
 
-func (d *decision) judgeHardware(slot int, o *offer) (score int64, refused verdict) {
-	h := &d.hardware
-	h.turnTo(slot, o)
+func (q *query) judgeHardware(slot int, o *offer) (score int64, refused verdict) {
+	h := &q.hardware
+	h.setNode(slot, o)
 	if h.judgesCards {
-		if lacks := d.ledger.Devices.Judge(slot, &d.Subject.cards, h.cardScope); lacks != device.Passes {
+		if lacks := q.ledger.Devices.Judge(slot, &q.Subject.cards, h.cardScope); lacks != device.Passes {
 			return 0, refusedByCards + verdict(lacks)
 		}
 	}
 	if !h.judgesCPUs {
 		return 0, 0
 	}
-	score, lacks := d.ledger.CPUs.Judge(slot, &d.Subject.cpus, &h.cpuScope)
+	score, lacks := q.ledger.CPUs.Judge(slot, &q.Subject.cpus, &h.cpuScope)
 	if lacks != numa.Passes {
 		return 0, refusedByCPUs + verdict(lacks)
 	}
-	return score * d.profile.features.CPUs.Weight, 0
+	return score * q.profile.features.CPUs.Weight, 0
 }
 
-func (d *decision) hardwareObjection(refused verdict) string {
+func (q *query) hardwareObjection(refused verdict) string {
 	if refused < refusedByCPUs {
-		return d.ledger.Devices.Reason(device.Verdict(refused - refusedByCards))
+		return q.ledger.Devices.Reason(device.Verdict(refused - refusedByCards))
 	}
-	return d.ledger.CPUs.Reason(numa.Verdict(refused - refusedByCPUs))
+	return q.ledger.CPUs.Reason(numa.Verdict(refused - refusedByCPUs))
 }
 
 // explainHardware gives the refusal the node's figures, unless it has another's.
-func (d *decision) explainHardware(r *Refusal, slot int32, refused verdict) {
-	h := &d.hardware
-	h.turnTo(int(slot), d.offers.on(slot))
+func (q *query) explainHardware(r *Refusal, slot int32, refused verdict) {
+	h := &q.hardware
+	h.setNode(int(slot), q.offers.on(slot))
 	if refused < refusedByCPUs && r.cards == "" {
-		r.cards = d.ledger.Devices.Explain(h.slot, &d.Subject.cards, h.cardScope)
+		r.cards = q.ledger.Devices.Explain(h.slot, &q.Subject.cards, h.cardScope)
 	} else if refused >= refusedByCPUs && r.cpus == "" {
-		r.cpus = d.ledger.CPUs.Explain(h.slot, &d.Subject.cpus, &h.cpuScope)
+		r.cpus = q.ledger.CPUs.Explain(h.slot, &q.Subject.cpus, &h.cpuScope)
 	}
 }
 
 // scoreCards is left out of the cells, since it can move while a node stays as it is.
-func (d *decision) scoreCards() {
-	scoring := d.ledger.Devices.Scoring(&d.Subject.cards)
-	if scoring == device.Unscored || len(d.ballot.slots) == 1 {
+func (q *query) scoreCards() {
+	scoring := q.ledger.Devices.Scoring(&q.Subject.cards)
+	if scoring == device.Unscored || len(q.feasible.slots) == 1 {
 		return
 	}
-	raw, weight := d.scratch.vector(len(d.ballot.slots)), d.profile.features.Devices.Weight
-	for i, slot := range d.ballot.slots {
-		d.hardware.turnTo(int(slot), d.offers.on(slot))
-		raw[i] = d.ledger.Devices.Score(int(slot), &d.Subject.cards, d.hardware.cardScope)
+	raw, weight := q.scratch.vector(len(q.feasible.slots)), q.profile.features.Devices.Weight
+	for i, slot := range q.feasible.slots {
+		q.hardware.setNode(int(slot), q.offers.on(slot))
+		raw[i] = q.ledger.Devices.Score(int(slot), &q.Subject.cards, q.hardware.cardScope)
 	}
 	if scoring == device.Relative {
-		d.ballot.addScaled(raw, weight)
+		q.feasible.addScaled(raw, weight)
 		return
 	}
 	for i, score := range raw {
-		d.ballot.totals[i] += weight * score
+		q.feasible.totals[i] += weight * score
 	}
 }
 
 // grant returns the pod with the cards and CPUs that it gets on a node that will do.
-func (d *decision) grant(slot int32) *model.Pod {
-	h := &d.hardware
+func (q *query) grant(slot int32) *model.Pod {
+	h := &q.hardware
 	if !h.judgesCards && !h.judgesCPUs {
-		return d.Subject.Pod
+		return q.Subject.Pod
 	}
-	h.turnTo(int(slot), d.offers.on(slot))
-	cardDemand, cpuDemand := &d.Subject.cards, &d.Subject.cpus
-	if d.Pack {
+	h.setNode(int(slot), q.offers.on(slot))
+	cardDemand, cpuDemand := &q.Subject.cards, &q.Subject.cpus
+	if q.Pack {
 		cardDemand, cpuDemand = cardDemand.Packed(), cpuDemand.Packed()
 	}
 	var plannedZones model.ZoneSet
-	if d.Planned != nil {
-		cardDemand, plannedZones = cardDemand.Keeping(d.Planned.Devices.Granted), d.Planned.CPUs.Granted.Zones
+	if q.Planned != nil {
+		cardDemand, plannedZones = cardDemand.Keeping(q.Planned.Devices.Granted), q.Planned.CPUs.Granted.Zones
 	}
 
 	var cpus model.CPUGrant
@@ -143,25 +143,25 @@ func (d *decision) grant(slot int32) *model.Pod {
 		if plannedZones != model.AnyZone {
 			scope.Favoured = func() model.ZoneSet { return plannedZones }
 		} else if scope.DevicesFit != nil {
-			scope.Favoured = func() model.ZoneSet { return d.zonesOfBestCards(cardDemand) }
+			scope.Favoured = func() model.ZoneSet { return q.zonesOfBestCards(cardDemand) }
 		}
-		cpus = d.ledger.CPUs.Assign(h.slot, cpuDemand, &scope)
+		cpus = q.ledger.CPUs.Assign(h.slot, cpuDemand, &scope)
 	}
 	var cards model.DeviceGrant
 	if h.judgesCards {
 		h.cardScope.Zones = cpus.Zones
-		cards = d.ledger.Devices.Assign(h.slot, cardDemand, h.cardScope)
+		cards = q.ledger.Devices.Assign(h.slot, cardDemand, h.cardScope)
 	}
-	return d.Subject.Pod.Granting(cards, cpus)
+	return q.Subject.Pod.Granting(cards, cpus)
 }
 
 // LacksInHardware names the requests for which a node's cards, CPUs or zones are
 // too full, whether or not its totals have the room.
 func (p *Placer) LacksInHardware(s *Subject, node *ledger.Node) (lacking []corev1.ResourceName) {
-	d := decision{Placer: p, Request: Request{Subject: s}, profile: s.profile}
-	d.prepareHardware()
-	h := &d.hardware
-	h.turnTo(node.Slot, nil)
+	q := p.newQuery(Request{Subject: s})
+	q.prepareHardware()
+	h := &q.hardware
+	h.setNode(node.Slot, nil)
 	if h.judgesCards && p.ledger.Devices.Judge(node.Slot, &s.cards, h.cardScope) != device.Passes {
 		lacking = slices.DeleteFunc(s.Pod.Requests.Names(), func(name corev1.ResourceName) bool { return !model.IsDeviceResource(name) })
 		h.cpuScope.DevicesFit, h.cpuScope.Favoured = nil, nil

@@ -71,13 +71,13 @@ type imageRow struct {
 }
 
 // scoreImages adds the preference for nodes that hold the pod's images.
-func (d *decision) scoreImages(ctx context.Context) {
-	weight := d.profile.weights[names.ImageLocality]
-	basis := []uint64{uint64(len(d.mirror.inOrder()))}
+func (q *query) scoreImages(ctx context.Context) {
+	weight := q.profile.weights[names.ImageLocality]
+	basis := []uint64{uint64(len(q.mirror.inOrder()))}
 	var held []*image
-	for _, name := range d.Subject.images {
+	for _, name := range q.Subject.images {
 		for _, spelling := range []string{name, name + ":latest"} {
-			if img := d.mirror.images.byName[spelling]; img != nil {
+			if img := q.mirror.images.byName[spelling]; img != nil {
 				held, basis = append(held, img), append(basis, img.changed)
 			}
 		}
@@ -86,21 +86,21 @@ func (d *decision) scoreImages(ctx context.Context) {
 		return
 	}
 
-	row := d.images.get(strings.Join(d.Subject.images, " "), func(*imageRow) *imageRow { return &imageRow{} })
-	row.scores = lengthened(row.scores, len(d.mirror.nodes))
+	row := q.placer.images.get(strings.Join(q.Subject.images, " "), func(*imageRow) *imageRow { return &imageRow{} })
+	row.scores = padded(row.scores, len(q.mirror.nodes))
 	if !slices.Equal(row.basis, basis) {
 		row.basis = basis
 		clear(row.scores)
 		for _, img := range held {
 			for slot := range img.holders {
 				// The plugin fails only if the lister does, and ours cannot.
-				score, _ := d.profile.scorers[names.ImageLocality].Score(ctx, nil, d.Subject.object, d.mirror.nodes[slot].info)
+				score, _ := q.profile.scorers[names.ImageLocality].Score(ctx, nil, q.Subject.object, q.mirror.nodes[slot].info)
 				row.scores[slot] = uint8(score)
 			}
 		}
 	}
-	for i, slot := range d.ballot.slots {
-		d.ballot.totals[i] += weight * int64(row.scores[slot])
+	for i, slot := range q.feasible.slots {
+		q.feasible.totals[i] += weight * int64(row.scores[slot])
 	}
 }
 

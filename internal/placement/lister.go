@@ -7,7 +7,7 @@ import (
 )
 
 // lister is the snapshot that upstream's plugins read. They call it from many
-// goroutines, so it writes nothing: the decision has called inOrder before.
+// goroutines, so it writes nothing: the query has called inOrder before.
 type lister struct {
 	// SharedLister is nil. It stands for the listers of upstream's own pod
 	// groups, whose plugins are never loaded.

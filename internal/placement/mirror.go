@@ -83,9 +83,9 @@ func newMirror(books *ledger.Ledger) *mirror {
 // NodeChanged implements [ledger.Observer].
 func (m *mirror) NodeChanged(entry *ledger.Node) {
 	slot := entry.Slot
-	m.nodes = lengthened(m.nodes, slot+1)
-	m.nodeStamps = lengthened(m.nodeStamps, slot+1)
-	m.stateStamps = lengthened(m.stateStamps, slot+1)
+	m.nodes = padded(m.nodes, slot+1)
+	m.nodeStamps = padded(m.nodeStamps, slot+1)
+	m.stateStamps = padded(m.stateStamps, slot+1)
 
 	node := &m.nodes[slot]
 	if node.info == nil || entry.Facts == nil {

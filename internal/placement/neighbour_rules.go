@@ -22,23 +22,23 @@ func (r neighbourRules) objection(slot int32) string {
 }
 
 // neighbourRules fails on a selector that does not parse.
-func (d *decision) neighbourRules(ctx context.Context, class *class) (neighbourRules, error) {
+func (q *query) neighbourRules(ctx context.Context, class *class) (neighbourRules, error) {
 	var rules neighbourRules
-	hard, soft, err := d.spreadConstraints()
+	hard, soft, err := q.spreadConstraints()
 	if err != nil {
 		return rules, err
 	}
 	for _, constraint := range hard {
-		rules.filters = append(rules.filters, d.spreadFilter(ctx, class, constraint, hard))
+		rules.filters = append(rules.filters, q.spreadFilter(ctx, class, constraint, hard))
 	}
 	rules.softSpread = soft
-	return rules, d.addAffinityRules(&rules)
+	return rules, q.addAffinityRules(&rules)
 }
 
 // countsOf returns where the tally's pods are. To a pod that may use a
 // Reservation, that Reservation is not there.
-func (d *decision) countsOf(t *tally) perNode {
-	return d.withoutOwn(t.counts, func(r *resident) int64 {
+func (q *query) countsOf(t *tally) perNode {
+	return q.withoutOwn(t.counts, func(r *resident) int64 {
 		if t.includes(r.info.GetPod()) {
 			return 1
 		}
@@ -47,8 +47,8 @@ func (d *decision) countsOf(t *tally) perNode {
 }
 
 // carriersOf is countsOf for the pods that carry a term.
-func (d *decision) carriersOf(declared *declaredTerm) perNode {
-	return d.withoutOwn(declared.counts, func(r *resident) (times int64) {
+func (q *query) carriersOf(declared *declaredTerm) perNode {
+	return q.withoutOwn(declared.counts, func(r *resident) (times int64) {
 		for _, term := range r.declares {
 			if term == declared {
 				times++

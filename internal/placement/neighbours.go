@@ -45,15 +45,23 @@ func (s podSelector) matches(pod *corev1.Pod) bool {
 	return (s.namespaces == nil || s.namespaces.Has(pod.Namespace)) && s.labels.Matches(labels.Set(pod.Labels))
 }
 
+// terminatingPods says whether pods that are being deleted count.
+type terminatingPods uint8
+
+const (
+	withTerminating terminatingPods = iota
+	withoutTerminating
+)
+
 // tally counts the pods that match all of its selectors.
 type tally struct {
-	selectors       []podSelector
-	skipTerminating bool
-	counts          perNode
+	selectors   []podSelector
+	terminating terminatingPods
+	counts      perNode
 }
 
 func (t *tally) includes(pod *corev1.Pod) bool {
-	if t.skipTerminating && pod.DeletionTimestamp != nil {
+	if t.terminating == withoutTerminating && pod.DeletionTimestamp != nil {
 		return false
 	}
 	return !slices.ContainsFunc(t.selectors, func(s podSelector) bool { return !s.matches(pod) })
@@ -148,9 +156,9 @@ func (n *neighbours) declare(r *resident, term fwk.AffinityTerm, role role, weig
 }
 
 // tally returns the tally of the selectors, counting afresh if it is not kept.
-func (n *neighbours) tally(skipTerminating bool, selectors ...podSelector) *tally {
+func (n *neighbours) tally(terminating terminatingPods, selectors ...podSelector) *tally {
 	var key strings.Builder
-	fmt.Fprint(&key, skipTerminating)
+	fmt.Fprint(&key, terminating)
 	for _, s := range selectors {
 		fmt.Fprintf(&key, " %t %q %s", s.namespaces == nil, sets.List(s.namespaces), selectorKey(s.labels))
 	}
@@ -158,7 +166,7 @@ func (n *neighbours) tally(skipTerminating bool, selectors ...podSelector) *tall
 		if evicted != nil {
 			n.talliesByLabel.remove(evicted.selectors[0].labels, evicted)
 		}
-		t := &tally{selectors: selectors, skipTerminating: skipTerminating, counts: perNode{}}
+		t := &tally{selectors: selectors, terminating: terminating, counts: perNode{}}
 		for namespace, residents := range n.byNamespace {
 			if only := selectors[0].namespaces; only != nil && !only.Has(namespace) {
 				continue

@@ -17,12 +17,12 @@ import (
 // NeedsOnlyRoom reports whether other pods can be in the pod's way only by the room,
 // cards and CPUs that they take, and by their load.
 func (p *Placer) NeedsOnlyRoom(ctx context.Context, subject *Subject) bool {
-	d := p.begin(Request{Subject: subject})
-	class := d.coveredClass(ctx)
+	q := p.begin(Request{Subject: subject})
+	class := q.coveredClass(ctx)
 	if class == nil || len(subject.ports) > 0 || subject.Pod.Reservation != nil {
 		return false
 	}
-	rules, err := d.neighbourRules(ctx, class)
+	rules, err := q.neighbourRules(ctx, class)
 	return err == nil && len(rules.filters) == 0
 }
 
@@ -74,20 +74,20 @@ func (p *Placer) Reachable(ctx context.Context, subject *Subject) sets.Set[*ledg
 
 // claimsFilter runs the filters for volumes and devices whose answer no eviction changes.
 // It returns nil if PreFilter objects, which is for a choice to report.
-func (d *decision) claimsFilter(ctx context.Context, state *framework.CycleState) func(*ledger.Node) bool {
-	d.mirror.showAll()
-	if _, status, _ := d.profile.framework.RunPreFilterPlugins(ctx, state, d.copyClaims(ctx)); !status.IsSuccess() {
+func (q *query) claimsFilter(ctx context.Context, state *framework.CycleState) func(*ledger.Node) bool {
+	q.mirror.showAll()
+	if _, status, _ := q.profile.framework.RunPreFilterPlugins(ctx, state, q.copyClaims(ctx)); !status.IsSuccess() {
 		return nil
 	}
-	d.shareVolumes(ctx, state)
+	q.shareVolumes(ctx, state)
 	return func(node *ledger.Node) bool {
 		for _, name := range []string{names.VolumeBinding, names.VolumeZone, names.DynamicResources} {
-			filter := d.profile.filters[name]
-			if filter != nil && !state.GetSkipFilterPlugins().Has(name) && filter.Filter(ctx, state, d.Subject.object, d.mirror.nodes[node.Slot].info).IsRejected() {
+			filter := q.profile.filters[name]
+			if filter != nil && !state.GetSkipFilterPlugins().Has(name) && filter.Filter(ctx, state, q.Subject.object, q.mirror.nodes[node.Slot].info).IsRejected() {
 				return false
 			}
 		}
-		return d.sharedVolumesReach(node.Facts.Object)
+		return q.sharedVolumesReach(node.Facts.Object)
 	}
 }
 
@@ -109,7 +109,7 @@ func (p *Placer) Repelling(subject *Subject, node *ledger.Node) (claims []*ledge
 	}
 	for _, term := range subject.info.RequiredAntiAffinityTerms {
 		if selector, err := p.selectorOf(term); err == nil {
-			matching := p.mirror.neighbours.tally(false, selector)
+			matching := p.mirror.neighbours.tally(withTerminating, selector)
 			collect(term.TopologyKey, matching.counts, func(r *resident) bool { return matching.includes(r.info.GetPod()) })
 		}
 	}

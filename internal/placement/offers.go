@@ -31,7 +31,7 @@ func (o *offer) gives(name corev1.ResourceName) int64 {
 	return o.room[name]
 }
 
-// offers is what the pod's Reservations come to, node by node. One decision after
+// offers is what the pod's Reservations come to, node by node. One query after
 // another uses the same memory.
 type offers struct {
 	list []offer
@@ -41,25 +41,25 @@ type offers struct {
 	declined []*reservation.Booking
 }
 
-func (d *decision) collectOffers() {
-	all, pod := &d.offers, d.Subject.Pod
+func (q *query) collectOffers() {
+	all, pod := q.offers, q.Subject.Pod
 	for i := range all.list {
 		all.bySlot[all.list[i].slot] = 0
 	}
 	all.list, all.declined = all.list[:0], all.declined[:0]
-	if len(d.Bookings) == 0 {
+	if len(q.Bookings) == 0 {
 		return
 	}
-	all.bySlot = lengthened(all.bySlot, len(d.mirror.nodes))
-	for _, booking := range d.Bookings {
-		if d.Only != nil && d.Only.Slot != booking.Slot {
+	all.bySlot = padded(all.bySlot, len(q.mirror.nodes))
+	for _, booking := range q.Bookings {
+		if q.Only != nil && q.Only.Slot != booking.Slot {
 			continue
 		}
 		o := offerOf(booking)
 		switch best := all.on(o.slot); {
 		case pod.Reservations.Ignored:
 			all.pool(o)
-		case !booking.Holds(pod) || len(d.objectionsTo(o)) > 0:
+		case !booking.Holds(pod) || len(q.objectionsTo(o)) > 0:
 			all.declined = append(all.declined, booking)
 		case best == nil:
 			all.add(o)
@@ -84,18 +84,18 @@ func (all *offers) add(o offer) {
 
 // objectionsTo checks that the pod fits in what is left of the Reservation plus the
 // node's unreserved room.
-func (d *decision) objectionsTo(o offer) (objections []string) {
-	for i := range d.fit.needs {
-		need := &d.fit.needs[i]
-		if short := need.shortfall(int(o.slot)); short > 0 && short > o.gives(need.name) && !d.ledger.Reservations.Ignores(need.name) {
+func (q *query) objectionsTo(o offer) (objections []string) {
+	for i := range q.fit.needs {
+		need := &q.fit.needs[i]
+		if short := need.shortfall(int(o.slot)); short > 0 && short > o.gives(need.name) && !q.ledger.Reservations.Ignores(need.name) {
 			objections = append(objections, need.objection()+" by node")
 		}
 	}
-	if objections != nil || !d.hardware.judgesCards && !d.hardware.judgesCPUs {
+	if objections != nil || !q.hardware.judgesCards && !q.hardware.judgesCPUs {
 		return objections
 	}
-	if _, refused := d.judgeHardware(int(o.slot), new(o)); refused != 0 {
-		return []string{d.hardwareObjection(refused)}
+	if _, refused := q.judgeHardware(int(o.slot), new(o)); refused != 0 {
+		return []string{q.hardwareObjection(refused)}
 	}
 	return nil
 }
@@ -110,12 +110,12 @@ func (all *offers) pool(o offer) {
 }
 
 // whyDeclined gives the objections on each node, and counts the Reservations that raise each.
-func (d *decision) whyDeclined() (bySlot map[int32][]string, counts map[string]int) {
+func (q *query) whyDeclined() (bySlot map[int32][]string, counts map[string]int) {
 	bySlot, counts = map[int32][]string{}, map[string]int{}
-	for _, booking := range d.offers.declined {
-		o, objections := offerOf(booking), booking.Admits(d.Subject.Pod)
+	for _, booking := range q.offers.declined {
+		o, objections := offerOf(booking), booking.Admits(q.Subject.Pod)
 		if objections == nil {
-			objections = d.objectionsTo(o)
+			objections = q.objectionsTo(o)
 		}
 		for _, objection := range objections {
 			if counts[objection]++; !slices.Contains(bySlot[o.slot], objection) {
@@ -134,10 +134,10 @@ func (all *offers) on(slot int32) *offer {
 }
 
 // offeringSlots lists the nodes that have an offer, in name order.
-func (d *decision) offeringSlots() []int32 {
-	order, slots := d.mirror.inOrder(), make([]int32, len(d.offers.list))
+func (q *query) offeringSlots() []int32 {
+	order, slots := q.mirror.inOrder(), make([]int32, len(q.offers.list))
 	for i := range slots {
-		slots[i] = d.mirror.ranks[d.offers.list[i].slot]
+		slots[i] = q.mirror.ranks[q.offers.list[i].slot]
 	}
 	slices.Sort(slots)
 	for i, rank := range slots {
@@ -147,19 +147,19 @@ func (d *decision) offeringSlots() []int32 {
 }
 
 // ownStandIns yields the pod's Reservations, which it does not see as neighbours.
-func (d *decision) ownStandIns(yield func(*resident) bool) {
-	for _, booking := range d.Bookings {
-		if !yield(d.mirror.residents[booking.StandIn.UID]) {
+func (q *query) ownStandIns(yield func(*resident) bool) {
+	for _, booking := range q.Bookings {
+		if !yield(q.mirror.residents[booking.StandIn.UID]) {
 			return
 		}
 	}
 }
 
 // withoutOwn takes the pod's own Reservations out of counts, which it leaves as it is.
-func (d *decision) withoutOwn(counts perNode, share func(*resident) int64) perNode {
+func (q *query) withoutOwn(counts perNode, count func(*resident) int64) perNode {
 	copied := false
-	for r := range d.ownStandIns {
-		if n := share(r); n != 0 {
+	for r := range q.ownStandIns {
+		if n := count(r); n != 0 {
 			if !copied {
 				counts, copied = maps.Clone(counts), true
 			}
@@ -171,15 +171,15 @@ func (d *decision) withoutOwn(counts perNode, share func(*resident) int64) perNo
 
 // score prefers the Reservation that the pod fills best, and far above that the
 // one with the lowest order.
-func (all *offers) score(b *ballot, pod *model.Pod, weight int64) {
+func (all *offers) score(feasible *feasibleNodes, pod *model.Pod, weight int64) {
 	const orderScore = 1000
 	if len(all.list) == 0 {
 		return
 	}
-	raw := make([]int64, len(b.slots))
+	raw := make([]int64, len(feasible.slots))
 	var first *reservation.Booking
 	firstAt := -1
-	for i, slot := range b.slots {
+	for i, slot := range feasible.slots {
 		o := all.on(slot)
 		if o == nil || o.booking == nil {
 			continue
@@ -193,25 +193,25 @@ func (all *offers) score(b *ballot, pod *model.Pod, weight int64) {
 	if first != nil {
 		raw[firstAt] = orderScore
 	}
-	b.addScaled(raw, weight)
+	feasible.addScaled(raw, weight)
 }
 
 // revealOffers shows upstream's plugins the cluster as an owner sees it, and
 // returns the call that puts it back.
-func (d *decision) revealOffers() (restore func()) {
-	for r := range d.ownStandIns {
-		d.mirror.hide(r)
+func (q *query) revealOffers() (restore func()) {
+	for r := range q.ownStandIns {
+		q.mirror.hide(r)
 	}
-	for _, o := range d.offers.list {
-		d.mirror.shift(o.slot, o.room, -1)
-		d.mirror.syncPodSlots(int(o.slot), o.podSlots)
+	for _, o := range q.offers.list {
+		q.mirror.shift(o.slot, o.room, -1)
+		q.mirror.syncPodSlots(int(o.slot), o.podSlots)
 	}
 	return func() {
-		for _, o := range d.offers.list {
-			d.mirror.shift(o.slot, o.room, +1)
+		for _, o := range q.offers.list {
+			q.mirror.shift(o.slot, o.room, +1)
 		}
-		for r := range d.ownStandIns {
-			d.mirror.show(r)
+		for r := range q.ownStandIns {
+			q.mirror.show(r)
 		}
 	}
 }

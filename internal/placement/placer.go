@@ -31,7 +31,7 @@ import (
 type Config struct {
 	Upstream *schedulerconfig.KubeSchedulerConfiguration
 	Settings model.Settings
-	// Client is used only by [Setup], [Refusal.Cleanup] and [Placer.FreeDevices], never by a decision.
+	// Client is used only by [Setup], [Refusal.Cleanup] and [Placer.FreeDevices], never by a query.
 	Client kubernetes.Interface
 	// Informers must not have been started.
 	Informers informers.SharedInformerFactory
@@ -50,14 +50,14 @@ type Placer struct {
 	informers informers.SharedInformerFactory
 	siblings  func(*corev1.Pod) labels.Selector
 
-	classes *lru[classKey, *class]
-	shapes  *lru[shapeKey, *shape]
-	images  *lru[string, *imageRow]
-	ballot  ballot
-	offers  offers
-	scratch scratch
-	visited int64
-	work    int
+	classes  *lru[classKey, *class]
+	shapes   *lru[shapeKey, *shape]
+	images   *lru[string, *imageRow]
+	feasible feasibleNodes
+	offers   offers
+	scratch  scratch
+	visited  int64
+	work     int
 }
 
 // New returns a placer that follows books, which must be empty.
@@ -128,9 +128,9 @@ type Choice struct {
 	Why   Why
 }
 
-// Why is the grounds of a choice, for the log.
+// Why explains a choice, for the log.
 type Why struct {
-	// Feasible is how many nodes passed the filters, and Score the winner's total.
+	// Feasible is how many nodes passed the filters, and Score the chosen node's total.
 	Feasible      int
 	Score         int64
 	Packed, Asked bool
@@ -156,10 +156,19 @@ func (c Choice) DrawsOn() types.UID {
 	return c.Booking.StandIn.UID
 }
 
-// decision is the state of one call to Choose.
-type decision struct {
-	*Placer
+// query is one pod's search for a node: the state of one call to Choose.
+type query struct {
 	Request
+
+	// placer has the caches that outlive the query, and owns the rest of this group.
+	placer   *Placer
+	ledger   *ledger.Ledger
+	mirror   *mirror
+	devices  *devices
+	feasible *feasibleNodes
+	offers   *offers
+	scratch  *scratch
+
 	profile  *profile
 	fit      *fit
 	demand   load.Demand
@@ -191,14 +200,14 @@ func (p *Placer) Choose(ctx context.Context, request Request) (Choice, model.Rea
 }
 
 func (p *Placer) choose(ctx context.Context, request Request) (Choice, model.Reason) {
-	d := p.begin(request)
-	if p.work += request.Subject.workOn(len(d.candidates())); len(d.candidates()) == 0 {
-		return Choice{}, d.finishRefusal(d.newRefusal())
+	q := p.begin(request)
+	if p.work += request.Subject.workOn(len(q.candidates())); len(q.candidates()) == 0 {
+		return Choice{}, q.finishRefusal(q.newRefusal())
 	}
-	if class := d.tunedClass(ctx); class != nil {
-		return d.chooseTuned(ctx, class)
+	if class := q.tunedClass(ctx); class != nil {
+		return q.chooseTuned(ctx, class)
 	}
-	return d.choosePlain(ctx)
+	return q.choosePlain(ctx)
 }
 
 // Options counts the nodes that subject could go to by its own needs. It is zero
@@ -207,13 +216,13 @@ func (p *Placer) Options(ctx context.Context, subject *Subject) int {
 	if subject.Pod.Reservations.Required {
 		return 0
 	}
-	d := p.begin(Request{Subject: subject})
-	class := d.coveredClass(ctx)
+	q := p.begin(Request{Subject: subject})
+	class := q.coveredClass(ctx)
 	if class == nil {
 		return 0
 	}
-	d.screen(ctx, class, d.shapeFor())
-	return len(p.ballot.slots)
+	q.filterTuned(ctx, class, q.shapeFor())
+	return len(p.feasible.slots)
 }
 
 // Nodes returns all nodes in name order. The result is shared.
@@ -234,50 +243,57 @@ func (s *Subject) workOn(nodes int) int {
 	return perChoice + nodes*perPlainNode
 }
 
-// Visited is how many nodes all decisions so far have looked at.
+// Visited is how many nodes all queries so far have looked at.
 func (p *Placer) Visited() int64 { return p.visited }
 
-func (p *Placer) begin(request Request) *decision {
-	p.ballot.reset()
+func (p *Placer) newQuery(request Request) query {
+	return query{
+		Request: request, profile: request.Subject.profile, demand: request.Subject.demand, placer: p,
+		ledger: p.ledger, mirror: p.mirror, devices: p.devices, feasible: &p.feasible, offers: &p.offers, scratch: &p.scratch,
+	}
+}
+
+func (p *Placer) begin(request Request) *query {
+	p.feasible.reset()
 	p.scratch.reset()
-	d := &decision{Placer: p, Request: request, profile: request.Subject.profile, demand: request.Subject.demand}
-	d.fit = newFit(p.ledger, request.Subject, p.devices)
-	d.prepareHardware()
-	d.collectOffers()
-	return d
+	q := new(p.newQuery(request))
+	q.fit = newFit(p.ledger, request.Subject, p.devices)
+	q.prepareHardware()
+	q.collectOffers()
+	return q
 }
 
 // candidates lists the slots worth visiting, in name order.
-func (d *decision) candidates() []int32 {
-	if d.slots == nil {
-		if d.slots = d.inScope(); d.Subject.hint.nodes != nil {
-			d.slots = slices.DeleteFunc(slices.Clone(d.slots), func(slot int32) bool { return !d.Subject.hint.allows(d.mirror.nodes[slot].entry.Name) })
+func (q *query) candidates() []int32 {
+	if q.slots == nil {
+		if q.slots = q.inScope(); q.Subject.hint.nodes != nil {
+			q.slots = slices.DeleteFunc(slices.Clone(q.slots), func(slot int32) bool { return !q.Subject.hint.allows(q.mirror.nodes[slot].entry.Name) })
 		}
 	}
-	return d.slots
+	return q.slots
 }
 
 // confined reports whether Among leaves out any node.
-func (d *decision) confined() bool { return d.Among != nil && len(d.Among) < len(d.mirror.inOrder()) }
+func (q *query) confined() bool { return q.Among != nil && len(q.Among) < len(q.mirror.inOrder()) }
 
-func (d *decision) inScope() []int32 {
+func (q *query) inScope() []int32 {
 	switch {
-	case d.Only != nil && d.ReservedOnly && d.offers.on(int32(d.Only.Slot)) == nil:
+	case q.Only != nil && q.ReservedOnly && q.offers.on(int32(q.Only.Slot)) == nil:
 		return nil
-	case d.Only != nil:
-		return []int32{int32(d.Only.Slot)}
-	case d.confined():
-		slots := make([]int32, 0, len(d.Among))
-		for _, node := range d.Among {
-			if !d.ReservedOnly || d.offers.on(int32(node.Slot)) != nil {
+	case q.Only != nil:
+		return []int32{int32(q.Only.Slot)}
+	case q.confined():
+		slots := make([]int32, 0, len(q.Among))
+		for _, node := range q.Among {
+			if !q.ReservedOnly || q.offers.on(int32(node.Slot)) != nil {
 				slots = append(slots, int32(node.Slot))
 			}
 		}
 		return slots
-	case d.ReservedOnly:
-		return d.offeringSlots()
+	case q.ReservedOnly:
+		return q.offeringSlots()
 	}
-	return d.mirror.inOrder()
+	return q.mirror.inOrder()
 }
 
 // verdict is why a node will not do. Zero means that it will.
@@ -294,41 +310,41 @@ const (
 	refusedByLoad = refusedByCPUs + verdict(numa.Verdicts)
 )
 
-// judgeOwnRules applies the rules that are Berth's and not upstream's. Both
+// runOwnRules applies the rules that are Berth's and not upstream's. Both
 // paths call it last.
-func (d *decision) judgeOwnRules(slot int) (score int64, refused verdict) {
-	if pod := d.Subject.Pod; pod.Reservation != nil && d.ledger.Reservations.PolicyConflict(pod, slot) {
+func (q *query) runOwnRules(slot int) (score int64, refused verdict) {
+	if pod := q.Subject.Pod; pod.Reservation != nil && q.ledger.Reservations.PolicyConflict(pod, slot) {
 		return 0, refusedByPolicy
 	}
-	if d.hardware.judgesCards || d.hardware.judgesCPUs {
-		if score, refused = d.judgeHardware(slot, d.offers.on(int32(slot))); refused != 0 {
+	if q.hardware.judgesCards || q.hardware.judgesCPUs {
+		if score, refused = q.judgeHardware(slot, q.offers.on(int32(slot))); refused != 0 {
 			return 0, refused
 		}
 	}
-	if d.profile.features.Load && !d.IgnoreLoad && d.ledger.Load.Active() {
-		idleness, tooBusy := d.ledger.Load.Judge(slot, &d.demand)
+	if q.profile.features.Load && !q.IgnoreLoad && q.ledger.Load.Active() {
+		idleness, tooBusy := q.ledger.Load.Judge(slot, &q.demand)
 		if tooBusy != load.Passes {
 			return 0, refusedByLoad + verdict(tooBusy)
 		}
-		score += idleness * d.profile.features.LoadWeight
+		score += idleness * q.profile.features.LoadWeight
 	}
-	return score + d.extraScore(slot), 0
+	return score + q.extraScore(slot), 0
 }
 
-// elect adds what both paths share to the ballot, and returns the winner.
-func (d *decision) elect() Choice {
-	if d.Pack {
-		for i, slot := range d.ballot.slots {
-			d.ballot.totals[i] = d.fit.fullness(int(slot))
+// selectNode adds the scores that both paths share, and returns the best node.
+func (q *query) selectNode() Choice {
+	if q.Pack {
+		for i, slot := range q.feasible.slots {
+			q.feasible.totals[i] = q.fit.fullness(int(slot))
 		}
 	} else {
-		d.scoreCards()
+		q.scoreCards()
 	}
-	d.offers.score(&d.ballot, d.Subject.Pod, d.profile.features.ReservationWeight)
-	slot, score := d.ballot.winner()
-	choice := Choice{Pod: d.grant(slot), Node: d.mirror.nodes[slot].entry}
-	choice.Why = Why{Feasible: len(d.ballot.slots), Score: score, Packed: d.Pack, Asked: d.Only != nil}
-	if offer := d.offers.on(slot); offer != nil {
+	q.offers.score(q.feasible, q.Subject.Pod, q.profile.features.ReservationWeight)
+	slot, score := q.feasible.best()
+	choice := Choice{Pod: q.grant(slot), Node: q.mirror.nodes[slot].entry}
+	choice.Why = Why{Feasible: len(q.feasible.slots), Score: score, Packed: q.Pack, Asked: q.Only != nil}
+	if offer := q.offers.on(slot); offer != nil {
 		choice.Booking = offer.booking
 	}
 	return choice

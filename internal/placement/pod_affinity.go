@@ -12,19 +12,19 @@ import (
 
 // addAffinityRules adds the pod's own affinity terms, and those of running pods
 // that match it.
-func (d *decision) addAffinityRules(rules *neighbourRules) error {
-	filters, scores := d.profile.filters[names.InterPodAffinity] != nil, d.profile.weights[names.InterPodAffinity] > 0
+func (q *query) addAffinityRules(rules *neighbourRules) error {
+	filters, scores := q.profile.filters[names.InterPodAffinity] != nil, q.profile.weights[names.InterPodAffinity] > 0
 	if !filters && !scores {
 		return nil
 	}
-	theirs := d.termsMatching(d.Subject.object)
+	theirs := q.placer.termsMatching(q.Subject.object)
 	if filters {
-		if err := d.addAffinityFilters(rules, theirs); err != nil {
+		if err := q.addAffinityFilters(rules, theirs); err != nil {
 			return err
 		}
 	}
 	if scores {
-		return d.addPreferences(&rules.preferences, theirs)
+		return q.addPreferences(&rules.preferences, theirs)
 	}
 	return nil
 }
@@ -46,9 +46,9 @@ func (p *Placer) termsMatching(pod *corev1.Pod) []*declaredTerm {
 	return matching
 }
 
-func (d *decision) addAffinityFilters(rules *neighbourRules, theirs []*declaredTerm) error {
-	if terms := d.Subject.info.RequiredAffinityTerms; len(terms) > 0 {
-		filter, err := d.affinityFilter(terms)
+func (q *query) addAffinityFilters(rules *neighbourRules, theirs []*declaredTerm) error {
+	if terms := q.Subject.info.RequiredAffinityTerms; len(terms) > 0 {
+		filter, err := q.affinityFilter(terms)
 		if err != nil {
 			return err
 		}
@@ -56,14 +56,14 @@ func (d *decision) addAffinityFilters(rules *neighbourRules, theirs []*declaredT
 	}
 
 	var avoided, forbidden sumsByKey
-	for _, term := range d.Subject.info.RequiredAntiAffinityTerms {
-		if err := d.addMatches(&avoided, term, 1); err != nil {
+	for _, term := range q.Subject.info.RequiredAntiAffinityTerms {
+		if err := q.addMatches(&avoided, term, 1); err != nil {
 			return err
 		}
 	}
 	for _, declared := range theirs {
 		if declared.role == forbids {
-			forbidden.add(d, declared.term.TopologyKey, d.carriersOf(declared), 1)
+			forbidden.add(q, declared.term.TopologyKey, q.carriersOf(declared), 1)
 		}
 	}
 	rules.refuseWhereCounted(avoided, interpodaffinity.ErrReasonAntiAffinityRulesNotMatch)
@@ -83,22 +83,22 @@ func (r *neighbourRules) refuseWhereCounted(counted sumsByKey, objection string)
 }
 
 // affinityFilter demands, in each term's domain, a pod that matches all terms.
-func (d *decision) affinityFilter(terms []fwk.AffinityTerm) (func(int32) string, error) {
+func (q *query) affinityFilter(terms []fwk.AffinityTerm) (func(int32) string, error) {
 	selectors := make([]podSelector, len(terms))
 	for i, term := range terms {
 		var err error
-		if selectors[i], err = d.selectorOf(term); err != nil {
+		if selectors[i], err = q.placer.selectorOf(term); err != nil {
 			return nil, err
 		}
 	}
-	matching := d.mirror.neighbours.tally(false, selectors...)
-	counts := d.countsOf(matching)
+	matching := q.mirror.neighbours.tally(withTerminating, selectors...)
+	counts := q.countsOf(matching)
 
 	// The first of some pods that have affinity for each other may go anywhere.
-	first := matching.includes(d.Subject.object)
+	first := matching.includes(q.Subject.object)
 	byTerm := make([]domainSums, len(terms))
 	for i, term := range terms {
-		byTerm[i] = d.newSums(term.TopologyKey)
+		byTerm[i] = q.newSums(term.TopologyKey)
 		if byTerm[i].add(counts, 1) {
 			first = false
 		}
@@ -113,27 +113,27 @@ func (d *decision) affinityFilter(terms []fwk.AffinityTerm) (func(int32) string,
 	}, nil
 }
 
-func (d *decision) addPreferences(preferences *sumsByKey, theirs []*declaredTerm) error {
-	near, apart := d.Subject.info.PreferredAffinityTerms, d.Subject.info.PreferredAntiAffinityTerms
-	if d.profile.affinityArgs.IgnorePreferredTermsOfExistingPods && len(near)+len(apart) == 0 {
+func (q *query) addPreferences(preferences *sumsByKey, theirs []*declaredTerm) error {
+	near, apart := q.Subject.info.PreferredAffinityTerms, q.Subject.info.PreferredAntiAffinityTerms
+	if q.profile.affinityArgs.IgnorePreferredTermsOfExistingPods && len(near)+len(apart) == 0 {
 		return nil
 	}
 	for _, term := range near {
-		if err := d.addMatches(preferences, term.AffinityTerm, int64(term.Weight)); err != nil {
+		if err := q.addMatches(preferences, term.AffinityTerm, int64(term.Weight)); err != nil {
 			return err
 		}
 	}
 	for _, term := range apart {
-		if err := d.addMatches(preferences, term.AffinityTerm, -int64(term.Weight)); err != nil {
+		if err := q.addMatches(preferences, term.AffinityTerm, -int64(term.Weight)); err != nil {
 			return err
 		}
 	}
 	for _, declared := range theirs {
 		switch declared.role {
 		case requires:
-			preferences.add(d, declared.term.TopologyKey, d.carriersOf(declared), int64(d.profile.affinityArgs.HardPodAffinityWeight))
+			preferences.add(q, declared.term.TopologyKey, q.carriersOf(declared), int64(q.profile.affinityArgs.HardPodAffinityWeight))
 		case prefers:
-			preferences.add(d, declared.term.TopologyKey, d.carriersOf(declared), declared.weight)
+			preferences.add(q, declared.term.TopologyKey, q.carriersOf(declared), declared.weight)
 		case forbids:
 		}
 	}
@@ -141,10 +141,10 @@ func (d *decision) addPreferences(preferences *sumsByKey, theirs []*declaredTerm
 }
 
 // addMatches adds weight for each pod that one of the incoming pod's terms matches.
-func (d *decision) addMatches(sums *sumsByKey, term fwk.AffinityTerm, weight int64) error {
-	selector, err := d.selectorOf(term)
+func (q *query) addMatches(sums *sumsByKey, term fwk.AffinityTerm, weight int64) error {
+	selector, err := q.placer.selectorOf(term)
 	if err == nil {
-		sums.add(d, term.TopologyKey, d.countsOf(d.mirror.neighbours.tally(false, selector)), weight)
+		sums.add(q, term.TopologyKey, q.countsOf(q.mirror.neighbours.tally(withTerminating, selector)), weight)
 	}
 	return err
 }
@@ -166,12 +166,12 @@ func (p *Placer) selectorOf(term fwk.AffinityTerm) (podSelector, error) {
 }
 
 // scoreAffinity scales the preferences so that they span 0 to 100.
-func (d *decision) scoreAffinity(preferences sumsByKey) {
+func (q *query) scoreAffinity(preferences sumsByKey) {
 	if len(preferences.sums) == 0 {
 		return
 	}
-	raw := d.scratch.vector(len(d.ballot.slots))
-	for i, slot := range d.ballot.slots {
+	raw := q.scratch.vector(len(q.feasible.slots))
+	for i, slot := range q.feasible.slots {
 		raw[i] = preferences.at(slot)
 	}
 	lowest := slices.Min(raw)
@@ -179,8 +179,8 @@ func (d *decision) scoreAffinity(preferences sumsByKey) {
 	if span == 0 {
 		return
 	}
-	weight := d.profile.weights[names.InterPodAffinity]
+	weight := q.profile.weights[names.InterPodAffinity]
 	for i, score := range raw {
-		d.ballot.totals[i] += weight * int64(float64(fwk.MaxScore)*(float64(score-lowest)/float64(span)))
+		q.feasible.totals[i] += weight * int64(float64(fwk.MaxScore)*(float64(score-lowest)/float64(span)))
 	}
 }

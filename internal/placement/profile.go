@@ -62,7 +62,7 @@ func (p *Placer) newProfiles(ctx context.Context, config Config) (map[string]*pr
 		if err != nil {
 			return nil, fmt.Errorf("profiles[%d]: %w", i, err)
 		}
-		// One binder for all, or two profiles could promise the same volume.
+		// One binder for all, or two profiles could assume the same volume.
 		if plugin, found := built[names.VolumeBinding].(*volumebinding.VolumeBinding); found {
 			if volumes == nil {
 				volumes = plugin.Binder

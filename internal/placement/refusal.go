@@ -83,18 +83,18 @@ func (r *Refusal) count(topics Topics, nodes int, objections ...string) {
 }
 
 // newRefusal accounts for the nodes that are no candidates.
-func (d *decision) newRefusal() *Refusal {
-	r := &Refusal{Topics: Nodes | Reservations, nodes: len(d.mirror.inOrder()), objections: map[string]int{}}
-	if d.Subject.hint.nodes != nil {
-		r.count(0, len(d.inScope())-len(d.candidates()), "node(s) didn't match the scheduling hint")
+func (q *query) newRefusal() *Refusal {
+	r := &Refusal{Topics: Nodes | Reservations, nodes: len(q.mirror.inOrder()), objections: map[string]int{}}
+	if q.Subject.hint.nodes != nil {
+		r.count(0, len(q.inScope())-len(q.candidates()), "node(s) didn't match the scheduling hint")
 	}
-	if !d.ReservedOnly {
+	if !q.ReservedOnly {
 		return r
 	}
-	unmatched := r.nodes - len(d.offers.list)
-	declined, _ := d.whyDeclined()
+	unmatched := r.nodes - len(q.offers.list)
+	declined, _ := q.whyDeclined()
 	for slot, objections := range declined {
-		if d.offers.on(slot) == nil {
+		if q.offers.on(slot) == nil {
 			r.count(Room, 1, objections...)
 			unmatched--
 		}
@@ -103,47 +103,47 @@ func (d *decision) newRefusal() *Refusal {
 	return r
 }
 
-func (d *decision) noteShortage(r *Refusal, slot int32) {
-	if len(d.offers.list) > 0 {
-		d.fit.credit(d.offers.on(slot))
-		defer d.fit.credit(nil)
+func (q *query) noteShortage(r *Refusal, slot int32) {
+	if len(q.offers.list) > 0 {
+		q.fit.credit(q.offers.on(slot))
+		defer q.fit.credit(nil)
 	}
-	if distance := d.fit.distance(int(slot)); distance > 0 && (r.nearest.distance == 0 || distance < r.nearest.distance) {
+	if distance := q.fit.distance(int(slot)); distance > 0 && (r.nearest.distance == 0 || distance < r.nearest.distance) {
 		r.nearest = nearMiss{slot: slot, distance: distance}
 	}
 }
 
-func (d *decision) countOwnRule(r *Refusal, slot int32, refused verdict) {
+func (q *query) countOwnRule(r *Refusal, slot int32, refused verdict) {
 	switch {
 	case refused == refusedByPolicy:
 		r.count(Reservations, 1, "node(s) reservation allocate policy conflict")
 	case refused < refusedByLoad:
-		r.count(Room, 1, d.hardwareObjection(refused))
-		d.explainHardware(r, slot, refused)
+		r.count(Room, 1, q.hardwareObjection(refused))
+		q.explainHardware(r, slot, refused)
 	default:
-		r.count(Load, 1, d.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
+		r.count(Load, 1, q.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
 		if r.overload == "" {
-			r.overload = d.ledger.Load.Explain(int(slot), &d.demand)
+			r.overload = q.ledger.Load.Explain(int(slot), &q.demand)
 		}
 	}
 }
 
 // mentionsReservations reports whether the pod needs a Reservation or owns one,
 // usable or not.
-func (d *decision) mentionsReservations() bool {
-	return d.ReservedOnly || len(d.Bookings) > 0 || d.profile.features.Reservations && d.ledger.Reservations.Census(d.Subject.Pod).Owned > 0
+func (q *query) mentionsReservations() bool {
+	return q.ReservedOnly || len(q.Bookings) > 0 || q.profile.features.Reservations && q.ledger.Reservations.Census(q.Subject.Pod).Owned > 0
 }
 
-func (d *decision) finishRefusal(r *Refusal) *Refusal {
+func (q *query) finishRefusal(r *Refusal) *Refusal {
 	// A node that is only busy, or short of cards or CPUs, is nearer than one that is too small.
 	if miss := &r.nearest; miss.distance > 0 && (miss.distance < tooSmall || len(r.remarks()) == 0) {
-		d.fit.credit(d.offers.on(miss.slot))
-		miss.name, miss.shortage = d.mirror.nodes[miss.slot].entry.Name, d.fit.shortage(int(miss.slot))
-		d.fit.credit(nil)
+		q.fit.credit(q.offers.on(miss.slot))
+		miss.name, miss.shortage = q.mirror.nodes[miss.slot].entry.Name, q.fit.shortage(int(miss.slot))
+		q.fit.credit(nil)
 	}
-	if pod := d.Subject.Pod; d.Only == nil && d.mentionsReservations() {
-		census := d.ledger.Reservations.Census(pod)
-		_, declined := d.whyDeclined()
+	if pod := q.Subject.Pod; q.Only == nil && q.mentionsReservations() {
+		census := q.ledger.Reservations.Census(pod)
+		_, declined := q.whyDeclined()
 		r.reservations = census.Summary(declined)
 		if pod.Reservations.Required {
 			r.NoReservation = census.Unavailable(declined)

@@ -45,33 +45,33 @@ type Setup struct {
 }
 
 // reserve returns nil if the pod needs nothing done before it is bound.
-func (d *decision) reserve(ctx context.Context, state *framework.CycleState, node *ledger.Node) (*Setup, error) {
-	placed := *d.Subject.object
+func (q *query) reserve(ctx context.Context, state *framework.CycleState, node *ledger.Node) (*Setup, error) {
+	placed := *q.Subject.object
 	placed.Spec.NodeName = node.Name
-	setup := &Setup{plugins: d.profile.framework, state: state, pod: &placed, devices: d.devices, claims: d.claims, node: node.Facts.Object, sharedVolumes: d.sharedVolumes}
-	for _, shared := range d.sharedVolumes {
+	setup := &Setup{plugins: q.profile.framework, state: state, pod: &placed, devices: q.devices, claims: q.claims, node: node.Facts.Object, sharedVolumes: q.sharedVolumes}
+	for _, shared := range q.sharedVolumes {
 		if err := shared.assume(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := d.joinAllocations(); err != nil {
+	if err := q.joinAllocations(); err != nil {
 		return nil, err
 	}
 
 	status := setup.plugins.RunReservePluginsReserve(ctx, state, setup.pod, node.Name)
 	if status.IsSuccess() {
-		d.noteAllocations()
+		q.noteAllocations()
 		status = setup.plugins.RunPreBindPreFlights(ctx, state, setup.pod, node.Name)
 	}
 	switch {
-	case status.IsSkip() && len(d.sharedVolumes) == 0:
+	case status.IsSkip() && len(q.sharedVolumes) == 0:
 		return nil, nil
 	case status.IsSkip() || status.IsSuccess():
-		if d.Shared != nil {
-			setup.shared, setup.newVolumes = d.Shared, d.newVolumes
+		if q.Shared != nil {
+			setup.shared, setup.newVolumes = q.Shared, q.newVolumes
 		}
 		for _, claim := range setup.newVolumes {
-			d.Shared.selected[claim] = node
+			q.Shared.selected[claim] = node
 		}
 		return setup, nil
 	}
@@ -141,8 +141,8 @@ func (s *Setup) String() string {
 
 // cleanupFor returns the call that frees a device claim which is allocated
 // where the pod cannot go.
-func (d *decision) cleanupFor(state *framework.CycleState) func(context.Context) error {
-	plugins, pod := d.profile.framework, d.Subject.object
+func (q *query) cleanupFor(state *framework.CycleState) func(context.Context) error {
+	plugins, pod := q.profile.framework, q.Subject.object
 	return func(ctx context.Context) error {
 		if _, status := plugins.RunPostFilterPlugins(ctx, state, pod, framework.NewDefaultNodeToStatus()); !status.IsSuccess() && !status.IsRejected() {
 			klog.FromContext(ctx).Error(status.AsError(), "Could not free a resource claim", "pod", klog.KObj(pod))

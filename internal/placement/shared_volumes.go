@@ -38,41 +38,41 @@ func (p *Placer) volumeClaimOf(pod *corev1.Pod, v *corev1.Volume) *corev1.Persis
 }
 
 // shareVolumes follows PreFilter, and takes the shared volumes out of the plugin's state.
-func (d *decision) shareVolumes(ctx context.Context, state *framework.CycleState) {
-	plugin, enabled := d.profile.filters[names.VolumeBinding].(*volumebinding.VolumeBinding)
-	if !enabled || !usesStorage(d.Subject.object) {
+func (q *query) shareVolumes(ctx context.Context, state *framework.CycleState) {
+	plugin, enabled := q.profile.filters[names.VolumeBinding].(*volumebinding.VolumeBinding)
+	if !enabled || !usesStorage(q.Subject.object) {
 		return
 	}
-	own := *d.Subject.object
-	own.Spec.Volumes = slices.DeleteFunc(slices.Clone(own.Spec.Volumes), func(v corev1.Volume) bool { return d.shareVolume(ctx, plugin.Binder, v) })
-	if len(d.sharedVolumes) > 0 {
+	own := *q.Subject.object
+	own.Spec.Volumes = slices.DeleteFunc(slices.Clone(own.Spec.Volumes), func(v corev1.Volume) bool { return q.shareVolume(ctx, plugin.Binder, v) })
+	if len(q.sharedVolumes) > 0 {
 		if _, status := plugin.PreFilter(ctx, state, &own, nil); status.IsSkip() {
 			state.GetSkipFilterPlugins().Insert(names.VolumeBinding)
 		}
 	}
 }
 
-func (d *decision) shareVolume(ctx context.Context, binder volumebinding.SchedulerVolumeBinder, v corev1.Volume) bool {
-	claim := d.volumeClaimOf(d.Subject.object, &v)
+func (q *query) shareVolume(ctx context.Context, binder volumebinding.SchedulerVolumeBinder, v corev1.Volume) bool {
+	claim := q.placer.volumeClaimOf(q.Subject.object, &v)
 	if claim == nil || claim.Spec.VolumeName != "" {
 		return false
 	}
-	selected := d.ledger.Node(claim.Annotations[volume.AnnSelectedNode])
-	if selected == nil && d.Shared != nil {
-		selected = d.Shared.selected[claim.UID]
+	selected := q.ledger.Node(claim.Annotations[volume.AnnSelectedNode])
+	if selected == nil && q.Shared != nil {
+		selected = q.Shared.selected[claim.UID]
 	}
 	if selected == nil {
-		d.newVolumes = append(d.newVolumes, claim.UID)
+		q.newVolumes = append(q.newVolumes, claim.UID)
 		return false
 	}
-	first := &corev1.Pod{ObjectMeta: d.Subject.object.ObjectMeta, Spec: corev1.PodSpec{NodeName: selected.Name, Volumes: []corev1.Volume{v}}}
+	first := &corev1.Pod{ObjectMeta: q.Subject.object.ObjectMeta, Spec: corev1.PodSpec{NodeName: selected.Name, Volumes: []corev1.Volume{v}}}
 	shared := sharedVolume{binder: binder, first: first}
 	var err error
 	if shared.binding, err = shared.findOn(ctx, selected.Facts.Object); err != nil {
 		return false
 	}
 
-	switch class := d.storageClassOf(claim); {
+	switch class := q.placer.storageClassOf(claim); {
 	case forOneNode(claim) || class == nil:
 		shared.reaches = func(node *corev1.Node) bool { return node.Name == selected.Name }
 	case len(shared.binding.StaticBindings) > 0:
@@ -85,18 +85,18 @@ func (d *decision) shareVolume(ctx context.Context, binder volumebinding.Schedul
 			return err == nil && len(found.StaticBindings) > 0
 		}
 	default:
-		keys := d.topologyKeys(class, selected.Name)
+		keys := q.placer.topologyKeys(class, selected.Name)
 		shared.reaches = func(node *corev1.Node) bool {
 			return v1helper.MatchTopologySelectorTerms(class.AllowedTopologies, node.Labels) &&
 				!slices.ContainsFunc(keys, func(key string) bool { return node.Labels[key] != selected.Facts.Object.Labels[key] })
 		}
 	}
-	d.sharedVolumes = append(d.sharedVolumes, shared)
+	q.sharedVolumes = append(q.sharedVolumes, shared)
 	return true
 }
 
-func (d *decision) sharedVolumesReach(node *corev1.Node) bool {
-	return !slices.ContainsFunc(d.sharedVolumes, func(shared sharedVolume) bool { return !shared.reaches(node) })
+func (q *query) sharedVolumesReach(node *corev1.Node) bool {
+	return !slices.ContainsFunc(q.sharedVolumes, func(shared sharedVolume) bool { return !shared.reaches(node) })
 }
 
 func forOneNode(claim *corev1.PersistentVolumeClaim) bool {

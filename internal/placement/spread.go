@@ -37,19 +37,19 @@ type softSpread struct {
 
 // spreadConstraints returns the pod's own constraints, or else the profile's
 // defaults over the pod's Services and controller.
-func (d *decision) spreadConstraints() (hard []spreadConstraint, soft softSpread, err error) {
-	filters, scores := d.profile.filters[names.PodTopologySpread] != nil, d.profile.weights[names.PodTopologySpread] > 0
+func (q *query) spreadConstraints() (hard []spreadConstraint, soft softSpread, err error) {
+	filters, scores := q.profile.filters[names.PodTopologySpread] != nil, q.profile.weights[names.PodTopologySpread] > 0
 	if !filters && !scores {
 		return nil, soft, nil
 	}
-	pod := d.Subject.object
+	pod := q.Subject.object
 	specs, siblings := pod.Spec.TopologySpreadConstraints, labels.Selector(nil)
 	if len(specs) == 0 {
-		soft.anyNode = d.profile.spreadArgs.DefaultingType == schedulerconfig.SystemDefaulting
-		if specs = d.profile.defaultSpread(); len(specs) == 0 {
+		soft.anyNode = q.profile.spreadArgs.DefaultingType == schedulerconfig.SystemDefaulting
+		if specs = q.profile.defaultSpread(); len(specs) == 0 {
 			return nil, soft, nil
 		}
-		if siblings = d.siblings(pod); siblings.Empty() {
+		if siblings = q.placer.siblings(pod); siblings.Empty() {
 			return nil, soft, nil
 		}
 	}
@@ -62,9 +62,9 @@ func (d *decision) spreadConstraints() (hard []spreadConstraint, soft softSpread
 			}
 		}
 		if spec.WhenUnsatisfiable == corev1.DoNotSchedule && filters {
-			hard = append(hard, d.newSpreadConstraint(spec, selector))
+			hard = append(hard, q.newSpreadConstraint(spec, selector))
 		} else if spec.WhenUnsatisfiable == corev1.ScheduleAnyway && scores {
-			soft.constraints = append(soft.constraints, d.newSpreadConstraint(spec, selector))
+			soft.constraints = append(soft.constraints, q.newSpreadConstraint(spec, selector))
 		}
 	}
 	return hard, soft, nil
@@ -94,10 +94,10 @@ func spreadSelector(spec corev1.TopologySpreadConstraint, pod *corev1.Pod) (labe
 	return selector, nil
 }
 
-func (d *decision) newSpreadConstraint(spec corev1.TopologySpreadConstraint, selector labels.Selector) spreadConstraint {
-	pod := d.Subject.object
+func (q *query) newSpreadConstraint(spec corev1.TopologySpreadConstraint, selector labels.Selector) spreadConstraint {
+	pod := q.Subject.object
 	c := spreadConstraint{
-		domains:       d.mirror.topology.domains(spec.TopologyKey),
+		domains:       q.mirror.topology.domains(spec.TopologyKey),
 		byHost:        spec.TopologyKey == corev1.LabelHostname,
 		maxSkew:       int64(spec.MaxSkew),
 		minDomains:    int(ptr.Deref(spec.MinDomains, 1)),
@@ -107,7 +107,7 @@ func (d *decision) newSpreadConstraint(spec corev1.TopologySpreadConstraint, sel
 	}
 	// Upstream counts no pods for a selector that matches all of them.
 	if !selector.Empty() {
-		c.counts = d.countsOf(d.mirror.neighbours.tally(true, podSelector{sets.New(pod.Namespace), selector}))
+		c.counts = q.countsOf(q.mirror.neighbours.tally(withoutTerminating, podSelector{sets.New(pod.Namespace), selector}))
 	}
 	return c
 }
@@ -126,16 +126,16 @@ func hasAllLabels(constraints []spreadConstraint, slot int32) bool {
 }
 
 // spreadFilter refuses nodes whose domain would be too far ahead of the emptiest.
-func (d *decision) spreadFilter(ctx context.Context, class *class, c spreadConstraint, all []spreadConstraint) func(int32) string {
-	counted := func(slot int32) bool { return hasAllLabels(all, slot) && c.admits(class.on(ctx, d.mirror, slot)) }
-	sums, seen := d.scratch.vector(c.count), d.scratch.vector(c.count)
+func (q *query) spreadFilter(ctx context.Context, class *class, c spreadConstraint, all []spreadConstraint) func(int32) string {
+	counted := func(slot int32) bool { return hasAllLabels(all, slot) && c.admits(class.on(ctx, q.mirror, slot)) }
+	sums, seen := q.scratch.vector(c.count), q.scratch.vector(c.count)
 	for slot, count := range c.counts {
 		if counted(slot) {
 			sums[c.of[slot]] += count
 		}
 	}
 	emptiest, domains := int64(math.MaxInt32), 0
-	for _, slot := range d.mirror.inOrder() {
+	for _, slot := range q.mirror.inOrder() {
 		if domain := c.of[slot]; seen[domain] == 0 && counted(slot) {
 			seen[domain] = 1
 			emptiest, domains = min(emptiest, sums[domain]), domains+1

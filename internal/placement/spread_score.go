@@ -10,12 +10,12 @@ import (
 )
 
 // scoreSpread favours the nodes whose domains hold the fewest matching pods.
-func (d *decision) scoreSpread(ctx context.Context, class *class, soft softSpread) {
+func (q *query) scoreSpread(ctx context.Context, class *class, soft softSpread) {
 	if len(soft.constraints) == 0 {
 		return
 	}
 	takesPart := func(slot int32) bool { return soft.anyNode || hasAllLabels(soft.constraints, slot) }
-	slots := d.ballot.slots
+	slots := q.feasible.slots
 	if !soft.anyNode {
 		slots = slices.DeleteFunc(slices.Clone(slots), func(slot int32) bool { return !takesPart(slot) })
 	}
@@ -23,24 +23,24 @@ func (d *decision) scoreSpread(ctx context.Context, class *class, soft softSprea
 		return
 	}
 
-	crowding := d.scratch.fractions(len(slots))
+	crowding := q.scratch.fractions(len(slots))
 	for _, c := range soft.constraints {
 		if c.byHost {
-			d.addHostCrowding(crowding, slots, c)
+			q.addHostCrowding(crowding, slots, c)
 		} else {
-			d.addDomainCrowding(crowding, slots, c, func(slot int32) bool {
-				return takesPart(slot) && c.admits(class.on(ctx, d.mirror, slot))
+			q.addDomainCrowding(crowding, slots, c, func(slot int32) bool {
+				return takesPart(slot) && c.admits(class.on(ctx, q.mirror, slot))
 			})
 		}
 	}
-	d.addLeastCrowded(crowding, slots, d.profile.weights[names.PodTopologySpread])
+	q.addLeastCrowded(crowding, slots, q.profile.weights[names.PodTopologySpread])
 }
 
 // crowdingWeight makes a pod count for more where there are more domains to choose from.
 func crowdingWeight(domains int) float64 { return math.Log(float64(domains + 2)) }
 
-func (d *decision) addHostCrowding(crowding []float64, slots []int32, c spreadConstraint) {
-	counts := d.scratch.vector(len(c.of))
+func (q *query) addHostCrowding(crowding []float64, slots []int32, c spreadConstraint) {
+	counts := q.scratch.vector(len(c.of))
 	for slot, count := range c.counts {
 		counts[slot] = count
 	}
@@ -52,8 +52,8 @@ func (d *decision) addHostCrowding(crowding []float64, slots []int32, c spreadCo
 	}
 }
 
-func (d *decision) addDomainCrowding(crowding []float64, slots []int32, c spreadConstraint, counted func(int32) bool) {
-	sums, seen, domains := d.scratch.vector(c.count), d.scratch.vector(c.count), 0
+func (q *query) addDomainCrowding(crowding []float64, slots []int32, c spreadConstraint, counted func(int32) bool) {
+	sums, seen, domains := q.scratch.vector(c.count), q.scratch.vector(c.count), 0
 	for slot, count := range c.counts {
 		if counted(slot) {
 			sums[c.of[slot]] += count
@@ -73,16 +73,16 @@ func (d *decision) addDomainCrowding(crowding []float64, slots []int32, c spread
 	}
 }
 
-// addLeastCrowded scores slots, which are some of the ballot's, in its order.
-func (d *decision) addLeastCrowded(crowding []float64, slots []int32, weight int64) {
-	raw := d.scratch.vector(len(slots))
+// addLeastCrowded scores slots, which are some of the feasible nodes, in their order.
+func (q *query) addLeastCrowded(crowding []float64, slots []int32, weight int64) {
+	raw := q.scratch.vector(len(slots))
 	lowest, highest := int64(math.MaxInt64), int64(0)
 	for i, value := range crowding {
 		raw[i] = int64(math.Round(value))
 		lowest, highest = min(lowest, raw[i]), max(highest, raw[i])
 	}
 	next := 0
-	for i, slot := range d.ballot.slots {
+	for i, slot := range q.feasible.slots {
 		if next == len(slots) || slot != slots[next] {
 			continue
 		}
@@ -90,7 +90,7 @@ func (d *decision) addLeastCrowded(crowding []float64, slots []int32, weight int
 		if raw[next] != lowest {
 			score = fwk.MaxScore * (highest + lowest - raw[next]) / highest
 		}
-		d.ballot.totals[i] += weight * score
+		q.feasible.totals[i] += weight * score
 		next++
 	}
 }

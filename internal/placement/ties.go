@@ -57,9 +57,9 @@ func (p *Placer) claimTies(ctx context.Context, members []*Subject) (ties []doma
 
 // sampleNode returns the first node on which the pod's claims could be met, or nil. How
 // they would confine it there is taken to hold for all nodes.
-func (d *decision) sampleNode(ctx context.Context, state *framework.CycleState) *ledger.Node {
-	selects, allows := d.Selects(ctx, d.Subject), d.claimsFilter(ctx, state)
-	for _, node := range d.Nodes() {
+func (q *query) sampleNode(ctx context.Context, state *framework.CycleState) *ledger.Node {
+	selects, allows := q.placer.Selects(ctx, q.Subject), q.claimsFilter(ctx, state)
+	for _, node := range q.placer.Nodes() {
 		if allows != nil && selects(node) && allows(node) {
 			return node
 		}

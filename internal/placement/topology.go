@@ -62,9 +62,9 @@ type domainSums struct {
 	sums []int64
 }
 
-func (d *decision) newSums(topologyKey string) domainSums {
-	domains := d.mirror.topology.domains(topologyKey)
-	return domainSums{domains: domains, sums: d.scratch.vector(domains.count)}
+func (q *query) newSums(topologyKey string) domainSums {
+	domains := q.mirror.topology.domains(topologyKey)
+	return domainSums{domains: domains, sums: q.scratch.vector(domains.count)}
 }
 
 // add counts the pods of labelled nodes, and reports whether there were any.
@@ -92,13 +92,13 @@ type sumsByKey struct {
 	sums []domainSums
 }
 
-func (b *sumsByKey) add(d *decision, topologyKey string, counts perNode, weight int64) {
+func (b *sumsByKey) add(q *query, topologyKey string, counts perNode, weight int64) {
 	if len(counts) == 0 {
 		return
 	}
 	at := slices.Index(b.keys, topologyKey)
 	if at < 0 {
-		at, b.keys, b.sums = len(b.keys), append(b.keys, topologyKey), append(b.sums, d.newSums(topologyKey))
+		at, b.keys, b.sums = len(b.keys), append(b.keys, topologyKey), append(b.sums, q.newSums(topologyKey))
 	}
 	b.sums[at].add(counts, weight)
 }

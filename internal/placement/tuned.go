@@ -25,129 +25,129 @@ type shapeCell struct {
 	outcome int32
 }
 
-func (d *decision) shapeFor() *shape {
-	s := d.shapes.get(d.Subject.shape, func(evicted *shape) *shape {
+func (q *query) shapeFor() *shape {
+	s := q.placer.shapes.get(q.Subject.shape, func(evicted *shape) *shape {
 		if evicted == nil {
 			return &shape{}
 		}
 		clear(evicted.cells)
 		return &shape{cells: evicted.cells}
 	})
-	s.cells = lengthened(s.cells, len(d.mirror.nodes))
+	s.cells = padded(s.cells, len(q.mirror.nodes))
 	return s
 }
 
 // tunedClass returns the pod's class, or nil if it must take the plain path.
-func (d *decision) tunedClass(ctx context.Context) *class {
+func (q *query) tunedClass(ctx context.Context) *class {
 	// Cached cells count the ports of all Reservations as taken.
-	ownsPorts := len(d.Bookings) > 0 && len(d.Subject.ports) > 0
-	if d.profile.plainOnly || ownsPorts {
+	ownsPorts := len(q.Bookings) > 0 && len(q.Subject.ports) > 0
+	if q.profile.plainOnly || ownsPorts {
 		return nil
 	}
-	return d.coveredClass(ctx)
+	return q.coveredClass(ctx)
 }
 
-func (d *decision) coveredClass(ctx context.Context) *class {
-	if !d.Subject.tunable || d.fit.wantsDevices {
+func (q *query) coveredClass(ctx context.Context) *class {
+	if !q.Subject.tunable || q.fit.wantsDevices {
 		return nil
 	}
-	return d.classOf(ctx, d.Subject)
+	return q.placer.classOf(ctx, q.Subject)
 }
 
-func (d *decision) chooseTuned(ctx context.Context, class *class) (Choice, model.Reason) {
-	rules, err := d.neighbourRules(ctx, class)
+func (q *query) chooseTuned(ctx context.Context, class *class) (Choice, model.Reason) {
+	rules, err := q.neighbourRules(ctx, class)
 	if err != nil {
-		return d.choosePlain(ctx)
+		return q.choosePlain(ctx)
 	}
 	// A look at a few nodes is not worth a row of cells.
 	var shape *shape
-	if d.Only == nil && !d.ReservedOnly {
-		shape = d.shapeFor()
+	if q.Only == nil && !q.ReservedOnly {
+		shape = q.shapeFor()
 	}
-	shareable := shape != nil && len(rules.filters) == 0 && !d.confined() && d.Subject.hint.nodes == nil &&
-		!d.mentionsReservations() && !d.ledger.Load.AnyIdleForGang(&d.demand)
-	if shareable && shape.refusal != nil && shape.refusedAt == d.mirror.version {
+	shareable := shape != nil && len(rules.filters) == 0 && !q.confined() && q.Subject.hint.nodes == nil &&
+		!q.mentionsReservations() && !q.ledger.Load.AnyIdleForGang(&q.demand)
+	if shareable && shape.refusal != nil && shape.refusedAt == q.mirror.version {
 		return Choice{}, shape.refusal
 	}
 
-	d.screen(ctx, class, shape)
+	q.filterTuned(ctx, class, shape)
 	if len(rules.filters) > 0 {
-		d.ballot.keep(func(slot int32) bool { return rules.objection(slot) == "" })
+		q.feasible.keep(func(slot int32) bool { return rules.objection(slot) == "" })
 	}
-	if len(d.ballot.slots) == 0 {
-		refusal := d.explainTuned(ctx, class, shape, rules)
+	if len(q.feasible.slots) == 0 {
+		refusal := q.explainTuned(ctx, class, shape, rules)
 		if shareable {
-			shape.refusal, shape.refusedAt = refusal, d.mirror.version
+			shape.refusal, shape.refusedAt = refusal, q.mirror.version
 		}
 		return Choice{}, refusal
 	}
 
-	if len(d.ballot.slots) > 1 {
-		d.scoreClass(class)
-		d.scoreImages(ctx)
-		d.scoreSpread(ctx, class, rules.softSpread)
-		d.scoreAffinity(rules.preferences)
+	if len(q.feasible.slots) > 1 {
+		q.scoreClass(class)
+		q.scoreImages(ctx)
+		q.scoreSpread(ctx, class, rules.softSpread)
+		q.scoreAffinity(rules.preferences)
 	}
-	return d.elect(), nil
+	return q.selectNode(), nil
 }
 
-// screen puts the candidates that suit the pod by themselves on the ballot.
-func (d *decision) screen(ctx context.Context, class *class, shape *shape) {
-	candidates := d.candidates()
-	d.visited += int64(len(candidates))
-	if shape == nil || len(d.offers.list) > 0 || d.ledger.Load.AnyIdleForGang(&d.demand) {
+// filterTuned finds the candidates that pass the filters which read only the pod and the node.
+func (q *query) filterTuned(ctx context.Context, class *class, shape *shape) {
+	candidates := q.candidates()
+	q.placer.visited += int64(len(candidates))
+	if shape == nil || len(q.offers.list) > 0 || q.ledger.Load.AnyIdleForGang(&q.demand) {
 		for _, slot := range candidates {
-			if outcome := d.outcome(ctx, class, shape, slot); outcome >= 0 {
-				d.ballot.add(slot, int64(outcome))
+			if outcome := q.outcome(ctx, class, shape, slot); outcome >= 0 {
+				q.feasible.add(slot, int64(outcome))
 			}
 		}
 		return
 	}
 	for fresh := 0; fresh < len(candidates); {
-		if fresh += d.ballot.addFresh(candidates[fresh:], shape.cells, d.mirror.stateStamps); fresh < len(candidates) {
-			d.outcome(ctx, class, shape, candidates[fresh])
+		if fresh += q.feasible.addFresh(candidates[fresh:], shape.cells, q.mirror.stateStamps); fresh < len(candidates) {
+			q.outcome(ctx, class, shape, candidates[fresh])
 		}
 	}
 }
 
 // outcome is the cell's, brought up to date. An offer is for one pod only, and a
 // node may be idle for one gang only, so the outcomes that those give are not cached.
-func (d *decision) outcome(ctx context.Context, class *class, shape *shape, slot int32) int32 {
-	if offer := d.offers.on(slot); offer != nil || shape == nil || d.ledger.Load.IdleForGang(int(slot), &d.demand) {
-		d.fit.credit(offer)
-		outcome := d.judge(ctx, class, slot)
-		d.fit.credit(nil)
+func (q *query) outcome(ctx context.Context, class *class, shape *shape, slot int32) int32 {
+	if offer := q.offers.on(slot); offer != nil || shape == nil || q.ledger.Load.IdleForGang(int(slot), &q.demand) {
+		q.fit.credit(offer)
+		outcome := q.judge(ctx, class, slot)
+		q.fit.credit(nil)
 		return outcome
 	}
 	cell := &shape.cells[slot]
-	if stamp := d.mirror.stateStamps[slot]; cell.stamp != stamp {
-		*cell = shapeCell{stamp: stamp, outcome: d.judge(ctx, class, slot)}
+	if stamp := q.mirror.stateStamps[slot]; cell.stamp != stamp {
+		*cell = shapeCell{stamp: stamp, outcome: q.judge(ctx, class, slot)}
 	}
 	return cell.outcome
 }
 
-func (d *decision) judge(ctx context.Context, class *class, slot int32) int32 {
+func (q *query) judge(ctx context.Context, class *class, slot int32) int32 {
 	switch {
-	case class.on(ctx, d.mirror, slot).objection != 0:
+	case class.on(ctx, q.mirror, slot).objection != 0:
 		return -int32(refusedByClass)
-	case len(d.Subject.ports) > 0 && d.portsTaken(slot):
+	case len(q.Subject.ports) > 0 && q.portsTaken(slot):
 		return -int32(refusedByPorts)
-	case !d.fit.fits(int(slot)):
+	case !q.fit.fits(int(slot)):
 		return -int32(refusedByRoom)
 	}
-	score, refused := d.judgeOwnRules(int(slot))
+	score, refused := q.runOwnRules(int(slot))
 	if refused != 0 {
 		return -int32(refused)
 	}
-	return int32(score + d.fit.score(int(slot)))
+	return int32(score + q.fit.score(int(slot)))
 }
 
-func (d *decision) portsTaken(slot int32) bool {
-	if d.profile.filters[names.NodePorts] == nil {
+func (q *query) portsTaken(slot int32) bool {
+	if q.profile.filters[names.NodePorts] == nil {
 		return false
 	}
-	for _, port := range d.Subject.ports {
-		if d.mirror.nodes[slot].info.UsedPorts.CheckConflict(port.HostIP, string(port.Protocol), port.HostPort) {
+	for _, port := range q.Subject.ports {
+		if q.mirror.nodes[slot].info.UsedPorts.CheckConflict(port.HostIP, string(port.Protocol), port.HostPort) {
 			return true
 		}
 	}
@@ -155,28 +155,28 @@ func (d *decision) portsTaken(slot int32) bool {
 }
 
 // explainTuned gives each node the reason of the first filter that objects.
-func (d *decision) explainTuned(ctx context.Context, class *class, shape *shape, rules neighbourRules) *Refusal {
-	refusal := d.newRefusal()
-	byClass, lacking := make([]int, len(class.objections)), make([]int, len(d.fit.needs))
-	for _, slot := range d.candidates() {
-		switch refused := verdict(-d.outcome(ctx, class, shape, slot)); refused {
+func (q *query) explainTuned(ctx context.Context, class *class, shape *shape, rules neighbourRules) *Refusal {
+	refusal := q.newRefusal()
+	byClass, lacking := make([]int, len(class.objections)), make([]int, len(q.fit.needs))
+	for _, slot := range q.candidates() {
+		switch refused := verdict(-q.outcome(ctx, class, shape, slot)); refused {
 		case refusedByClass:
 			byClass[class.cells[slot].objection]++
 		case refusedByPorts:
 			refusal.count(Ports, 1, nodeports.ErrReason)
 		case refusedByRoom:
-			offer := d.offers.on(slot)
-			for i := range d.fit.needs {
-				if need := &d.fit.needs[i]; need.shortfall(int(slot)) > offer.gives(need.name) {
+			offer := q.offers.on(slot)
+			for i := range q.fit.needs {
+				if need := &q.fit.needs[i]; need.shortfall(int(slot)) > offer.gives(need.name) {
 					lacking[i]++
 				}
 			}
-			d.noteShortage(refusal, slot)
+			q.noteShortage(refusal, slot)
 		default:
 			if objection := rules.objection(slot); objection != "" {
 				refusal.count(Neighbours|Selectors, 1, objection)
 			} else {
-				d.countOwnRule(refusal, slot, refused)
+				q.countOwnRule(refusal, slot, refused)
 			}
 		}
 	}
@@ -184,7 +184,7 @@ func (d *decision) explainTuned(ctx context.Context, class *class, shape *shape,
 		refusal.count(0, nodes, class.objections[i])
 	}
 	for i, nodes := range lacking {
-		refusal.count(Room, nodes, d.fit.needs[i].objection())
+		refusal.count(Room, nodes, q.fit.needs[i].objection())
 	}
-	return d.finishRefusal(refusal)
+	return q.finishRefusal(refusal)
 }

@@ -6,24 +6,24 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 )
 
-// ballot lists the feasible nodes in name order, with their scores so far.
-type ballot struct {
+// feasibleNodes lists the feasible nodes in name order, with their scores so far.
+type feasibleNodes struct {
 	slots  []int32
 	totals []int64
 }
 
-func (b *ballot) reset() { b.slots, b.totals = b.slots[:0], b.totals[:0] }
+func (f *feasibleNodes) reset() { f.slots, f.totals = f.slots[:0], f.totals[:0] }
 
-func (b *ballot) add(slot int32, score int64) {
-	b.slots = append(b.slots, slot)
-	b.totals = append(b.totals, score)
+func (f *feasibleNodes) add(slot int32, score int64) {
+	f.slots = append(f.slots, slot)
+	f.totals = append(f.totals, score)
 }
 
 // addFresh adds the feasible slots up to the first whose cell is out of date, and counts
 // those it has passed. Most of a large cluster's time goes here, so it makes no calls.
-func (b *ballot) addFresh(candidates []int32, cells []shapeCell, stamps []uint32) (passed int) {
-	n := len(b.slots)
-	slots, totals := slices.Grow(b.slots, len(candidates))[:n+len(candidates)], slices.Grow(b.totals, len(candidates))[:n+len(candidates)]
+func (f *feasibleNodes) addFresh(candidates []int32, cells []shapeCell, stamps []uint32) (passed int) {
+	n := len(f.slots)
+	slots, totals := slices.Grow(f.slots, len(candidates))[:n+len(candidates)], slices.Grow(f.totals, len(candidates))[:n+len(candidates)]
 	for ; passed < len(candidates); passed++ {
 		slot := candidates[passed]
 		cell := cells[slot]
@@ -35,47 +35,47 @@ func (b *ballot) addFresh(candidates []int32, cells []shapeCell, stamps []uint32
 			n++
 		}
 	}
-	b.slots, b.totals = slots[:n], totals[:n]
+	f.slots, f.totals = slots[:n], totals[:n]
 	return passed
 }
 
-func (b *ballot) keep(feasible func(slot int32) bool) {
+func (f *feasibleNodes) keep(passes func(slot int32) bool) {
 	kept := 0
-	for i, slot := range b.slots {
-		if feasible(slot) {
-			b.slots[kept], b.totals[kept] = slot, b.totals[i]
+	for i, slot := range f.slots {
+		if passes(slot) {
+			f.slots[kept], f.totals[kept] = slot, f.totals[i]
 			kept++
 		}
 	}
-	b.slots, b.totals = b.slots[:kept], b.totals[:kept]
+	f.slots, f.totals = f.slots[:kept], f.totals[:kept]
 }
 
 // addScaled adds raw scores, scaled so that the highest is worth 100. With a
 // negative weight the highest is the worst.
-func (b *ballot) addScaled(raw []int64, weight int64) {
+func (f *feasibleNodes) addScaled(raw []int64, weight int64) {
 	highest := slices.Max(raw)
 	if highest == 0 {
 		return
 	}
 	for i, score := range raw {
 		if score != 0 {
-			b.totals[i] += weight * (fwk.MaxScore * score / highest)
+			f.totals[i] += weight * (fwk.MaxScore * score / highest)
 		}
 	}
 }
 
-func (b *ballot) winner() (slot int32, score int64) {
-	best, highest := 0, b.totals[0]
-	for i, total := range b.totals {
+func (f *feasibleNodes) best() (slot int32, score int64) {
+	best, highest := 0, f.totals[0]
+	for i, total := range f.totals {
 		if total > highest {
 			best, highest = i, total
 		}
 	}
-	return b.slots[best], highest
+	return f.slots[best], highest
 }
 
-// scratch lends zeroed vectors for the length of one decision, so that a
-// decision leaves next to nothing for the garbage collector.
+// scratch lends zeroed vectors for the length of one query, so that a
+// query leaves next to nothing for the garbage collector.
 type scratch struct {
 	vectors [][]int64
 	lent    int
@@ -102,8 +102,8 @@ func (s *scratch) fractions(length int) []float64 {
 	return s.floats
 }
 
-// lengthened pads a row with zero cells until it covers every slot.
-func lengthened[Cell any](row []Cell, slots int) []Cell {
+// padded pads a row with zero cells until it covers every slot.
+func padded[Cell any](row []Cell, slots int) []Cell {
 	if missing := slots - len(row); missing > 0 {
 		return append(row, make([]Cell, missing)...)
 	}

@@ -63,6 +63,7 @@ func (p *Placer) Reachable(ctx context.Context, subject *Subject) sets.Set[*ledg
 		// To allocate on every node would cost as much as to place the pod.
 		state.SetSkipFilterPlugins(state.GetSkipFilterPlugins().Clone().Insert(names.DynamicResources))
 	}
+	p.work += subject.workOn(len(p.Nodes()))
 	reachable := sets.New[*ledger.Node]()
 	for _, node := range p.Nodes() {
 		if selects(node) && (allows == nil || allows(node)) {

@@ -26,6 +26,8 @@ type allocator struct {
 	// trustsLoad skips the load filter on preferred nodes, whose reports still count
 	// the pods that have been evicted there.
 	trustsLoad bool
+	// acrossDomains leaves affinity to the filters alone.
+	acrossDomains bool
 	// failed, if set, remembers the domains that have been tried in vain.
 	failed failedDomains
 	shared *placement.SharedClaims
@@ -58,14 +60,14 @@ func (p *Planner) newAllocator(tx *ledger.Tx, work *meter, g *goal) *allocator {
 // allocate places as many members as each gang needs, or leaves the transaction as it was.
 func (a *allocator) allocate(ctx context.Context, nodes []*ledger.Node) bool {
 	cluster := &domain.Domain{Nodes: nodes}
-	if root := a.goal.root; root != nil && len(root.Subgroups) > 0 {
-		if a.stayPut(ctx, cluster) || a.placeInside(ctx, root, cluster, part{}) {
+	if root := a.goal.root; root != nil && len(root.Subgroups) > 0 && !a.acrossDomains {
+		if a.stayPut(ctx, cluster) || a.placeInside(ctx, step{group: root}, cluster) {
 			return true
 		}
 	}
 	// Affinity can also be met across domains, by running pods or by several leaders.
 	// If not, this pass says why the job waits.
-	return a.placeMembers(ctx, part{members: confine(a.goal.members, cluster)})
+	return a.placeMembers(ctx, batch{members: confine(a.goal.members, cluster)})
 }
 
 // stayPut keeps a job in the domain where it has room kept, unless that takes new victims.
@@ -74,7 +76,7 @@ func (a *allocator) stayPut(ctx context.Context, cluster *domain.Domain) bool {
 		return false
 	}
 	mark := a.tx.Checkpoint()
-	all := part{members: promote(confine(a.goal.members, cluster), hasPreferredNode)}
+	all := batch{members: promote(confine(a.goal.members, cluster), hasPreferredNode)}
 	if a.pass(ctx, all.members, byScore); a.suffices(all) && (a.victims == nil || !a.victims.evictsAny()) {
 		return true
 	}
@@ -92,100 +94,21 @@ func confine(members []*member, scope *domain.Domain) []*member {
 	return members
 }
 
-// part is the members that one pass places.
-type part struct {
+// batch is the members that one pass places.
+type batch struct {
 	members []*member
-	// later counts, for each gang, the members that other parts have yet to try. It may be nil.
+	// later counts, for each gang, the members that later batches have yet to try. It may be nil.
 	later []int
 }
 
-// suffices reports whether every gang can still get what it needs, now that a part is done.
-func (a *allocator) suffices(done part) bool {
+// suffices reports whether every gang can still get what it needs, now that a batch is done.
+func (a *allocator) suffices(done batch) bool {
 	for gang, missing := range a.missing {
 		if missing > 0 && (done.later == nil || missing > done.later[gang]) {
 			return false
 		}
 	}
 	return true
-}
-
-// placeInside places a group in a domain, and each of its subgroups in a domain within
-// that. outer is members of enclosing groups, which are placed along with it.
-func (a *allocator) placeInside(ctx context.Context, group *domain.Group, inside *domain.Domain, outer part) bool {
-	loose := slices.Concat(outer.members, confine(a.goal.at(group.Loose()), inside))
-	if len(group.Subgroups) == 0 {
-		return a.placeMembers(ctx, part{members: leadersFirst(loose), later: outer.later})
-	}
-
-	// A loose member goes with the first subgroup if others follow it, and else with the last.
-	leads := map[*member]bool{}
-	for _, m := range a.goal.at(group.Members) {
-		leads[m.leader] = true
-	}
-	for _, m := range slices.Backward(loose) {
-		leads[m.leader] = leads[m.leader] || leads[m]
-	}
-	parts := make([][]*member, len(group.Subgroups))
-	for _, m := range loose {
-		at := len(parts) - 1
-		if leads[m] {
-			at = 0
-		}
-		parts[at] = append(parts[at], m)
-	}
-
-	later := a.goal.count(slices.Concat(outer.members, a.goal.at(group.Members)))
-	for gang, count := range outer.later {
-		later[gang] += count
-	}
-	mark := a.tx.Checkpoint()
-	for i, subgroup := range group.Subgroups {
-		for _, m := range slices.Concat(parts[i], a.goal.at(subgroup.Members)) {
-			later[m.gang]--
-		}
-		if !a.placeGroup(ctx, subgroup, inside, part{members: parts[i], later: later}) {
-			a.tx.Rollback(mark)
-			return false
-		}
-	}
-	return true
-}
-
-// placeGroup takes the first domain that holds a group at no cost, or else the cheapest.
-func (a *allocator) placeGroup(ctx context.Context, group *domain.Group, parent *domain.Domain, outer part) bool {
-	mark, start, before := a.tx.Checkpoint(), a.extent(), a.cost()
-	var best *plan
-	var foundAt int
-	for _, candidate := range a.rankDomains(ctx, group, parent, outer) {
-		tried := triedDomain{group: group.Members[0], members: len(group.Members), path: candidate.Path}
-		if a.failed[tried] {
-			continue
-		}
-		if best != nil && (a.work.exhausted() || !candidate.mayBeat(best.cost, before) && a.work.spent()-foundAt > polishWork) {
-			break
-		}
-		if a.overQuota || a.work.cutShort() {
-			break
-		}
-		if !a.placeInside(ctx, group, &candidate.Domain, outer) {
-			if a.failed != nil && !a.work.cut && !a.overQuota {
-				a.failed[tried] = true
-			}
-			continue
-		}
-		total := a.cost()
-		if total == before {
-			return true
-		}
-		if best == nil {
-			foundAt = a.work.spent()
-		}
-		if best == nil || total.compare(&best.cost) < 0 {
-			best = a.since(start)
-		}
-		a.tx.Rollback(mark)
-	}
-	return best != nil && a.replay(ctx, best)
 }
 
 // extent is how far an allocation has got.

@@ -142,6 +142,10 @@ func (a *allocator) clearNode(ctx context.Context, m *member, request placement.
 			return choice, nil
 		}
 	}
+	a.victims.remaining = 0
+	for _, missing := range a.missing {
+		a.victims.remaining += max(missing, 0)
+	}
 	if node := a.victims.clearCheapest(ctx, m, nodes); node != nil {
 		return a.choose(ctx, m, on(node))
 	}

@@ -140,11 +140,12 @@ func (f *victimFinder) proveCheapest(ctx context.Context, m *member, estimate fu
 			e.set(i, nodeEstimate{member: m, proven: true})
 			continue
 		}
-		e.set(i, nodeEstimate{cost: s.cost, possible: true, member: m, proven: true})
+		each := s.costEach()
+		e.set(i, nodeEstimate{cost: each, possible: true, member: m, proven: true})
 		if best == nil {
 			foundAt = f.work.spent()
 		}
-		if best == nil || e.cheapest() == i || s.cost.compare(&victims.cost) < 0 {
+		if best == nil || e.cheapest() == i || each.compare(new(victims.costEach())) < 0 {
 			best, victims = node, s
 		}
 	}

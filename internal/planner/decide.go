@@ -46,7 +46,7 @@ func (p *Planner) Decide(ctx context.Context, tx *ledger.Tx, job *Job) Decision 
 	a := p.begin(ctx, tx, job)
 	tried := job.Progress.domainsTried()
 	a.decide(ctx)
-	a.noteProgress(tried)
+	a.resumeIfCutShort(tried)
 	a.settleKeptRoom()
 	a.log(ctx)
 	return a.decision
@@ -103,11 +103,11 @@ func refusedByShare(r refusal) bool {
 	return byQuota && refusal.MayBeLent()
 }
 
-// noteProgress has a search that was cut short go on at the job's next turn.
-func (a *attempt) noteProgress(triedBefore int) {
+// resumeIfCutShort has the search go on at the job's next turn.
+func (a *attempt) resumeIfCutShort(triedBefore int) {
 	progress := &a.job.Progress
 	if !a.work.cut || len(a.decision.Placed) > 0 || a.next != nil {
-		if progress.failed = nil; triedBefore > 0 {
+		if *progress = (Progress{}); triedBefore > 0 {
 			a.decision.Obstacles.retryBy(a.now.Add(resumedSearchLife))
 		}
 		return

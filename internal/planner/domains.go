@@ -30,9 +30,10 @@ func (c *candidateDomain) mayBeat(best, before cost) bool {
 
 // rankDomains returns the domains that may hold a group: the cheapest first, then those
 // that hold all of it, then the tightest. In free room, the scores have the first choice.
-func (a *allocator) rankDomains(ctx context.Context, group *domain.Group, parent *domain.Domain, outer part) (ranked []candidateDomain) {
+func (a *allocator) rankDomains(ctx context.Context, s step, parent *domain.Domain, how strategy) (ranked []candidateDomain) {
+	group, outer := s.group, s.outer
 	members := a.goal.at(group.Members)
-	least := a.leastRoomFor(ctx, members, a.mayLeaveOut(part{members: slices.Concat(members, outer.members), later: outer.later}))
+	least := a.leastRoomFor(ctx, members, a.mayLeaveOut(batch{members: slices.Concat(members, outer.members), later: outer.later}))
 	a.work.add(len(parent.Nodes) * len(group.Keys))
 	for _, d := range parent.Split(group.Keys) {
 		places, enough := a.measure(ctx, d.Nodes, least)
@@ -52,7 +53,7 @@ func (a *allocator) rankDomains(ctx context.Context, group *domain.Group, parent
 		}
 		return cmp.Compare(y.places, x.places)
 	})
-	if a.victims == nil && len(ranked) > 1 {
+	if a.victims == nil && how == byScore && len(ranked) > 1 {
 		a.promoteBestScored(ctx, members[0], parent, ranked)
 	}
 	return ranked
@@ -82,16 +83,16 @@ func (a *allocator) promoteBestScored(ctx context.Context, first *member, parent
 	}
 }
 
-// mayHold reports whether the sums allow a part to fit.
-func (a *allocator) mayHold(ctx context.Context, p part) bool {
+// mayHold reports whether the sums allow a batch to fit.
+func (a *allocator) mayHold(ctx context.Context, p batch) bool {
 	// Its members' scopes nest, so the widest holds them all.
 	widest := slices.MaxFunc(p.members, func(x, y *member) int { return len(x.scope.Nodes) - len(y.scope.Nodes) })
 	_, enough := a.measure(ctx, widest.scope.Nodes, a.leastRoomFor(ctx, p.members, a.mayLeaveOut(p)))
 	return enough
 }
 
-// mayLeaveOut is how many members of a part need not be placed.
-func (a *allocator) mayLeaveOut(p part) (count int) {
+// mayLeaveOut is how many members of a batch need not be placed.
+func (a *allocator) mayLeaveOut(p batch) (count int) {
 	for gang, members := range a.goal.count(p.members) {
 		needed := a.missing[gang]
 		if p.later != nil {

@@ -34,15 +34,15 @@ func (f *victimFinder) estimate(m *member, node *ledger.Node) (estimate cost, po
 	f.scratch.candidates = f.appendCandidates(f.scratch.candidates[:0], d, node)
 	f.rank(f.scratch.candidates, s.reason)
 	if len(s.reason.lacking) > 0 {
-		_, possible = f.pick(s, f.scratch.candidates, d.needs, short)
-		return s.cost, possible
+		_, possible = f.pickForMember(s, f.scratch.candidates, short)
+		return s.costEach(), possible
 	}
 	// Something else is in the way, such as a port. Only the filters can tell who.
 	if len(f.repelling(m, node)) > 0 || m.HasExtenders() && len(f.gone[node]) > 0 {
 		return cost{}, true
 	}
 	if len(f.scratch.candidates) > 0 && f.add(s, &f.scratch.candidates[0]) {
-		return s.cost, true
+		return s.costEach(), true
 	}
 	return cost{}, len(f.scratch.candidates) > 0
 }

@@ -70,7 +70,8 @@ func (a *attempt) evict(ctx context.Context, rules victimPolicy) bool {
 	a.next, a.decision.Obstacles.Budget = best, nil
 	a.decision.Keep = &ledger.Keep{State: ledger.Nominated, Priority: a.standing.Priority}
 	victims := best.victims()
-	// The others are not evicted again and again for the sake of one that never goes.
+	// A victim that the server has refused before goes first and alone. If it is refused
+	// again, the others have not been evicted for nothing.
 	if slices.ContainsFunc(victims, candidate.refusedBefore) {
 		victims = slices.DeleteFunc(victims, func(c candidate) bool { return !c.refusedBefore() })
 	}

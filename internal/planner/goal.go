@@ -54,8 +54,8 @@ func (p *Planner) newGoal(ctx context.Context, subjects []*placement.Subject, ga
 	if len(gangs) > 0 {
 		index := make(map[model.GangID]int, len(gangs))
 		g.need = make([]int, len(gangs))
-		for i, share := range gangs {
-			index[share.ID], g.need[i] = i, share.Need
+		for i, part := range gangs {
+			index[part.ID], g.need[i] = i, part.Need
 		}
 		for _, m := range g.members {
 			m.gang = index[m.Pod.Gang.ID]
@@ -72,7 +72,10 @@ func (p *Planner) newGoal(ctx context.Context, subjects []*placement.Subject, ga
 		findLeaders(g.members)
 		g.members = leadersFirst(g.members)
 		if g.optional() > 0 {
-			smallest := podsIn(LeastNeeded(gangs))
+			smallest := sets.New[types.UID]()
+			for _, pod := range LeastNeeded(gangs) {
+				smallest.Insert(pod.UID)
+			}
 			for _, m := range g.members {
 				m.smallest = smallest.Has(m.Pod.UID)
 			}
@@ -93,24 +96,18 @@ func (p *Planner) sortHardestFirst(ctx context.Context, members []*member) {
 		pods[i] = m.Pod
 	}
 	sizes := relativeSizes(pods)
-	optionsOf := make(map[*kind]int)
 	for _, m := range members {
-		if _, known := optionsOf[m.kind]; known {
-			continue
-		}
-		if m.UsesClaims() {
-			m.kind.reachable = p.placer.Reachable(ctx, m.Subject)
-			optionsOf[m.kind] = len(m.kind.reachable)
+		if m.Subject != m.kind.subject || m.UsesClaims() {
 			continue
 		}
 		shape := m.Shape()
 		if _, known := options[shape]; !known {
 			options[shape] = p.placer.Options(ctx, m.Subject)
 		}
-		optionsOf[m.kind] = options[shape]
+		m.kind.options = options[shape]
 	}
 	slices.SortStableFunc(members, func(a, b *member) int {
-		return cmp.Or(cmp.Compare(optionsOf[a.kind], optionsOf[b.kind]), cmp.Compare(sizes[b.Pod.UID], sizes[a.Pod.UID]))
+		return cmp.Or(cmp.Compare(a.kind.options, b.kind.options), cmp.Compare(sizes[b.Pod.UID], sizes[a.Pod.UID]))
 	})
 }
 
@@ -129,14 +126,6 @@ func relativeSizes(pods []*model.Pod) map[types.UID]float64 {
 		}
 	}
 	return sizes
-}
-
-func podsIn(pods []*model.Pod) sets.Set[types.UID] {
-	uids := make(sets.Set[types.UID], len(pods))
-	for _, pod := range pods {
-		uids.Insert(pod.UID)
-	}
-	return uids
 }
 
 func findLeaders(members []*member) {

@@ -20,6 +20,32 @@ const (
 	patiencePerMember = 8
 )
 
+// tryOtherWays allocates once more, for a job of any size, where the first allocation
+// made a choice that could have been dear. took is the work of that allocation.
+func (s *search) tryOtherWays(ctx context.Context, best *plan, nodes []*ledger.Node, took int) *plan {
+	if s.victims.policy.waits || !best.evicts() {
+		return best
+	}
+	try := func() {
+		s.work.within(2*took+polishWork, func() {
+			if p := s.find(ctx, nodes, nil); p != nil && p.cost.compare(&best.cost) < 0 {
+				best = p
+			}
+		})
+	}
+	// Running pods in several domains may meet the members' affinity.
+	if root := s.goal.root; root != nil && len(root.Subgroups) > 0 {
+		s.acrossDomains = true
+		try()
+		s.acrossDomains = false
+	}
+	// The members that a large victim was to make room for may not all have fitted there.
+	if s.victims.amortizes = false; s.victims.amortized {
+		try()
+	}
+	return best
+}
+
 // improve looks for a cheaper plan near one that was found member by member.
 func (s *search) improve(ctx context.Context, best *plan, nodes []*ledger.Node) *plan {
 	f := s.victims

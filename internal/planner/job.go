@@ -55,13 +55,13 @@ func (j *Job) pods(yield func(*model.Pod) bool) {
 
 // LeastNeeded returns the smallest members with which some gangs could start.
 func LeastNeeded(gangs []gang.Part) (needed []*model.Pod) {
-	for _, share := range gangs {
-		pods := share.Pending
-		if len(pods) > share.Need {
+	for _, part := range gangs {
+		pods := part.Pending
+		if len(pods) > part.Need {
 			pods = slices.Clone(pods)
 			sizes := relativeSizes(pods)
 			slices.SortStableFunc(pods, func(a, b *model.Pod) int { return cmp.Compare(sizes[a.UID], sizes[b.UID]) })
-			pods = pods[:share.Need]
+			pods = pods[:part.Need]
 		}
 		needed = append(needed, pods...)
 	}

@@ -85,7 +85,7 @@ func (a *attempt) settleKeptRoom() {
 		d.Released = a.had
 	}
 	if d.Keep != nil {
-		// Its own claims count against its quota, which so never seems relieved.
+		// Its kept room is charged to its quota, so the quota would look full even once it could start.
 		d.Obstacles.BehindKeptRoom = a.overQuota()
 	} else if d.Requeue != ToBorrow {
 		d.Obstacles.KeptForOther = a.keptForOther()

@@ -20,6 +20,8 @@ type kind struct {
 	subject *placement.Subject
 	// demand is nil until free room has proved too little.
 	demand *demand
+	// options is how many nodes it could go to. With claims, it is zero until reachable is set.
+	options int
 	// reachable, unless nil, is the nodes that its volumes and resource claims allow.
 	reachable sets.Set[*ledger.Node]
 }

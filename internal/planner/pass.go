@@ -39,14 +39,14 @@ func (r refusal) byOtherPods() bool {
 	return byNodes && refusal.Topics&placement.Neighbours != 0
 }
 
-// placeMembers gives each member of a part the best node in its scope. If they are
+// placeMembers gives each member of a batch the best node in its scope. If they are
 // unlike, the best node for one can leave none for another, so it then repairs that.
-func (a *allocator) placeMembers(ctx context.Context, p part) bool {
+func (a *allocator) placeMembers(ctx context.Context, p batch) bool {
 	mark, began := a.tx.Checkpoint(), a.work.spent()
 	order := p.members
 	if a.victims != nil {
 		// Nothing is evicted for a large member that the gang could start without.
-		order = promote(order, isSmallest)
+		order = promote(a.narrowestFirst(ctx, order), isSmallest)
 	}
 	stuck := a.pass(ctx, promote(order, hasPreferredNode), byScore)
 	if a.suffices(p) {
@@ -62,19 +62,39 @@ func (a *allocator) placeMembers(ctx context.Context, p part) bool {
 	if !a.goal.unlike || a.overQuota || a.work.cut || !a.mayHold(ctx, p) {
 		return false
 	}
-	if a.goal.optional() > 0 {
+	if p.members = a.narrowestFirst(ctx, p.members); a.goal.optional() > 0 {
 		if a.pass(ctx, promote(p.members, isSmallest), packed); a.suffices(p) {
 			return true
 		}
 		a.tx.Rollback(mark)
 	}
-	const passes = 4
-	return a.repair(ctx, p, a.work.spent()+max(repairWork, passes*(a.work.spent()-began)))
+	return a.repair(ctx, p, a.repairLimit(began))
+}
+
+// narrowestFirst orders members by the nodes that their volumes and resource claims allow.
+// Counting those costs as much as a pass, so it waits until free room has failed once.
+func (a *allocator) narrowestFirst(ctx context.Context, members []*member) []*member {
+	if !a.goal.unlike || !slices.ContainsFunc(members, func(m *member) bool { return m.UsesClaims() }) {
+		return members
+	}
+	for _, m := range members {
+		if k := m.kind; k.reachable == nil && m.UsesClaims() {
+			k.reachable = a.planner.placer.Reachable(ctx, m.Subject)
+			k.options = len(k.reachable)
+		}
+	}
+	return leadersFirst(slices.SortedStableFunc(slices.Values(members), func(x, y *member) int { return x.kind.options - y.kind.options }))
+}
+
+// repairLimit allows a few times the work of the first try, which began at that much.
+func (a *allocator) repairLimit(began int) int {
+	const tries = 4
+	return a.work.spent() + max(repairWork, tries*(a.work.spent()-began))
 }
 
 // repair packs the members. If one finds no node, it is placed ahead of its siblings,
 // which so move out of its way. That repeats until the work reaches a limit.
-func (a *allocator) repair(ctx context.Context, p part, untilWork int) bool {
+func (a *allocator) repair(ctx context.Context, p batch, untilWork int) bool {
 	mark := a.tx.Checkpoint()
 	stuck := a.pass(ctx, p.members, packed)
 	if a.suffices(p) {
@@ -87,13 +107,13 @@ func (a *allocator) repair(ctx context.Context, p part, untilWork int) bool {
 		isStuck[r.member] = true
 	}
 	order := promote(p.members, func(m *member) bool { return isStuck[m] })
-	// Of one more than may be left out, at least one must be placed.
+	// If n members are optional, any plan has one of the first n+1 that are stuck.
 	for _, r := range stuck[:min(len(stuck), a.goal.optional()+1)] {
 		first := r.member
 		for first.leader != nil && slices.Contains(order, first.leader) {
 			first = first.leader
 		}
-		rest := part{members: slices.DeleteFunc(slices.Clone(order), func(m *member) bool { return m == first }), later: p.later}
+		rest := batch{members: slices.DeleteFunc(slices.Clone(order), func(m *member) bool { return m == first }), later: p.later}
 		nodes := first.scope.Nodes
 		for range repairWidth {
 			a.victims.forgetEstimates()

@@ -27,9 +27,10 @@ func (f *victimFinder) prove(ctx context.Context, m *member, node *ledger.Node) 
 	f.rank(candidates, reason)
 
 	var byRequests []candidate
+	estimated := f.newSelection(reason)
 	if !d.reserved(node) {
 		var enough bool
-		if byRequests, enough = f.pick(f.newSelection(reason), candidates, d.needs, short); !enough {
+		if byRequests, enough = f.pickForMember(estimated, candidates, short); !enough {
 			return nil
 		}
 	}
@@ -49,6 +50,9 @@ func (f *victimFinder) prove(ctx context.Context, m *member, node *ledger.Node) 
 	s := f.newSelection(reason)
 	if !fits || !f.bearsLoad(m, node, picks) || !f.addAll(s, picks) {
 		return nil
+	}
+	if s.cost == estimated.cost {
+		s.serves = estimated.serves
 	}
 	return s
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/policy"
@@ -22,6 +24,7 @@ type runningGroup struct {
 	id gang.GroupID
 	// members leaves out those that are leaving.
 	members []occupant
+	held    model.Resources
 	// protected says that one of them has a protecting label.
 	protected bool
 }
@@ -33,7 +36,7 @@ func (f *victimFinder) gangOf(id model.GangID) *runningGang {
 	}
 	p := f.planner
 	groupID, gangs := p.gangs.Running(id)
-	group := &runningGroup{id: groupID}
+	group := &runningGroup{id: groupID, held: model.Resources{}}
 	f.gangs[id] = &runningGang{group: group}
 	for _, g := range gangs {
 		staying := 0
@@ -41,6 +44,8 @@ func (f *victimFinder) gangOf(id model.GangID) *runningGang {
 		for _, pod := range g.Members {
 			if claim := p.ledger.Claim(pod.UID); claim != nil && p.evictions.leavesBy(claim.Pod).IsZero() {
 				if staying++; pod.Reservation == nil {
+					group.held.Add(claim.Held)
+					group.held[corev1.ResourcePods] += claim.PodSlots
 					group.members, group.protected = append(group.members, p.occupantOf(claim)), group.protected || pod.Tenure.Protected
 				}
 			}

@@ -16,6 +16,8 @@ type search struct {
 	work    *meter
 	goal    *goal
 	victims *victimFinder
+	// acrossDomains is passed on to each allocator.
+	acrossDomains bool
 	// fitted is at most how many members the last allocation that failed had room for.
 	fitted int
 }
@@ -26,8 +28,9 @@ func (a *attempt) search(ctx context.Context, s stage, g *goal, rules victimPoli
 	began := a.work.spent()
 	search := &search{planner: a.planner, tx: a.tx, work: a.work, goal: g, victims: a.newVictimFinder(g, rules)}
 	search.releaseQuota()
+	search.victims.amortizes = !rules.waits
 	if best = search.find(ctx, nodes, a.job.Progress.at(s, g)); best != nil {
-		best = search.improve(ctx, best, nodes)
+		best = search.improve(ctx, search.tryOtherWays(ctx, best, nodes, a.work.spent()-began), nodes)
 	}
 	search.victims.forgetEstimates()
 	a.decision.Effort += (a.work.spent() - began) / workPerDecision
@@ -48,10 +51,10 @@ func (s *search) releaseQuota() {
 	}
 }
 
-// allocator may go past a quota's share, since what is in its way has had its turn.
+// allocator may borrow: a job gets this far only after those within their share have been tried.
 func (s *search) allocator() *allocator {
 	a := s.planner.newAllocator(s.tx, s.work, s.goal)
-	a.victims, a.borrows, s.victims.shared = s.victims, true, a.shared
+	a.victims, a.borrows, a.acrossDomains, s.victims.shared = s.victims, true, s.acrossDomains, a.shared
 	return a
 }
 
@@ -91,7 +94,7 @@ func (a *allocator) placesOn(ctx context.Context, nodes []*ledger.Node) (places 
 	if len(a.goal.members) == 1 {
 		return 1, true
 	}
-	all := part{members: confine(a.goal.members, &domain.Domain{Nodes: nodes})}
+	all := batch{members: confine(a.goal.members, &domain.Domain{Nodes: nodes})}
 	return a.measure(ctx, nodes, a.leastRoomFor(ctx, all.members, a.mayLeaveOut(all)))
 }
 

@@ -19,6 +19,8 @@ type selection struct {
 	reason shortage
 	cost   cost
 	units  []unit
+	// serves is how many members the room could hold, if that is more than one.
+	serves int
 	// rough leaves out the units, and prices each gang group by itself.
 	rough bool
 

@@ -51,6 +51,10 @@ type victimFinder struct {
 	// likeUpstream picks and weighs victims exactly as kube-scheduler does.
 	likeUpstream bool
 	limits       limits
+	// amortizes weighs victims by their cost for each of the remaining members that their
+	// room could hold. amortized is set once that has made a difference.
+	amortizes, amortized bool
+	remaining            int
 	// extenderFailed keeps the search from waiting for a broken extender on every node.
 	extenderFailed bool
 	// shared is that of the allocation at hand.
@@ -130,8 +134,8 @@ func (a *attempt) newVictimFinder(g *goal, rules victimPolicy) *victimFinder {
 		budgetsLeft: map[*disruption.Budget]int{}, gangs: map[model.GangID]*runningGang{}, groupCosts: map[groupFor]groupCost{},
 	}
 	f.own.Insert(g.members[0].Pod.Gang.ID)
-	for _, share := range a.job.Gangs {
-		f.own.Insert(share.ID)
+	for _, part := range a.job.Gangs {
+		f.own.Insert(part.ID)
 	}
 	f.own.Delete("")
 	return f

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,6 +110,99 @@ func TestAffinityNestsToAnyDepth(t *testing.T) {
 	expectDomains(t, c, all[1:], "block", "b1")
 	expectDomains(t, c, first, "rack", "r0")
 	expectDomains(t, c, second, "rack", "r1")
+}
+
+func TestSetsOfAGangEachFindARack(t *testing.T) {
+	for name, tc := range map[string]struct{ racks, sets []int }{
+		"the smallest set comes first":        {racks: []int{8, 4, 2}, sets: []int{2, 4, 8}},
+		"two sets share the larger rack":      {racks: []int{8, 6}, sets: []int{4, 4, 6}},
+		"the tightest rack is the wrong one":  {racks: []int{6, 7}, sets: []int{3, 3, 3, 4}},
+		"the same with sets of a dozen nodes": {racks: []int{24, 28}, sets: []int{12, 12, 12, 16}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, members := New(t, Options{}), 0
+			for rack, size := range append(tc.racks, slices.Max(tc.sets)) {
+				for i := range size {
+					node := Node(fmt.Sprint("r", rack, "-", i), "cpu=4").Label("rack", fmt.Sprint(rack))
+					if c.Apply(node); rack == len(tc.racks) {
+						c.Apply(Pod("low-"+node.Name, "cpu=4").On(node.Name))
+					}
+				}
+			}
+			for _, size := range tc.sets {
+				members += size
+			}
+			for i, size := range tc.sets {
+				set := fmt.Sprint("set", i)
+				c.Apply(copiesOf(size, Pod(set, "cpu=4").Priority(100).InGang("g", members).Label("set", set).Beside("set="+set, "rack"))...)
+			}
+			c.Settle()
+			if len(c.Waits()) > 0 || len(c.Evicted) > 0 {
+				t.Fatalf("evicted %v, and set0-0 waits with %v", c.Evicted, c.Waits()["set0-0"])
+			}
+		})
+	}
+}
+
+func TestLargeJobWeighsVictimsByTheMembersThatTheyMakeRoomFor(t *testing.T) {
+	const members = 40
+	for name, tc := range map[string]struct {
+		allocatable string
+		victims     func(node int) []PodBuilder
+		evicted     int
+	}{
+		"large pods on other nodes": {allocatable: "cpu=8", evicted: members / 4, victims: func(node int) []PodBuilder {
+			if node%5 == 4 {
+				return []PodBuilder{Pod("large", "cpu=8")}
+			}
+			return []PodBuilder{Pod("small", "cpu=3"), Pod("service", "cpu=5").Priority(200)}
+		}},
+		"large pods beside the small ones": {allocatable: "cpu=11", evicted: members / 4, victims: func(int) []PodBuilder {
+			return []PodBuilder{Pod("small", "cpu=3"), Pod("large", "cpu=8")}
+		}},
+		"one large gang, not many small ones": {allocatable: "cpu=4", evicted: members / 2, victims: func(node int) []PodBuilder {
+			if node >= 40 {
+				return []PodBuilder{Pod("large", "cpu=4").InGang("large", 20)}
+			}
+			return []PodBuilder{Pod("small", "cpu=4").InGang(fmt.Sprint("small", node), 1)}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := New(t, Options{})
+			for i := range 60 {
+				node := fmt.Sprintf("n%02d", i)
+				c.Apply(Node(node, tc.allocatable))
+				for _, victim := range tc.victims(i) {
+					victim.Name += "-" + node
+					c.Apply(victim.On(node))
+				}
+			}
+			c.Apply(copiesOf(members, Pod("g", "cpu=2").Priority(100).InGang("g", members))...)
+			c.Settle()
+			expectEvicted(t, c, strings.Repeat("large ", tc.evicted))
+		})
+	}
+}
+
+func TestGangThatRunsInTwoRacksEvictsInEither(t *testing.T) {
+	member := func(name string) PodBuilder {
+		return Pod(name, "cpu=4").Priority(100).InGang("g", 42).Label("app", "g").Beside("app=g", "rack")
+	}
+	c := New(t, Options{})
+	for rack := range 2 {
+		for i := range 41 {
+			node := fmt.Sprint("r", rack, "-", i)
+			c.Apply(Node(node, "cpu=4").Label("rack", fmt.Sprint(rack)))
+			if i == 0 {
+				c.Apply(member("running-" + node).On(node))
+			} else if i <= 20+rack {
+				c.Apply(Pod("low-"+node, "cpu=4").On(node))
+			}
+		}
+	}
+	c.Apply(copiesOf(40, member("g"))...)
+	c.Settle()
+	expectEvicted(t, c, "low")
 }
 
 func TestMemberMovesOutOfTheWayOfAnUnlikeSibling(t *testing.T) {

@@ -73,6 +73,11 @@ func examples() map[string]example {
 			`vision +research +cpu:4 +cpu:10 +cpu:10 +cpu:10\n`,
 		}},
 
+		"racks": {flags: []string{"--job-run-time=1h"}, want: []string{
+			`(?s)stage 2.*6 nodes, 4 pods: 4 running.*c-1 +first-\w+\n.*stage 3`,
+			`Evicted:\n +small\n +Preempted by gang default/second on node b-\d\n`,
+		}},
+
 		"reclaim": {want: []string{
 			`1 node, 8 pods: 8 running`,
 			`speech-\S+\n.*PodDisruptionBudget default/serve`,

@@ -65,9 +65,9 @@ func decodeAny(d document.Document) decoded {
 	if kind := kinds.For(d.GroupVersionKind()); kind != nil {
 		result := decodeStored(d, kind)
 		if kind.Has(kinds.Namespaced) {
-			result.Object.SetNamespace(cmp.Or(result.Object.GetNamespace(), metav1.NamespaceDefault))
+			result.SetNamespace(cmp.Or(result.GetNamespace(), metav1.NamespaceDefault))
 		} else {
-			result.Object.SetNamespace("")
+			result.SetNamespace("")
 		}
 		return result
 	}
@@ -106,8 +106,8 @@ func (f *fileReader) take(d document.Document, result decoded) error {
 		f.leases = append(f.leases, *object)
 		return nil
 	}
-	if result.Object.GetName() == "" {
-		result.Object.SetName(fmt.Sprintf("%s%d", result.Object.GetGenerateName(), len(f.snapshot.Objects)))
+	if result.GetName() == "" {
+		result.SetName(fmt.Sprintf("%s%d", result.GetGenerateName(), len(f.snapshot.Objects)))
 	}
 	key := replica.KeyOf(result.Object)
 	if first, repeated := f.sources[key]; repeated {

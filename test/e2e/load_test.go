@@ -36,14 +36,14 @@ func TestLoad(t *testing.T) {
 		c.awaitBound("web")
 	})
 
-	s.run(t, "metrics.k8s.io stands in for a NodeMetric", func(_ *testing.T, c *cluster) {
+	s.run(t, "metrics.k8s.io scores nodes, and refuses none", func(_ *testing.T, c *cluster) {
 		c.addNode("busy", "64")
 		c.addNode("quiet", "4")
 		c.serveMetricsAPI()
 		c.create(newPod("web", "1"), newPod("pinned", "1").selecting(corev1.LabelHostname, "busy"))
 		c.startBerth()
 		c.awaitBoundTo("quiet", "web")
-		c.awaitWaiting("pinned", unschedulable, "cpu usage exceed threshold")
+		c.awaitBoundTo("busy", "pinned")
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/test/harness"
 )
@@ -14,7 +16,7 @@ func TestStatusesOfWaitingGangs(t *testing.T) {
 
 	s.run(t, "held room is nominated until it is given up", func(_ *testing.T, c *cluster) {
 		c.addNode("node", "4")
-		c.create(newPod("busy", "2").on("node"))
+		c.create(newPod("busy", "2").on("node").spec(func(spec *corev1.PodSpec) { spec.RestartPolicy = corev1.RestartPolicyNever }))
 		c.startBerth()
 		for _, name := range []string{"worker-0", "worker-1"} {
 			c.create(newPod(name, "2").inGang("train", 2).annotate(keys.AnnotationGangMode, "NonStrict"))

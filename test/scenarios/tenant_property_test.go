@@ -108,7 +108,7 @@ func (n *neighbours) act() {
 		n.create()
 	case n.oneIn(8):
 		n.Delete(pick(n.dice, pods...))
-	case n.oneIn(8):
+	case n.oneIn(7):
 		group := PodGroup("a/"+n.gangName(), pick[int32](n.dice, 1, 2, 3))
 		maps.Copy(group.Annotations, n.gangSettings())
 		n.Apply(group)

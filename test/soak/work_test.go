@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -27,7 +28,8 @@ const (
 func cardsOf(node string) DeviceBuilder { return GPUs(node, 2, "16Gi") }
 
 func nodeNamed(name string) Object {
-	return Node(name, "cpu=8,memory=64Gi").Offering(cardsOf(name)).With(func(node *corev1.Node) { node.Status.Capacity = node.Status.Allocatable })
+	rack := fmt.Sprint("rack-", name[len(name)-1]%2)
+	return Node(name, "cpu=8,memory=64Gi").Label("rack", rack).Offering(cardsOf(name)).With(func(node *corev1.Node) { node.Status.Capacity = node.Status.Allocatable })
 }
 
 func (s *soak) furnish() {
@@ -115,6 +117,17 @@ func (s *soak) submit() {
 		for i := range 3 {
 			s.create(member(i).InGang(job, 3).Annotate(keys.AnnotationGangMode, string(mode)).Annotate(keys.AnnotationGangWaitingTime, "2s"))
 		}
+	case 5:
+		for i := range 3 {
+			s.create(member(i).InGang(job, 3).Beside(jobLabel+"="+job, "rack"))
+		}
+	case 6:
+		// Pods of one controller, which evict together.
+		for i := range 3 {
+			pod := member(i)
+			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Sweep", Name: job, UID: types.UID(job), Controller: new(true)}}
+			s.create(pod)
+		}
 	default:
 		s.create(member(0))
 	}
@@ -124,7 +137,7 @@ func (s *soak) submit() {
 func (s *soak) replace(pod *corev1.Pod) {
 	s.remove(pod)
 	again := Pod(pod.Name, "")
-	again.Labels, again.Spec = pod.Labels, pod.Spec
+	again.Labels, again.OwnerReferences, again.Spec = pod.Labels, pod.OwnerReferences, pod.Spec
 	for _, key := range []string{keys.AnnotationGangName, keys.AnnotationGangMinAvailable, keys.AnnotationGangMode, keys.AnnotationGangWaitingTime} {
 		if value, found := pod.Annotations[key]; found {
 			again.Annotate(key, value)

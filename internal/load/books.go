@@ -36,8 +36,8 @@ type Books struct {
 	// reported counts the nodes that have a report.
 	reported int
 	changed  sets.Set[int]
-	// idleNodes counts, for each gang, the entries of the nodes' idleFor that name it.
-	idleNodes map[model.GangID]int
+	// idleNodes has, for each gang and audience, the slots whose idleFor names it.
+	idleNodes map[idleKey]sets.Set[int]
 }
 
 // NewBooks returns empty books.
@@ -48,7 +48,7 @@ func NewBooks(settings model.LoadSettings) *Books {
 		reports:   map[string]*report{},
 		fallbacks: map[string]*report{},
 		changed:   sets.New[int](),
-		idleNodes: map[model.GangID]int{},
+		idleNodes: map[idleKey]sets.Set[int]{},
 	}
 	b.weights = b.vector(settings.ResourceWeights)
 	total := settings.DominantWeight

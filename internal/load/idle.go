@@ -2,6 +2,7 @@ package load
 
 import (
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -60,14 +61,21 @@ func (b *Books) idleGang(n *node, c check) model.GangID {
 	return ""
 }
 
+type idleKey struct {
+	gang model.GangID
+	pods audience
+}
+
 func (b *Books) setIdleFor(n *node, pods audience, gang model.GangID) {
-	if old := n.idleFor[pods]; old != "" {
-		if b.idleNodes[old]--; b.idleNodes[old] == 0 {
-			delete(b.idleNodes, old)
-		}
+	if old := (idleKey{n.idleFor[pods], pods}); old.gang != "" && b.idleNodes[old].Delete(n.slot).Len() == 0 {
+		delete(b.idleNodes, old)
 	}
 	if n.idleFor[pods] = gang; gang != "" {
-		b.idleNodes[gang]++
+		key := idleKey{gang, pods}
+		if b.idleNodes[key] == nil {
+			b.idleNodes[key] = sets.New[int]()
+		}
+		b.idleNodes[key].Insert(n.slot)
 	}
 }
 
@@ -77,5 +85,17 @@ func (b *Books) IdleForGang(slot int, d *Demand) bool {
 	return d.gang != "" && b.nodes[slot].idleFor[d.audience] == d.gang
 }
 
-// AnyIdleForGang is false if [Books.IdleForGang] is false for every node.
-func (b *Books) AnyIdleForGang(d *Demand) bool { return d.gang != "" && b.idleNodes[d.gang] > 0 }
+// GangMatters reports whether some node passes a pod only because it is idle for its gang.
+func (b *Books) GangMatters(d *Demand) bool {
+	if d.gang == "" {
+		return false
+	}
+	stranger := *d
+	stranger.gang = ""
+	for slot := range b.idleNodes[idleKey{d.gang, d.audience}] {
+		if _, verdict := b.Judge(slot, &stranger); verdict != Passes {
+			return true
+		}
+	}
+	return false
+}

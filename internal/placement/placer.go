@@ -177,6 +177,8 @@ type query struct {
 	// Of the pod's unbound volume claims, it is the first to use newVolumes.
 	sharedVolumes []sharedVolume
 	newVolumes    []types.UID
+	// gangMatters is set with the shape, if its cells do not hold for the pod's gang on some node.
+	gangMatters bool
 	// slots is nil until the candidates have been listed.
 	slots []int32
 }

@@ -33,7 +33,7 @@ func (q *query) shapeFor() *shape {
 		clear(evicted.cells)
 		return &shape{cells: evicted.cells}
 	})
-	s.cells = padded(s.cells, len(q.mirror.nodes))
+	s.cells, q.gangMatters = padded(s.cells, len(q.mirror.nodes)), q.ledger.Load.GangMatters(&q.demand)
 	return s
 }
 
@@ -65,7 +65,7 @@ func (q *query) chooseTuned(ctx context.Context, class *class) (Choice, model.Re
 		shape = q.shapeFor()
 	}
 	shareable := shape != nil && len(rules.filters) == 0 && !q.confined() && q.Subject.hint.nodes == nil &&
-		!q.mentionsReservations() && !q.ledger.Load.AnyIdleForGang(&q.demand)
+		!q.mentionsReservations() && !q.gangMatters
 	if shareable && shape.refusal != nil && shape.refusedAt == q.mirror.version {
 		return Choice{}, shape.refusal
 	}
@@ -95,7 +95,7 @@ func (q *query) chooseTuned(ctx context.Context, class *class) (Choice, model.Re
 func (q *query) filterTuned(ctx context.Context, class *class, shape *shape) {
 	candidates := q.candidates()
 	q.placer.visited += int64(len(candidates))
-	if shape == nil || len(q.offers.list) > 0 || q.ledger.Load.AnyIdleForGang(&q.demand) {
+	if shape == nil || len(q.offers.list) > 0 || q.gangMatters {
 		for _, slot := range candidates {
 			if outcome := q.outcome(ctx, class, shape, slot); outcome >= 0 {
 				q.feasible.add(slot, int64(outcome))
@@ -113,7 +113,7 @@ func (q *query) filterTuned(ctx context.Context, class *class, shape *shape) {
 // outcome is the cell's, brought up to date. An offer is for one pod only, and a
 // node may be idle for one gang only, so the outcomes that those give are not cached.
 func (q *query) outcome(ctx context.Context, class *class, shape *shape, slot int32) int32 {
-	if offer := q.offers.on(slot); offer != nil || shape == nil || q.ledger.Load.IdleForGang(int(slot), &q.demand) {
+	if offer := q.offers.on(slot); offer != nil || shape == nil || q.gangMatters && q.ledger.Load.IdleForGang(int(slot), &q.demand) {
 		q.fit.credit(offer)
 		outcome := q.judge(ctx, class, slot)
 		q.fit.credit(nil)

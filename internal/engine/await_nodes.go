@@ -32,10 +32,52 @@ func (e *Engine) awaitNodes(j *job, decision *planner.Decision) {
 			}
 		}
 	}
-	if refusal := e.ledger.Quotas.AwaitNodes(needed); refusal != nil {
+	delete(e.awaiting, j)
+	refusal := e.ledger.Quotas.AwaitNodes(needed)
+	if refusal != nil && e.awaitAheadOfLesser(j) {
+		refusal = nil
+	}
+	if refusal == nil && len(needed) > 0 && e.ledger.Quotas.HomeOf(needed[0]).Real() {
+		e.awaiting[j] = e.planner.Standing(j.asked).Priority
+	}
+	if refusal != nil {
 		decision.Refused = append(decision.Refused, planner.Refusal{Pod: decision.Refused[0].Pod, Reason: refusal})
 		if decision.Obstacles.Quotas = append(decision.Obstacles.Quotas, refusal); decision.Shortfall != nil {
 			decision.Shortfall.Cause = refusal
 		}
 	}
+}
+
+// awaitAheadOfLesser takes the turn of the quota's jobs of lower priority, if that is
+// enough. Otherwise nodes would be bought for them, and never for this one.
+func (e *Engine) awaitAheadOfLesser(j *job) bool {
+	quotas := e.ledger.Quotas
+	priority, home, version := e.planner.Standing(j.asked).Priority, quotas.HomeOf(j.least[0]), quotas.Version()
+	var lesser []*job
+	for other, theirs := range e.awaiting {
+		if theirs < priority && quotas.HomeOf(other.least[0]) == home {
+			lesser = append(lesser, other)
+		}
+	}
+	if len(lesser) == 0 {
+		return false
+	}
+	for _, other := range lesser {
+		for _, pod := range other.least {
+			quotas.StopAwaiting(pod.UID)
+		}
+	}
+	if quotas.AwaitNodes(j.least) == nil {
+		for _, other := range lesser {
+			delete(e.awaiting, other)
+			e.wake(other.members[0].pod.UID)
+		}
+		return true
+	}
+	for _, other := range lesser {
+		// One that no longer fits its max says so at its next turn.
+		_ = quotas.AwaitNodes(other.least)
+	}
+	quotas.Rewind(version)
+	return false
 }

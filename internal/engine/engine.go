@@ -56,6 +56,8 @@ type Engine struct {
 
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
+	// awaiting has the priority of each job that counts against its quota's max while it waits for nodes.
+	awaiting map[*job]int32
 	stale    staleJobs
 	waking   waking
 	window   window
@@ -96,6 +98,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		pending:   map[types.UID]*member{},
 		queue:     queue.New[*job](),
 		gangJobs:  map[model.GangID]*job{},
+		awaiting:  map[*job]int32{},
 		timers:    keyed.NewTimers[timer](),
 	}
 	e.status = status.NewKeeper(status.Config{

@@ -48,6 +48,7 @@ func (e *Engine) dropJob(j *job) {
 		return
 	}
 	e.queue.Remove(j)
+	delete(e.awaiting, j)
 	for _, part := range j.parts {
 		delete(e.gangJobs, part.ID)
 	}

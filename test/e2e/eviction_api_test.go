@@ -53,7 +53,7 @@ spec: {minAvailable: 1, unhealthyPodEvictionPolicy: %s, selector: {matchLabels: 
 
 	s.run(t, "a webhook can tell a dry run from an eviction", func(t *testing.T, c *cluster) {
 		borrow(c)
-		dryRuns := c.reviewEvictions()
+		dryRuns := c.reviewEvictions("web-1")
 		reclaim(c)
 		c.finishEviction("web-0", "web-1")
 		if got := dryRuns("web-0"); !slices.Equal(got, []bool{true, false}) {
@@ -63,7 +63,8 @@ spec: {minAvailable: 1, unhealthyPodEvictionPolicy: %s, selector: {matchLabels: 
 }
 
 // reviewEvictions adds a webhook, and returns a call that says which of a pod's evictions were dry runs to it.
-func (c *cluster) reviewEvictions() (dryRuns func(pod string) []bool) {
+// It waits until a dry run on the pod probe reaches the webhook.
+func (c *cluster) reviewEvictions(probe string) (dryRuns func(pod string) []bool) {
 	c.t.Helper()
 	var mu sync.Mutex
 	seen := map[string][]bool{}
@@ -91,9 +92,11 @@ webhooks:
 		return slices.Clone(seen[pod])
 	}
 	c.eventually("the webhook is called", func() bool {
-		// Admission comes before the server finds that there is no such pod.
-		_ = c.pods().EvictV1beta1(c.t.Context(), &policyv1beta1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: "absent"}})
-		return len(dryRuns("absent")) > 0
+		_ = c.pods().EvictV1beta1(c.t.Context(), &policyv1beta1.Eviction{
+			ObjectMeta:    metav1.ObjectMeta{Namespace: c.namespace, Name: probe},
+			DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
+		})
+		return len(dryRuns(probe)) > 0
 	})
 	return dryRuns
 }

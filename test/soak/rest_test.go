@@ -61,7 +61,8 @@ func (s *soak) passTime() error {
 // awaitRest waits until all is as it should be, and stays so with no further write.
 func (s *soak) awaitRest() error {
 	var canary PodBuilder
-	var writes int
+	var writes, canaries int
+	var judged error
 	isNews := func(r harness.Request) bool { return isWork(r) && !strings.Contains(r.Path, "/canary") }
 	err := s.watchOver(func(state *audit.Cluster, busy bool) error {
 		if busy {
@@ -74,16 +75,20 @@ func (s *soak) awaitRest() error {
 		if canary.Pod != nil {
 			s.remove(canary)
 			if canary.Pod = nil; s.pair.Count(isNews) == writes {
-				return s.nothingFits(state)
+				judged = s.nothingFits(state)
+				return judged
 			}
 		}
 		canary, writes = Pod("canary", "").InGang("canary", 2), s.pair.Count(isNews)
 		s.create(canary)
-		all := s.pair.Seen(isNews)
-		return fmt.Errorf("writes do not stop: %v", all[max(len(all)-5, 0):])
+		canaries++
+		return errors.New("writes do not stop")
 	})
 	s.evictions.reset()
-	return err
+	if all := s.pair.Seen(isNews); err != nil {
+		return fmt.Errorf("%w; after %d canaries, the last writes were %v", errors.Join(judged, err), canaries, all[max(len(all)-8, 0):])
+	}
+	return nil
 }
 
 // nothingFits asks an engine that has seen none of the faults. It also finds a gang
@@ -107,8 +112,13 @@ func (s *soak) nothingFits(state *audit.Cluster) error {
 			return fmt.Errorf("%s waits, and fits", job.Object)
 		}
 		i := slices.IndexFunc(state.Pods, func(pod *corev1.Pod) bool { return pod.Name == job.Object.Name })
-		if i >= 0 && job.Obstacle.Kind == advice.ByNodes && state.Pods[i].Status.Conditions[0].Reason != corev1.PodReasonUnschedulable {
-			return fmt.Errorf("%s lacks only a node, and says: %s", job.Object, state.Pods[i].Status.Conditions[0].Message)
+		if i < 0 || job.Obstacle.Kind != advice.ByNodes {
+			continue
+		}
+		// Which jobs of one priority ask for nodes under a max depends on which came first.
+		said := state.Pods[i].Status.Conditions[0]
+		if said.Reason != corev1.PodReasonUnschedulable && !strings.Contains(said.Message, "the pods that wait for nodes before it") {
+			return fmt.Errorf("%s lacks only a node, and says: %s", job.Object, said.Message)
 		}
 	}
 	return nil

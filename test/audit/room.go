@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 )
@@ -61,6 +63,10 @@ func (c *Cluster) quotaUse() sums[string] {
 	for _, pod := range c.bound() {
 		if pod.DeletionTimestamp == nil {
 			charge(pod.Labels, requestsOf(pod))
+		}
+		// An owner that runs outside its Reservation takes over that much of its charge.
+		if payer := pod.Annotations[keys.AnnotationReservationCharged]; payer != "" {
+			drawn.add(types.UID(payer), requestsOf(pod))
 		}
 	}
 	for _, r := range c.available() {

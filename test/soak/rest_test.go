@@ -86,7 +86,7 @@ func (s *soak) awaitRest() error {
 	})
 	s.evictions.reset()
 	if all := s.pair.Seen(isNews); err != nil {
-		return fmt.Errorf("%w; after %d canaries, the last writes were %v", errors.Join(judged, err), canaries, all[max(len(all)-8, 0):])
+		return fmt.Errorf("%w; the judge last said: %v; after %d canaries, the last writes were %v", err, fmt.Sprint(judged), canaries, all[max(len(all)-8, 0):])
 	}
 	return nil
 }

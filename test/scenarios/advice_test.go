@@ -48,6 +48,10 @@ func TestSuggestionsWorkAndNothingLessDoes(t *testing.T) {
 		}
 	})
 	t.Log(seen)
+	if testing.Short() {
+		// A fifth of the cases is too few to meet every action.
+		return
+	}
 	for _, action := range []advice.Action{advice.RaiseQuotaMax, advice.AddNodes, advice.ReduceRequest, advice.Tolerate, advice.WaitForPods, advice.LowerGangMin} {
 		if seen[action] == 0 {
 			t.Errorf("%s was never suggested, so nothing was shown of it", action)

@@ -35,6 +35,9 @@ type Config struct {
 	Writer    Writer
 	Monitor   Monitor
 	Clock     clock.Clock
+	// Unobserved is for a simulation in which nobody reads reasons or figures. None is
+	// written, and no job is tried again only to renew them.
+	Unobserved bool
 }
 
 // Engine belongs to one goroutine at a time. Others talk to it through its inbox.
@@ -76,6 +79,8 @@ type Engine struct {
 
 	timers keyed.Timers[timer]
 	status *status.Keeper
+
+	unobserved bool
 }
 
 // New returns an engine that knows nothing yet.
@@ -116,6 +121,8 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		waking:    waking{members: sets.New[types.UID]()},
 		lines:     map[string]*extenderLine{},
 		timers:    keyed.NewTimers[timer](),
+
+		unobserved: config.Unobserved,
 	}
 	placer.SetNetworkSources(e.network)
 	_, answersToVolcano := settings.Profiles[volcano.SchedulerName]
@@ -188,7 +195,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 // NextDeadline is when Step next has work even if nothing changes.
 func (e *Engine) NextDeadline() (deadline time.Time, found bool) {
 	deadlines := []func() (time.Time, bool){e.timers.Next, e.status.NextDue, e.queue.NextBackoffEnd, e.ledger.Load.NextExpiry}
-	if e.window.open() {
+	if e.window.open() && !e.unobserved {
 		deadlines = append(deadlines, e.queue.NextStale)
 	}
 	for _, next := range deadlines {

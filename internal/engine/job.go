@@ -120,7 +120,9 @@ func (e *Engine) nextJob() *job {
 		j, rank, found := pop()
 		if !found {
 			// Only an idle engine brings old reasons up to date.
-			j, _ = e.queue.PopStale(e.clock.Now())
+			if !e.unobserved {
+				j, _ = e.queue.PopStale(e.clock.Now())
+			}
 			return j
 		}
 		if e.awaitsAnswers(j) {

@@ -20,7 +20,7 @@ func (e *Engine) explain(m *member, reason model.Reason) {
 }
 
 func (e *Engine) writeReasonWhenDue(m *member) {
-	if m.reason != nil {
+	if m.reason != nil && !e.unobserved {
 		e.timers.Set(timer{writeReason, m.pod.UID}, m.lastWrite.NextDue(e.forStatus(m), e.clock.Now()))
 	}
 }

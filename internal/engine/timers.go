@@ -68,7 +68,9 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 
 // publishFiguresSoon updates the quotas' status and the queue's metrics, which any change may move.
 func (e *Engine) publishFiguresSoon() {
-	e.timers.Set(timer{kind: publishFigures}, e.clock.Now().Add(status.SettleTime))
+	if !e.unobserved {
+		e.timers.Set(timer{kind: publishFigures}, e.clock.Now().Add(status.SettleTime))
+	}
 }
 
 func (e *Engine) backlog() (backlog Backlog) {

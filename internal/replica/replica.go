@@ -32,6 +32,8 @@ type Config struct {
 	Hooks   Hooks
 	// NoPodStatus leaves the reasons of waiting pods in the engine, and off the pods.
 	NoPodStatus bool
+	// Unobserved is [engine.Config.Unobserved].
+	Unobserved bool
 }
 
 // Hooks see the engine's effects. Any of them may be nil.
@@ -86,7 +88,7 @@ func New(ctx context.Context, config Config) (*Replica, error) {
 			Upstream: config.Scheduler.Upstream, Settings: config.Scheduler.Settings, PlainOnly: config.PlainOnly,
 			Client: client, Informers: factory, Recorder: &events.FakeRecorder{},
 		},
-		Inbox: r.inbox, Writer: writer{r}, Monitor: config.Monitor, Clock: config.Clock,
+		Inbox: r.inbox, Writer: writer{r}, Monitor: config.Monitor, Clock: config.Clock, Unobserved: config.Unobserved,
 	})
 	if err != nil {
 		return nil, err

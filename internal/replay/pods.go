@@ -61,7 +61,7 @@ func labelsOf(job *Job) map[string]string {
 		labels[keys.LabelQuotaName] = job.Quota
 	}
 	if job.Interruptible {
-		labels[keys.Interruptible] = "true"
+		labels["berth.dev/interruptible"] = "true"
 	}
 	return labels
 }

@@ -35,7 +35,7 @@ func examples() map[string]example {
 
 		"gang-apis": {flags: []string{"--job-run-time=1h"}, want: []string{
 			`2 nodes, 14 pods: 6 running, 0 finished, 8 waiting\n`,
-			`only \d of 8 required members of gang "job:default/too-big"`,
+			`only \d of 8 required members of gang "job:default/too-big"|gang "job:default/too-big" needs 8 members, and none fits`,
 			`mpi \(scheduling.x-k8s.io\) +Running +2 +2\n`,
 			`torch \(scheduling.volcano.sh\) +Running +2 +2\n`,
 			`default/quota +- +nvidia.com/gpu:8 +- +- +nvidia.com/gpu:12\n`,

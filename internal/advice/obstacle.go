@@ -72,7 +72,7 @@ type QuotaExcess struct {
 // NodeFigures says why no node will do.
 type NodeFigures struct {
 	Total int `json:"total"`
-	// Objections come commonest first. A node may raise several.
+	// Objections begin with those of the nodes that the job may use. A node may raise several.
 	Objections []Objection `json:"objections"`
 	// Nearest is the node that lacks the least room, and Short what it lacks.
 	Nearest string              `json:"nearest,omitempty"`
@@ -83,6 +83,13 @@ type NodeFigures struct {
 type Objection struct {
 	Nodes  int    `json:"nodes"`
 	Reason string `json:"reason"`
+	// Excluded says that the job may not use these nodes, whatever runs on them.
+	Excluded bool `json:"excluded,omitempty"`
+}
+
+// Words is the reason as it reads after any number of nodes.
+func (o Objection) Words() string {
+	return strings.TrimPrefix(strings.TrimPrefix(o.Reason, "node(s) "), "were ")
 }
 
 // causeOf looks through a gang's reason to that of the member which was refused.
@@ -132,11 +139,7 @@ func (a *Advisor) obstacleOf(job engine.WaitingJob) Obstacle {
 	}
 	if shortfall, ofGang := job.Reason.(*gang.Shortfall); ofGang {
 		o.Gang = &GangFigures{Name: shortfall.Gang, Fit: shortfall.Placed, Needed: shortfall.Need}
-		link := "; for the next,"
-		if o.Domains != nil {
-			link = ":"
-		}
-		o.Summary = fmt.Sprintf("only %d of the %d members that gang %s needs fit%s %s", shortfall.Placed, shortfall.Need, shortfall.Gang, link, o.Summary)
+		o.Summary = shortfall.Because(o.Summary)
 	}
 	if room, inSum := job.Reason.(*gang.TooLittleRoom); inSum && room.OverQuota != nil {
 		o.Summary = room.Demand() + ", and " + o.Summary
@@ -163,16 +166,23 @@ func nodesObstacle(refusal *placement.Refusal) Obstacle {
 	figures := refusal.Figures()
 	nodes := &NodeFigures{Total: figures.Nodes, Objections: []Objection{}, Nearest: refusal.Nearest(), Short: figures.Shortage.List()}
 	for reason, count := range figures.Objections {
-		nodes.Objections = append(nodes.Objections, Objection{Nodes: count, Reason: reason})
+		nodes.Objections = append(nodes.Objections, Objection{Nodes: count, Reason: reason, Excluded: slices.Contains(figures.Excluding, reason)})
 	}
-	slices.SortFunc(nodes.Objections, func(x, y Objection) int { return cmp.Or(y.Nodes-x.Nodes, cmp.Compare(x.Reason, y.Reason)) })
-
-	o := Obstacle{Kind: ByNodes, Summary: "the cluster has no nodes", Nodes: nodes, Notes: figures.Remarks}
+	rank := func(o Objection) int {
+		switch {
+		case o.Reason == figures.Foremost:
+			return 0
+		case o.Excluded:
+			return 2
+		}
+		return 1
+	}
+	slices.SortFunc(nodes.Objections, func(x, y Objection) int {
+		return cmp.Or(rank(x)-rank(y), y.Nodes-x.Nodes, cmp.Compare(x.Reason, y.Reason))
+	})
+	o := Obstacle{Kind: ByNodes, Summary: refusal.Summary(), Nodes: nodes, Notes: figures.Remarks}
 	if refusal.Domains != nil {
-		o.Summary, o.Domains = refusal.Domains.Summary(), domainFigures(refusal.Domains)
-	} else if len(nodes.Objections) > 0 {
-		commonest := nodes.Objections[0]
-		o.Summary = fmt.Sprintf("no node will do (%d of %d: %s)", commonest.Nodes, nodes.Total, strings.TrimPrefix(commonest.Reason, "node(s) "))
+		o.Domains = domainFigures(refusal.Domains)
 	}
 	return o
 }

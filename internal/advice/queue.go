@@ -22,8 +22,11 @@ type Job struct {
 	// Gangs lists the gangs of a group, as namespace/name, after the API unless that is Koordinator's.
 	Gangs []string `json:"gangs,omitempty"`
 	// Position counts from one. It is zero for another scheduler's job.
-	Position int       `json:"position"`
-	Priority int32     `json:"priority"`
+	Position int   `json:"position"`
+	Priority int32 `json:"priority"`
+	// Unranked is set for a Reservation that was given no priority. Whatever Priority says,
+	// it only goes first in the queue, and takes room from nobody.
+	Unranked bool      `json:"unranked,omitempty"`
 	Created  time.Time `json:"created"`
 	Quota    string    `json:"quota,omitempty"`
 	// Pools are those in which it may run. Quota is its quota in the first.
@@ -94,7 +97,7 @@ func (a *Advisor) describeJob(job engine.WaitingJob, position int) Job {
 	}
 	described := Job{
 		Object: replica.KeyFor(first.Ref), Position: position, Priority: job.Rank.Priority, Created: job.Rank.Created.UTC(),
-		Members: len(job.Members), Requests: requests.List(), Pools: job.Pools,
+		Members: len(job.Members), Requests: requests.List(), Pools: job.Pools, Unranked: !first.Ranked(),
 	}
 	if job.Foreign {
 		described.Position = 0

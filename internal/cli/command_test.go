@@ -103,7 +103,7 @@ func TestAnswersOnOtherClusters(t *testing.T) {
 			metadata: {name: x, labels: {pod-template-hash: abc}, ownerReferences: [{kind: ReplicaSet, name: api-abc, controller: true}]}}`},
 		{line: "queue", want: []string{"it can start by evicting 1 pod"}, more: pod("4", "priority: 9")},
 		{line: "explain new", want: []string{"it can start by evicting 1 pod", "They must leave first."}, more: pod("4", "priority: 9")},
-		{line: "what-if --remove-node a", status: 3, want: []string{"default/new:\n No node will do (1 of 1: didn't match", "default/web:\n No node will do (1 of 1: Insufficient cpu"},
+		{line: "what-if --remove-node a", status: 3, want: []string{"default/new:\n No node matches its node selector (kubernetes.io/hostname=a).", "default/web:\n The only node that it may use has "},
 			more: pod("1", "nodeName: a, nodeSelector: {kubernetes.io/hostname: a}")},
 		{line: "check", status: 3, want: []string{"Blocking: Pod default/x"}, more: `{apiVersion: v1, kind: Pod, spec: {` + containers + `},
 			metadata: {name: x, annotations: {gang.scheduling.koordinator.sh/name: g, gang.scheduling.koordinator.sh/min-available: two}}}`},

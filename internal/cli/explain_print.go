@@ -67,6 +67,9 @@ func printJob(p *page, e *advice.Explanation, now time.Time) {
 		return
 	}
 	facts := []string{"asks for " + requestsOf(*job), fmt.Sprint("priority ", job.Priority)}
+	if job.Unranked {
+		facts[1] = "no priority"
+	}
 	if job.Quota != "" {
 		facts = append(facts, "quota "+job.Quota)
 	}
@@ -126,9 +129,9 @@ func printFigures(p *page, indent int, o advice.Obstacle) {
 	}
 	if o.Nodes != nil {
 		for _, objection := range o.Nodes.Objections {
-			rows = append(rows, []span{plain(advice.Count(objection.Nodes, "node")), plain(strings.TrimPrefix(objection.Reason, "node(s) "))})
+			rows = append(rows, []span{plain(advice.Count(objection.Nodes, "node")), plain(objection.Words())})
 		}
-		if len(rows) > 1 {
+		if len(rows) > 0 {
 			p.table(indent, nil, rows)
 		}
 		if o.Nodes.Nearest != "" && o.Domains == nil {

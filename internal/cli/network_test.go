@@ -31,7 +31,7 @@ func TestAnswersAboutDomains(t *testing.T) {
 		want             []string
 	}{
 		{line: "explain w-0", annotation: rack, want: []string{
-			"Only 2 of the 3 members that gang default/w needs fit: 3 members must be in one domain of rack; the nearest, r1, has room for 2",
+			`Only 2 of 3 required members of gang "default/w" fit: 3 members must be in one domain of rack; the nearest, r1, has room for 2`,
 			"DOMAIN ROOM FOR SHORT\n r1 2 of 3 4 cpu\n r2 2 of 3 4 cpu\n r3 1 of 3 8 cpu\n", "Add 1 node like n0 to r1.",
 		}},
 		{line: "explain w-0 -o json", annotation: "kueue.x-k8s.io/podset-required-topology: rack", want: []string{`"level": "rack"`, `"fit": 2`}},

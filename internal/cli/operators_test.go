@@ -46,7 +46,7 @@ func TestWhatIfTakesOperatorsJobs(t *testing.T) {
 		want   []string
 	}{
 		{name: "waits whole", kind: "pytorchjob", status: 3, want: []string{
-			"Only 2 of the 3 members", "3 of 3 would wait.",
+			"Only 2 of 3 required members", "3 of 3 would wait.",
 			"PyTorchJob default/train is taken to be a gang with a minimum of 3, as it is if the operator runs with --gang-scheduler-name=berth.",
 		}},
 		{name: "fits another node", kind: "pytorchjob", flags: "--add-nodes 1 --like gpu-1", want: []string{"all 3 would be placed"}},
@@ -68,7 +68,7 @@ func TestWhatIfTakesOperatorsJobs(t *testing.T) {
 		}},
 
 		{name: "fits", kind: "jobset", want: []string{"JobSet default/pretrain: all 4 would be placed"}},
-		{name: "waits whole", kind: "jobset", flags: oneNode, status: 3, want: []string{"Only 2 of the 4 members", "4 of 4 would wait."}},
+		{name: "waits whole", kind: "jobset", flags: oneNode, status: 3, want: []string{"Only 2 of 4 required members", "4 of 4 would wait."}},
 		{name: "asks for a gang with followers", kind: "jobset", edits: []string{"name: pretrain", exclusiveJobs}, status: 3, want: []string{"could never start", "4 of 4 would wait."}},
 		{name: "names no gang", kind: "jobset", flags: oneNode, edits: []string{asGang, "{}"}, status: 3, want: []string{"2 of 4 would wait.", "names no gang"}},
 		{name: "takes the room of a job that has ended", kind: "jobset", want: []string{"all 5 would be placed"},
@@ -115,12 +115,12 @@ func TestWhatIfMakesTheGangThatAJobAsksFor(t *testing.T) {
 	)
 	policy := func(text string) string { return "scheduling: {schedulingPolicy: {" + text + "}}," }
 	for text, want := range map[string][]string{
-		fmt.Sprintf(job, policy("gang: {}"), ""):            {"Only 2 of the 3 members", "3 of 3 would wait.", "WorkloadWithJob"},
+		fmt.Sprintf(job, policy("gang: {}"), ""):            {"Only 2 of 3 required members", "3 of 3 would wait.", "WorkloadWithJob"},
 		fmt.Sprintf(job, policy("gang: {minCount: 2}"), ""): {"1 of 3 would wait."},
 		fmt.Sprintf(job, policy("basic: {}"), ""):           {"1 of 3 would wait."},
 		fmt.Sprintf(cron, policy("gang: {}"), ""):           {"1 of 3 would wait.", "spec.scheduling has no effect"},
-		fmt.Sprintf(job, "", annotated):                     {"Only 2 of the 3 members", "3 of 3 would wait."},
-		fmt.Sprintf(cron, "", annotated):                    {"Only 2 of the 3 members", "3 of 3 would wait."},
+		fmt.Sprintf(job, "", annotated):                     {"Only 2 of 3 required members", "3 of 3 would wait."},
+		fmt.Sprintf(cron, "", annotated):                    {"Only 2 of 3 required members", "3 of 3 would wait."},
 	} {
 		expectOutput(t, text, "berth what-if -f - --snapshot "+operatorExamples+"nodes.yaml", 3, want...)
 	}

@@ -24,7 +24,7 @@ func TestCommandsKnowPools(t *testing.T) {
 	}{
 		{line: "quotas", want: []string{"a100 (pool) cpu 4 ", "└─ speech-a100 cpu 4 4 4 8 16", "a100 1 model=a100 cpu 4 4 0", "h100 1 model=h100 cpu 8 0 1"}},
 		{line: "quotas -o json", want: []string{`"selector": "model=h100"`, `"others": "1"`}},
-		{line: "explain more -n speech", want: []string{"quota speech-a100; for pool a100", "were not in pool a100", "Add 1 node like a100-1."}},
+		{line: "explain more -n speech", want: []string{"quota speech-a100; for pool a100", "The only node that it may use in pool a100 has no cpu free.", "Add 1 node like a100-1."}},
 		{line: "check", want: []string{"quota speech-a100 does not cover pool h100, so it can be reclaimed at any time", "speech/stray"}},
 		{line: "what-if -f -", stdin: quotaInH100, want: []string{"would go to h100-1"}},
 		{line: "what-if -f -", stdin: widerPool, want: []string{"would go to h100-1", "spec.resourceRatio"}},

@@ -74,7 +74,7 @@ func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool)
 		}
 		rows[i] = []span{
 			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(strings.ToLower(string(job.Object.Kind)) + "/" + job.Object.Name),
-			plain(strconv.Itoa(job.Members)), plain(fmt.Sprint(job.Priority)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), reason,
+			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), reason,
 		}
 		if !withNamespace {
 			rows[i] = slices.Delete(rows[i], 1, 2)
@@ -91,6 +91,13 @@ func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool)
 	if queue.OtherSchedulers > 0 {
 		p.line(0, styled(faint, fmt.Sprintf("Not shown: %s of other schedulers.", advice.Count(queue.OtherSchedulers, "job"))))
 	}
+}
+
+func priorityOf(job advice.Job) string {
+	if job.Unranked {
+		return "-"
+	}
+	return fmt.Sprint(job.Priority)
 }
 
 func orNone(text string) string {

@@ -68,7 +68,7 @@ func (n poolsNote) String() string {
 type otherPoolNote planner.PoolRefusal
 
 func (n otherPoolNote) String() string {
-	return fmt.Sprintf("For %s: %s.", n.Pool.Nodes(), strings.TrimSuffix(n.Reason.String(), "."))
+	return fmt.Sprintf("For %s: %s.", n.Pool.Nodes(), strings.TrimSuffix(model.Summary(n.Reason), "."))
 }
 
 type keptNote struct {
@@ -102,7 +102,7 @@ func (n holdNote) String() string {
 type limitNote struct{ victims, limit int }
 
 func (n limitNote) String() string {
-	return fmt.Sprintf("Making room would evict %d pod(s), which maxEvictionsPerMinute (%d) does not allow at present.", n.victims, n.limit)
+	return fmt.Sprintf("Making room would evict %s, which maxEvictionsPerMinute (%d) does not allow at present.", model.Count(n.victims, "pod"), n.limit)
 }
 
 type budgetNote struct{ budget model.Ref }

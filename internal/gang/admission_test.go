@@ -164,8 +164,8 @@ func TestShortfallSaysHowManyFit(t *testing.T) {
 	member := model.ParsePod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "w"}})
 	cause := missingObject{b}
 	reason := Shortfall{Group: "ns/a,ns/b", Gang: a, Member: member, Cause: cause, Placed: 2, Need: 4}
-	want := `only 2 of 4 required members of gang "ns/a" fit: GangGroup "ns/a,ns/b" gets rejected due to ` +
-		`member Pod "ns/w" is unschedulable with reason "PodGroup "ns/b" does not exist", alreadyWaitForBound: 2`
+	want := `only 2 of 4 required members of gang "ns/a" fit; for the next, PodGroup "ns/b" does not exist (GangGroup "ns/a,ns/b" gets rejected due to ` +
+		`member Pod "ns/w" is unschedulable with reason "PodGroup "ns/b" does not exist", alreadyWaitForBound: 2)`
 	if reason.String() != want || reason.Code() != cause.Code() {
 		t.Errorf("got %s: %s\nwant %s: %s", reason.Code(), reason, cause.Code(), want)
 	}

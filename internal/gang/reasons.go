@@ -19,10 +19,31 @@ type Shortfall struct {
 // Code implements [model.Reason]. What would help the member helps the group.
 func (s Shortfall) Code() model.ReasonCode { return s.Cause.Code() }
 
-func (s Shortfall) String() string {
-	return fmt.Sprintf(`only %d of %d required members of gang %q fit: `+
-		`GangGroup %q gets rejected due to member %s %q is unschedulable with reason "%s", alreadyWaitForBound: %d`,
-		s.Placed, s.Need, s.Gang, s.Group, s.Member.Kind, s.Member.Ref, s.Cause, s.Placed)
+func (s Shortfall) String() string { return s.Summary() + " (" + s.Detail() + ")" }
+
+// Summary implements [model.Detailed].
+func (s Shortfall) Summary() string { return s.Because(model.Summary(s.Cause)) }
+
+// Because says how far the gang got, followed by some wording of the cause.
+func (s Shortfall) Because(cause string) string {
+	if s.Placed == 0 {
+		return fmt.Sprintf("gang %q needs %s, and none fits: %s", s.Gang, model.Count(s.Need, "member"), cause)
+	}
+	link := "; for the next,"
+	if joint, is := s.Cause.(interface{ CoversAllMembers() bool }); is && joint.CoversAllMembers() {
+		link = ":"
+	}
+	verb := "fit"
+	if s.Placed == 1 {
+		verb = "fits"
+	}
+	return fmt.Sprintf("only %d of %d required members of gang %q %s%s %s", s.Placed, s.Need, s.Gang, verb, link, cause)
+}
+
+// Detail implements [model.Detailed].
+func (s Shortfall) Detail() string {
+	return fmt.Sprintf(`GangGroup %q gets rejected due to member %s %q is unschedulable with reason "%s", alreadyWaitForBound: %d`,
+		s.Group, s.Member.Kind, s.Member.Ref, model.Detail(s.Cause), s.Placed)
 }
 
 type missingObject struct{ gang model.GangID }
@@ -77,7 +98,7 @@ func (missingMembers) Code() model.ReasonCode { return model.WaitingForGang }
 func (m missingMembers) String() string {
 	text := fmt.Sprintf("gang %q has %d of %d required members and waits for %d more", m.gang, m.min-m.missing, m.min, m.missing)
 	if m.role != "" {
-		text = fmt.Sprintf("gang %q has %d of the %d members that its role %.64q needs", m.gang, m.min-m.missing, m.min, m.role)
+		text = fmt.Sprintf("gang %q needs %s in its role %.64q, and has %d", m.gang, model.Count(m.min, "member"), m.role, m.min-m.missing)
 	}
 	if m.gated > 0 {
 		text += fmt.Sprintf("; not counted: %d with scheduling gates", m.gated)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -81,7 +82,7 @@ func (q *query) findPlain(ctx context.Context, state *framework.CycleState) (*Re
 		candidates = slices.DeleteFunc(slices.Clone(candidates), func(slot int32) bool {
 			return !narrowed.NodeNames.Has(q.mirror.nodes[slot].entry.Name)
 		})
-		refusal.count(0, all-len(candidates), fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", sets.List(narrowers)))
+		refusal.exclude(causeSelector, all-len(candidates), fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", sets.List(narrowers)))
 	}
 
 	return refusal, q.filterPlain(ctx, state, candidates, refusal)
@@ -99,19 +100,17 @@ func (q *query) filterPlain(ctx context.Context, state *framework.CycleState, sl
 		return err
 	}
 
+	required := nodeaffinity.GetRequiredNodeAffinity(q.Subject.object)
 	for i, slot := range slots {
 		switch status := statuses[i]; {
 		case outside(q.Subject.pool, q.mirror.nodes[slot].entry):
-			refusal.count(0, 1, poolObjection(q.Subject.pool))
+			refusal.exclude(causeSelector, 1, poolObjection(q.Subject.pool))
 		case status.IsRejected():
-			refusal.countStatus(status)
-			if status.Plugin() == names.NodeResourcesFit {
-				q.noteShortage(refusal, slot)
-			}
+			q.countPlain(ctx, refusal, state, slot, status, required)
 		case !status.IsSuccess():
 			return status.AsError()
 		case !q.sharedVolumesReach(slot):
-			refusal.count(Storage, 1, sharedVolumeObjection)
+			refusal.refuse(causeVolumeReach, Storage, sharedVolumeObjection)
 		default:
 			if score, refused := q.runOwnRules(int(slot)); refused != 0 {
 				q.countOwnRule(refusal, slot, refused)
@@ -123,7 +122,7 @@ func (q *query) filterPlain(ctx context.Context, state *framework.CycleState, sl
 	passed := slices.Clone(q.feasible.slots)
 	if q.filterByExtenders(); len(q.feasible.slots) == 0 {
 		for _, slot := range passed {
-			refusal.count(Anything, 1, q.extendersObjection(slot))
+			refusal.refuse(causeExtender, Anything, q.extendersObjection(slot))
 		}
 	}
 	return q.failure

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 
 	"github.com/berth/berth/internal/load"
@@ -28,7 +29,15 @@ type Refusal struct {
 	// verdict is set if the pod was refused before any node was looked at.
 	verdict    string
 	objections map[string]int
-	nearest    nearMiss
+	// excluding has the objections of the nodes that the pod may not use.
+	excluding []string
+	// causes counts each node once, and lacks has a row for each of the pod's needs.
+	causes  [numCauses]int
+	lacks   []lack
+	nearest nearMiss
+	// pod is one of those that share the refusal. They all select the same nodes.
+	pod  *corev1.Pod
+	pool model.PoolName
 	// cards, cpus and overload have the figures of the first node that lacked
 	// cards, of the first that lacked CPUs, and of the first that was too busy.
 	cards, cpus, overload string
@@ -53,8 +62,20 @@ func (r *Refusal) Nearest() string { return r.nearest.name }
 // Code implements [model.Reason].
 func (*Refusal) Code() model.ReasonCode { return model.Unschedulable }
 
-// String is kube-scheduler's message, followed by the figures.
 func (r *Refusal) String() string {
+	if r.Domains == nil && (r.nodes == 0 || r.verdict != "") {
+		// kube-scheduler's message is plain already.
+		return r.Detail()
+	}
+	return asSentence(r.Summary()) + " " + r.Detail()
+}
+
+func asSentence(text string) string {
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+}
+
+// Detail implements [model.Detailed]: kube-scheduler's message, followed by the figures.
+func (r *Refusal) Detail() string {
 	if r.nodes == 0 {
 		return "no nodes available to schedule pods"
 	}
@@ -69,13 +90,13 @@ func (r *Refusal) String() string {
 	}
 	sentences := []string{fmt.Sprintf("0/%d nodes are available: %s.", r.nodes, summary)}
 	if r.Domains != nil {
-		sentences = slices.Insert(sentences, 0, r.Domains.String())
+		sentences = slices.Insert(sentences, 0, r.Domains.detail())
 	}
 	if r.nearest.name != "" {
 		sentences = append(sentences, fmt.Sprintf("The nearest fit, node %s, is short of %s.", r.nearest.name, r.nearest.shortage))
 	}
 	for _, remark := range r.remarks() {
-		sentences = append(sentences, strings.ToUpper(remark[:1])+strings.TrimSuffix(remark[1:], ".")+".")
+		sentences = append(sentences, asSentence(remark))
 	}
 	return strings.Join(sentences, " ")
 }
@@ -92,6 +113,13 @@ func (r *Refusal) count(topics Topics, nodes int, objections ...string) {
 
 func (r *Refusal) countStatus(status *fwk.Status) {
 	r.count(topicsOf(status.Plugin()), 1, status.Reasons()...)
+	r.causes[causeOfStatus(status)]++
+}
+
+// refuse counts one node that the pod may use.
+func (r *Refusal) refuse(why cause, topics Topics, objections ...string) {
+	r.count(topics, 1, objections...)
+	r.causes[why]++
 }
 
 // refuseAll is for a plugin that objects before it has seen any node.
@@ -103,11 +131,12 @@ func (r *Refusal) refuseAll(status *fwk.Status) {
 // newRefusal accounts for the nodes that are no candidates.
 func (q *query) newRefusal() *Refusal {
 	r := &Refusal{Topics: Nodes | Reservations, nodes: len(q.mirror.inOrder()), objections: map[string]int{}}
+	r.pod, r.pool = q.Subject.Pod.Object, q.Subject.pool
 	if q.confined() {
 		r.unvisited = r.nodes - len(q.Among)
 	}
 	if q.Subject.hint.nodes != nil {
-		r.count(0, len(q.inScope())-len(q.candidates()), "node(s) didn't match the scheduling hint")
+		r.exclude(causeHint, len(q.inScope())-len(q.candidates()), "node(s) didn't match the scheduling hint")
 	}
 	if !q.ReservedOnly {
 		return r
@@ -116,33 +145,26 @@ func (q *query) newRefusal() *Refusal {
 	declined, _ := q.whyDeclined()
 	for slot, objections := range declined {
 		if q.offers.on(slot) == nil {
-			r.count(Room, 1, objections...)
+			r.refuse(causeReservation, Room, objections...)
 			unmatched--
 		}
 	}
-	r.count(0, unmatched, "node(s) no reservations match reservation affinity")
+	r.exclude(causeNoReservation, unmatched, "node(s) no reservations match reservation affinity")
 	return r
-}
-
-func (q *query) noteShortage(r *Refusal, slot int32) {
-	if len(q.offers.list) > 0 {
-		q.fit.credit(q.offers.on(slot))
-		defer q.fit.credit(nil)
-	}
-	if distance := q.fit.distance(int(slot)); distance > 0 && (r.nearest.distance == 0 || distance < r.nearest.distance) {
-		r.nearest = nearMiss{slot: slot, distance: distance}
-	}
 }
 
 func (q *query) countOwnRule(r *Refusal, slot int32, refused verdict) {
 	switch {
 	case refused == refusedByPolicy:
-		r.count(Reservations, 1, "node(s) reservation allocate policy conflict")
+		r.refuse(causePolicy, Reservations, "node(s) reservation allocate policy conflict")
+	case refused < refusedByCPUs:
+		r.refuse(causeCards, Room, q.hardwareObjection(refused))
+		q.explainHardware(r, slot, refused)
 	case refused < refusedByLoad:
-		r.count(Room, 1, q.hardwareObjection(refused))
+		r.refuse(causeCPUs, Room, q.hardwareObjection(refused))
 		q.explainHardware(r, slot, refused)
 	default:
-		r.count(Load, 1, q.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
+		r.refuse(causeLoad, Load, q.ledger.Load.Reason(load.Verdict(refused-refusedByLoad)))
 		if r.overload == "" {
 			r.overload = q.ledger.Load.Explain(int(slot), &q.demand)
 		}

@@ -3,6 +3,7 @@ package placement
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/model"
@@ -38,17 +39,17 @@ type DomainRoom struct {
 // InDomains returns the refusal of a member that was kept to some domain.
 func (r *Refusal) InDomains(figures *DomainFigures) *Refusal {
 	confined := *r
-	confined.Domains, confined.objections = figures, maps.Clone(r.objections)
-	confined.count(Nodes, r.unvisited, "node(s) were outside the required domain")
+	confined.Domains, confined.objections, confined.excluding = figures, maps.Clone(r.objections), slices.Clone(r.excluding)
+	confined.exclude(causeSelector, r.unvisited, "node(s) were outside the required domain")
 	return &confined
 }
 
+// CoversAllMembers reports whether the summary is about a job's members together, and not the one that was refused.
+func (r *Refusal) CoversAllMembers() bool { return r.Domains != nil }
+
 // Summary says what is short, in plain words.
 func (f *DomainFigures) Summary() string {
-	members := fmt.Sprintf("%d members", f.Members)
-	if f.Members == 1 {
-		members = "1 member"
-	}
+	members := model.Count(f.Members, "member")
 	if len(f.Nearest) == 0 {
 		return fmt.Sprintf("%s must be in a domain of %s, and no node is in one", members, f.Level)
 	}
@@ -66,8 +67,8 @@ func (f *DomainFigures) Summary() string {
 	return fmt.Sprintf("%s must be in one domain of %s; the nearest, %s, %s", members, f.Level, nearest.Name, room)
 }
 
-// String adds Koordinator's wording, which tools search for.
-func (f *DomainFigures) String() string {
+// detail is Koordinator's wording, which tools search for.
+func (f *DomainFigures) detail() string {
 	slots := make([]string, len(f.Nearest))
 	for i, d := range f.Nearest {
 		slots[i] = fmt.Sprintf("topology topologyNode %s/%s: %d", f.Level, d.Name, d.Fit)
@@ -83,5 +84,5 @@ func (f *DomainFigures) String() string {
 	if len(multiples) > 0 {
 		text += "; podCountMultiple constraints: " + strings.Join(multiples, ", ")
 	}
-	return fmt.Sprintf("%s (%s).", f.Summary(), text)
+	return "(" + text + ")"
 }

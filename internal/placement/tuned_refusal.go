@@ -12,13 +12,14 @@ func (q *query) explainTuned(ctx context.Context, rules *tunedRules) *Refusal {
 	refusal, class, shape := q.newRefusal(), rules.class, rules.shape
 	// samples has a node for each objection of DynamicResources.
 	samples := map[string]int32{}
-	byClass, lacking := make([]int, len(class.objections)), make([]int, len(q.fit.needs))
+	byClass, lacking := make([][causeCordon + 1]int, len(class.objections)), make([]int, len(q.fit.needs))
 	for _, slot := range q.candidates() {
 		switch refused := verdict(-q.outcome(ctx, class, shape, slot)); refused {
 		case refusedByClass:
-			byClass[class.cells[slot].objection]++
+			cell := &class.cells[slot]
+			byClass[cell.objection][causeOfClass(class.objections[cell.objection], cell.selected, cell.tolerated)]++
 		case refusedByPorts:
-			refusal.count(Ports, 1, nodeports.ErrReason)
+			refusal.refuse(causePorts, Ports, nodeports.ErrReason)
 		case refusedByRoom:
 			offer := q.offers.on(slot)
 			for i := range q.fit.needs {
@@ -26,12 +27,12 @@ func (q *query) explainTuned(ctx context.Context, rules *tunedRules) *Refusal {
 					lacking[i]++
 				}
 			}
-			q.noteShortage(refusal, slot)
+			q.noteShortage(refusal, slot, func() bool { return rules.claims.objection(ctx, slot, reachPlugins...).IsRejected() })
 		default:
 			if status := rules.claims.objection(ctx, slot, names.VolumeRestrictions, names.NodeVolumeLimits, names.VolumeBinding, names.VolumeZone); status != nil {
 				refusal.countStatus(status)
 			} else if objection := rules.neighbours.objection(slot); objection != "" {
-				refusal.count(Neighbours|Selectors, 1, objection)
+				refusal.refuse(causeOfNeighbours(objection), Neighbours|Selectors, objection)
 			} else if status := rules.claims.objection(ctx, slot, names.DynamicResources); status != nil {
 				refusal.countStatus(status)
 				samples[status.Message()] = slot
@@ -42,8 +43,10 @@ func (q *query) explainTuned(ctx context.Context, rules *tunedRules) *Refusal {
 			}
 		}
 	}
-	for i, nodes := range byClass {
-		refusal.count(0, nodes, class.objections[i])
+	for i, byCause := range byClass {
+		for why, nodes := range byCause {
+			refusal.exclude(cause(why), nodes, class.objections[i])
+		}
 	}
 	for i, nodes := range lacking {
 		refusal.count(Room, nodes, q.fit.needs[i].objection())
@@ -58,9 +61,9 @@ func (q *query) explainTuned(ctx context.Context, rules *tunedRules) *Refusal {
 func (q *query) countLastObjection(refusal *Refusal, slot int32, refused verdict) {
 	switch {
 	case !q.sharedVolumesReach(slot):
-		refusal.count(Storage, 1, sharedVolumeObjection)
+		refusal.refuse(causeVolumeReach, Storage, sharedVolumeObjection)
 	case refused <= 0:
-		refusal.count(Anything, 1, q.extendersObjection(slot))
+		refusal.refuse(causeExtender, Anything, q.extendersObjection(slot))
 	default:
 		q.countOwnRule(refusal, slot, refused)
 	}

@@ -32,8 +32,8 @@ func TestParentCheckOn(t *testing.T) {
 	c.running(c.pod("a", "6"))
 	first, second, waiting := c.running(c.pod("a", "1")), c.running(c.pod("a", "1")), c.pod("b", "4")
 	refusal := c.refused(c.submit(waiting), model.WaitingForQuota,
-		"Insufficient quotas, quotaNameTopo: [org b], runtime: cpu:10, used: cpu:8, pod's request: cpu:4, "+
-			"exceedDimensions: [cpu]; quota org would be cpu:2 over its max of cpu:10")
+		"quota org would be cpu:2 over its max of cpu:10 "+
+			"(Insufficient quotas, quotaNameTopo: [org b], runtime: cpu:10, used: cpu:8, pod's request: cpu:4, exceedDimensions: [cpu])")
 	c.Release(first.UID)
 	c.wantRelieved(refusal, false)
 	c.Release(second.UID)

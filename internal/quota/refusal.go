@@ -115,28 +115,26 @@ func (r *Refusal) Code() model.ReasonCode {
 
 func (r *Refusal) String() string {
 	if r.verdict.node == nil {
-		return "Cannot use its quota, " + r.faults.String()
+		return r.Summary()
+	}
+	return r.Summary() + " (" + r.Detail() + ")"
+}
+
+// Summary implements [model.Detailed].
+func (r *Refusal) Summary() string {
+	if r.verdict.node == nil {
+		return "it cannot use its quota: " + r.faults.String()
 	}
 	refuser := strings.Join(r.path[:r.at+1], " > ")
-	subject := "quotaName: " + r.path[r.at]
-	if r.at < len(r.path)-1 {
-		subject = fmt.Sprintf("quotaNameTopo: %v", r.path[r.at:])
-	}
 	if r.verdict.bound == soundness {
-		return fmt.Sprintf("Invalid quota, %s; quota %s admits no pods until it is corrected: %s", subject, refuser, r.faults)
+		return fmt.Sprintf("quota %s admits no pods until it is corrected: %s", refuser, r.faults)
 	}
-
-	format, boundName := "Insufficient quotas, %s, runtime: %s, used: %s", "current share"
-	switch r.verdict.bound.limit() {
-	case LimitMin:
-		format, boundName = "Insufficient non-preemptible quotas, %s, min: %s, nonPreemptibleUsed: %s", "min"
-	case LimitMax:
-		boundName = "max"
+	boundName := string(r.verdict.bound.limit())
+	if r.verdict.bound.limit() == LimitShare {
+		boundName = "current share"
 	}
 	exceeded := slices.DeleteFunc(slices.Clone(r.rows), func(r row) bool { return !r.exceeded })
-	message := fmt.Sprintf(format+", pod's request: %s, exceedDimensions: %v; quota %s would be %s over its %s of %s", subject,
-		printRows(r.rows, func(r row) int64 { return r.limit }), printRows(r.rows, func(r row) int64 { return r.used }),
-		printRows(r.rows, func(r row) int64 { return r.request }), r.Lacking(), refuser,
+	message := fmt.Sprintf("quota %s would be %s over its %s of %s", refuser,
 		printRows(exceeded, row.short), boundName, printRows(exceeded, func(r row) int64 { return r.bound }))
 	if r.verdict.bound == reserveBound {
 		message += ", in room that other quotas' mins cover"
@@ -148,4 +146,25 @@ func (r *Refusal) String() string {
 		message += ", counting the members placed before this one"
 	}
 	return message
+}
+
+// Detail implements [model.Detailed].
+func (r *Refusal) Detail() string {
+	if r.verdict.node == nil {
+		return "Cannot use its quota"
+	}
+	subject := "quotaName: " + r.path[r.at]
+	if r.at < len(r.path)-1 {
+		subject = fmt.Sprintf("quotaNameTopo: %v", r.path[r.at:])
+	}
+	if r.verdict.bound == soundness {
+		return "Invalid quota, " + subject
+	}
+	format := "Insufficient quotas, %s, runtime: %s, used: %s"
+	if r.verdict.bound.limit() == LimitMin {
+		format = "Insufficient non-preemptible quotas, %s, min: %s, nonPreemptibleUsed: %s"
+	}
+	return fmt.Sprintf(format+", pod's request: %s, exceedDimensions: %v", subject,
+		printRows(r.rows, func(r row) int64 { return r.limit }), printRows(r.rows, func(r row) int64 { return r.used }),
+		printRows(r.rows, func(r row) int64 { return r.request }), r.Lacking())
 }

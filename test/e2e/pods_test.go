@@ -19,7 +19,7 @@ func TestPlainPods(t *testing.T) {
 		c.startBerth()
 		c.create(newPod("web", "2"))
 		c.awaitWaiting("web", unschedulable, "0/1 nodes are available: 1 Insufficient cpu.")
-		c.awaitEvent(c.pod("web").UID, "Warning FailedScheduling: 0/1 nodes are available: 1 Insufficient cpu.")
+		c.awaitEvent(c.pod("web").UID, "Warning FailedScheduling: The only node that it may use has less cpu than it asks for, even when empty. 0/1 nodes are available: 1 Insufficient cpu.")
 
 		c.addNode("large", "2")
 		c.awaitBoundTo("large", "web")

@@ -39,7 +39,7 @@ func TestAgreesWithKubeScheduler(t *testing.T) {
 	for name, want := range theirs {
 		// The first sentence is the fit error. The rest is from plugins that try to make room.
 		want.message = strings.TrimSpace(strings.SplitAfter(want.message, ". ")[0])
-		if got := ours[name]; got.node != want.node || got.reason != want.reason || !strings.HasPrefix(got.message, want.message) {
+		if got := ours[name]; got.node != want.node || got.reason != want.reason || !strings.Contains(got.message, want.message) {
 			t.Errorf("pod %s:\n         Berth: %+v\nkube-scheduler: %+v", name, got, want)
 		}
 	}

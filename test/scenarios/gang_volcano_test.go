@@ -82,7 +82,7 @@ func TestVolcanoMinimumsPerRole(t *testing.T) {
 	for _, workers := range []int32{2, 1} {
 		c := New(t, Options{}, Node("n", "cpu=4"), withRoles(3, map[string]int32{"ps": 1, "worker": workers}))
 		c.Apply(copiesOf(4, inRole("w", "worker", "cpu=1"))...)
-		c.ExpectWaiting("w-0", model.WaitingForGang, `has 0 of the 1 members that its role "ps" needs`)
+		c.ExpectWaiting("w-0", model.WaitingForGang, `needs 1 member in its role "ps", and has 0`)
 		expectVolcanoStatus(t, c, "Inqueue Unschedulable NotEnoughPodsOfTask")
 
 		// Three workers would fit, and reach minMember.

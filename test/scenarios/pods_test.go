@@ -39,12 +39,13 @@ func TestPlainPods(t *testing.T) {
 		"higher priority goes first": {
 			objects: []Object{Node("n", "cpu=4"), Pod("low", "cpu=3"), Pod("high", "cpu=3").Priority(1)},
 			want:    Placements{"high": "n"},
-			waiting: map[string]string{"low": "0/1 nodes are available: 1 Insufficient cpu. The nearest fit, node n, is short of cpu:2."},
+			waiting: map[string]string{"low": "The only node that it may use has too little cpu free. 0/1 nodes are available: 1 Insufficient cpu. The nearest fit, node n, is short of cpu:2."},
 		},
 		"a pod that cannot run blocks nobody": {
 			objects: []Object{Node("n", "cpu=4"), Node("m", "cpu=9").With(tainted), Pod("big", "cpu=5,memory=1Gi").Priority(1), Pod("small", "cpu=1")},
 			want:    Placements{"small": "n"},
-			waiting: map[string]string{"big": "0/2 nodes are available: 1 Insufficient cpu, 1 Insufficient memory, 1 node(s) had untolerated taint(s). " +
+			waiting: map[string]string{"big": "The only node that it may use has less cpu than it asks for, even when empty; 1 more has a taint that it does not tolerate. " +
+				"0/2 nodes are available: 1 Insufficient cpu, 1 Insufficient memory, 1 node(s) had untolerated taint(s). " +
 				"The nearest fit, node n, is short of cpu:2,memory:1Gi."},
 		},
 		"a sidecar adds to the request and an init container does not": {
@@ -53,8 +54,9 @@ func TestPlainPods(t *testing.T) {
 				Pod("sidecar", "cpu=2").With(withInit("cpu=2", ptr.To(corev1.ContainerRestartPolicyAlways))),
 				Pod("init", "cpu=2").With(withInit("cpu=2", nil)),
 			},
-			want:    Placements{"init": "n"},
-			waiting: map[string]string{"sidecar": "0/1 nodes are available: 1 Insufficient cpu. The nearest fit, node n, is short of cpu:1."},
+			want: Placements{"init": "n"},
+			waiting: map[string]string{"sidecar": "The only node that it may use has less cpu than it asks for, even when empty. " +
+				"0/1 nodes are available: 1 Insufficient cpu. The nearest fit, node n, is short of cpu:1."},
 		},
 		"the replicas of a ReplicaSet spread by default": {
 			objects: []Object{
@@ -71,7 +73,7 @@ func TestPlainPods(t *testing.T) {
 				Pod("p", "cpu=1"),
 			},
 			want:    Placements{"running": "n"},
-			waiting: map[string]string{"p": "0/1 nodes are available: 1 Insufficient cpu. The nearest fit, node n, is short of cpu:1."},
+			waiting: map[string]string{"p": "The only node that it may use has no cpu free. 0/1 nodes are available: 1 Insufficient cpu. The nearest fit, node n, is short of cpu:1."},
 		},
 		"no nodes": {
 			objects: []Object{Pod("p", "")},

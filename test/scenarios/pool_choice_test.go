@@ -37,7 +37,7 @@ func TestJobThatFitsNoPoolStartsInWhicheverFreesUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := twoPools(t, poolQuota("vision", "a", 0, 4), poolQuota("vision", "h", 0, 8), poolQuota("speech", "h", 8, 8),
 				Pod("vision/own", poolGPUs(4)).On("a1"), Pod("speech/other", poolGPUs(8)).On("h1"), Pod("vision/p", poolGPUs(4)))
-			c.ExpectWaiting("vision/p", model.Unschedulable, "Insufficient nvidia.com/gpu", "The figures are for pool h", "For pool a: Insufficient quotas")
+			c.ExpectWaiting("vision/p", model.Unschedulable, "Insufficient nvidia.com/gpu", "The figures are for pool h", "For pool a: quota a")
 			decisions := c.Decisions
 			if c.Advance(30 * time.Second); c.Decisions != decisions {
 				t.Errorf("%d decisions at rest", c.Decisions-decisions)

@@ -185,7 +185,7 @@ func TestPreemptionStaysWithinMaxEvictionsPerMinute(t *testing.T) {
 	urgent := func(requests string) []Object { return []Object{Pod("urgent", requests).Priority(100)} }
 	runEvictionCases(t, map[string]evictionCase{
 		"zero pauses eviction":    {options: limited("0"), cluster: node, running: full, arrives: urgent("cpu=1"), says: "maxEvictionsPerMinute (0)"},
-		"a plan is never divided": {options: limited("2"), cluster: node, running: full, arrives: urgent("cpu=3"), says: "would evict 3 pod(s)"},
+		"a plan is never divided": {options: limited("2"), cluster: node, running: full, arrives: urgent("cpu=3"), says: "would evict 3 pods"},
 		"a plan may use it all":   {options: limited("2"), cluster: node, running: full, arrives: urgent("cpu=2"), evicted: "low low", started: "urgent"},
 	})
 

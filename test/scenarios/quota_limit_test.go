@@ -45,10 +45,10 @@ func TestQuotaRefusalReadsWell(t *testing.T) {
 		Quota("a", "", limits).Under("org"), Quota("b", "", limits).Under("org"),
 		Pod("running", "cpu=1500m,memory=12Gi,example.com/gpu=2").InQuota("a").On("n"),
 		Pod("late", "cpu=500m,memory=4608Mi,example.com/gpu=1").InQuota("b"))
-	const want = "Insufficient quotas, quotaNameTopo: [org b], runtime: cpu:2,example.com/gpu:2,memory:16Gi, " +
+	const want = "quota firm > org would be example.com/gpu:1,memory:512Mi over its max of example.com/gpu:2,memory:16Gi " +
+		"(Insufficient quotas, quotaNameTopo: [org b], runtime: cpu:2,example.com/gpu:2,memory:16Gi, " +
 		"used: cpu:1500m,example.com/gpu:2,memory:12Gi, pod's request: cpu:500m,example.com/gpu:1,memory:4608Mi, " +
-		"exceedDimensions: [example.com/gpu memory]; " +
-		"quota firm > org would be example.com/gpu:1,memory:512Mi over its max of example.com/gpu:2,memory:16Gi"
+		"exceedDimensions: [example.com/gpu memory])"
 	c.ExpectWaiting("late", model.WaitingForQuota, want)
 	gangExpectEvent(t, c, "late", "FailedScheduling", want)
 }

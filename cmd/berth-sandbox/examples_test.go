@@ -28,6 +28,8 @@ func examples() map[string]example {
 			`too-big\n.*Insufficient nvidia.com/gpu`,
 		}},
 
+		"replay": {file: "cluster.yaml", want: []string{`4 nodes, 0 pods`, `speech`, `vision`}},
+
 		"cpus": {want: []string{
 			`node-1 +matcher-0, matcher-1\n`,
 			`late\n.*no single NUMA zone that fits`,

@@ -13,9 +13,11 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	corehelper "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
+	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/snapshot"
 )
@@ -32,6 +34,8 @@ type Cluster struct {
 	PodSize int
 
 	snapshot *snapshot.Snapshot
+	// hasQuotas is false where a job that named one would never start.
+	hasQuotas bool
 }
 
 // Describe returns a cluster of like nodes.
@@ -56,11 +60,15 @@ func Describe(nodes, perNode int, name corev1.ResourceName) (*Cluster, error) {
 // ClusterOf returns a snapshot's cluster without its jobs, which the log stands for, and
 // without samples of load, which would go stale. Its running services stay.
 func ClusterOf(s *snapshot.Snapshot, name corev1.ResourceName) (*Cluster, error) {
+	if name != corev1.ResourceCPU && !v1helper.IsExtendedResourceName(name) {
+		return nil, fmt.Errorf("jobs cannot be measured in %q: it must be cpu or an extended resource, such as nvidia.com/gpu", name)
+	}
 	kept := &snapshot.Snapshot{Taken: s.Taken, Unread: s.Unread, Objects: slices.DeleteFunc(slices.Clone(s.Objects), isPassing)}
 	c := &Cluster{Resource: name, Free: freeUnits(kept.Objects, name), snapshot: kept}
 	if len(c.Free) == 0 {
 		return nil, fmt.Errorf("no node that takes pods has any %s free", name)
 	}
+	c.hasQuotas = slices.ContainsFunc(kept.Objects, func(o replica.Object) bool { return kinds.Of(o).Name == model.KindElasticQuota })
 	offered := map[int]int{}
 	for _, units := range c.Free {
 		offered[units] += units
@@ -68,6 +76,9 @@ func ClusterOf(s *snapshot.Snapshot, name corev1.ResourceName) (*Cluster, error)
 	c.PodSize = slices.MaxFunc(slices.Collect(maps.Keys(offered)), func(a, b int) int { return cmp.Or(cmp.Compare(offered[a], offered[b]), cmp.Compare(a, b)) })
 	return c, nil
 }
+
+// Start is what the clock says when a replay begins.
+func (c *Cluster) Start() time.Time { return c.snapshot.Taken }
 
 // Capacity is the units that all nodes offer.
 func (c *Cluster) Capacity() (units int) {

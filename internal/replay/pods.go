@@ -23,7 +23,7 @@ func (s *simulation) podsOf(job *activeJob) []*corev1.Pod {
 	template := corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: cmp.Or(job.Namespace, metav1.NamespaceDefault),
-			Labels:    labelsOf(job.Job),
+			Labels:    s.labelsOf(job.Job),
 			OwnerReferences: []metav1.OwnerReference{
 				*metav1.NewControllerRef(&metav1.ObjectMeta{Name: owner, UID: types.UID(owner)}, batchv1.SchemeGroupVersion.WithKind("Job")),
 			},
@@ -55,9 +55,9 @@ func (s *simulation) podsOf(job *activeJob) []*corev1.Pod {
 	return pods
 }
 
-func labelsOf(job *Job) map[string]string {
+func (s *simulation) labelsOf(job *Job) map[string]string {
 	labels := map[string]string{}
-	if job.Quota != "" {
+	if job.Quota != "" && s.cluster.hasQuotas {
 		labels[keys.LabelQuotaName] = job.Quota
 	}
 	if job.Interruptible {

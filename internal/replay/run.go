@@ -93,7 +93,7 @@ func Run(ctx context.Context, log *Log, cluster *Cluster, options Options) ([]Ou
 
 func newSimulation(ctx context.Context, cluster *Cluster, options Options) (s *simulation, err error) {
 	s = &simulation{
-		options: options, cluster: cluster, clock: clocktesting.NewFakeClock(cluster.snapshot.Taken),
+		options: options, cluster: cluster, clock: clocktesting.NewFakeClock(cluster.Start()),
 		byPod: map[types.UID]*activeJob{}, ends: keyed.NewTimers[*activeJob](),
 	}
 	scheduler := *options.Scheduler
@@ -110,13 +110,13 @@ func newSimulation(ctx context.Context, cluster *Cluster, options Options) (s *s
 	return s, nil
 }
 
-func (s *simulation) elapsed() time.Duration { return s.clock.Since(s.cluster.snapshot.Taken) }
+func (s *simulation) elapsed() time.Duration { return s.clock.Since(s.cluster.Start()) }
 
 // nextEvent is the next submission, end of a job, or timer of the engine.
 func (s *simulation) nextEvent(coming []Job) (next time.Time, found bool) {
 	next, found = s.ends.Next()
 	if len(coming) > 0 {
-		if at := s.cluster.snapshot.Taken.Add(coming[0].Submitted); !found || at.Before(next) {
+		if at := s.cluster.Start().Add(coming[0].Submitted); !found || at.Before(next) {
 			next, found = at, true
 		}
 	}

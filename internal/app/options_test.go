@@ -75,8 +75,8 @@ func TestKoordinatorCommandLine(t *testing.T) {
 	for _, tc := range []struct{ more, noEffect []string }{
 		{},
 		{
-			[]string{"-s", "10", "-f", "--controller-plugins=*,-Reservation", "--scheduling-timeout=1m", "--logtostderr", "--feature-gates=ResizePod=true"},
-			[]string{"--controller-plugins", "--debug-filters", "--debug-scores", "--logtostderr", "--scheduling-timeout", "feature gate ResizePod"},
+			[]string{"-s", "10", "-f", "--controller-plugins=*,-Reservation", "--scheduling-timeout=1m", "--logtostderr", "--feature-gates=SyncBarrier=true"},
+			[]string{"--controller-plugins", "--debug-filters", "--debug-scores", "--logtostderr", "--scheduling-timeout", "feature gate SyncBarrier"},
 		},
 	} {
 		cfg, err := parseFlags(t, append(stock, tc.more...)...).config()

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	v1helper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
 
@@ -49,6 +50,13 @@ func (a *reservationArgs) validate(path *field.Path) field.ErrorList {
 		checkRange(path.Child("minCandidateNodesPercentage"), a.MinCandidateNodesPercentage, 0, 100),
 		checkRange(path.Child("minCandidateNodesAbsolute"), a.MinCandidateNodesAbsolute, 0, math.MaxInt32),
 	)
+	checkKey := func(name, key string) {
+		if key != "" {
+			errs = append(errs, metav1validation.ValidateLabelName(key, path.Child("preAllocationConfig", name))...)
+		}
+	}
+	checkKey("clusterLabelKey", a.PreAllocationConfig.ClusterLabelKey)
+	checkKey("clusterPriorityAnnotationKey", a.PreAllocationConfig.ClusterPriorityAnnotationKey)
 	for i, name := range a.IgnoredResources {
 		if !v1helper.IsExtendedResourceName(name) {
 			errs = append(errs, field.Invalid(path.Child("ignoredResources").Index(i), string(name), "must be an extended resource"))
@@ -70,12 +78,17 @@ func (a *reservationArgs) apply(s *model.Settings) {
 	r.GCInterval = cmp.Or(seconds(a.GCIntervalSeconds), r.GCInterval)
 	r.IgnoredResources = slices.Sorted(slices.Values(a.IgnoredResources))
 	r.IgnoredResourceGroups = slices.Sorted(slices.Values(a.IgnoredResourceGroups))
+	given := a.PreAllocationConfig
+	r.Adoption = model.AdoptionSettings{
+		ClusterMode: given.EnableClusterMode, PreferFreeRoom: given.PreferNoPreAllocatedPods,
+		OfferLabel: given.ClusterLabelKey, PriorityAnnotation: given.ClusterPriorityAnnotationKey,
+	}
 	s.Preemption.Reservations = a.EnablePreemption
 }
 
 func (*reservationArgs) unimplemented() []string {
 	return []string{
 		"minCandidateNodesPercentage", "minCandidateNodesAbsolute", "controllerWorkers",
-		"resyncIntervalSeconds", "preAllocationConfig", "reservationSelectorIndex",
+		"resyncIntervalSeconds", "reservationSelectorIndex",
 	}
 }

@@ -63,6 +63,8 @@ func gateSwitches(s *model.Settings, apis *apiGates) map[string]*bool {
 	return map[string]*bool{
 		"CleanExpiredReservationAllocated": &s.Reservations.CleanExpiredAllocated,
 		"OmitNodeLabelsForReservation":     &s.Reservations.OmitNodeLabels,
+		"ResizePod":                        &s.Reservations.BookGrantedGPUs,
+		"CrossSchedulerNomination":         &s.Preemption.OthersNominees,
 
 		"DisableDefaultQuota":                       &s.Quotas.DisableDefault,
 		"ElasticQuotaEnableUpdateResourceKey":       &s.Quotas.AllowMaxKeySubset,
@@ -94,7 +96,7 @@ func ignoredGates() []string {
 		"EnableBatchScheduleNodeSnapshot", "EnableInlineBatchSchedule", "LazyReservationRestore",
 		"SkipFilterWithNominatedPods", "SkipReservationFitsNode",
 		// Koordinator's, for what Berth does not do.
-		"CrossSchedulerNomination", "DevicePluginAdaption", "ElasticQuotaEvaluationTransformPod", "ResizePod",
+		"DevicePluginAdaption", "ElasticQuotaEvaluationTransformPod",
 		"SupportParentQuotaSubmitPod",
 		// Kubernetes' that need kube-scheduler's own loop.
 		"CoordinatedLeaderElection", "GenericWorkload", "InPlacePodVerticalScalingSchedulerPreemption",

@@ -216,9 +216,9 @@ func TestGates(t *testing.T) {
 		noEffect []string
 	}{
 		"own and others": {
-			Gates{"kube:MultiQuotaTree": true, "DisableDefaultQuota": false, "ResizePod": true, "WatchListClient": false},
+			Gates{"kube:MultiQuotaTree": true, "DisableDefaultQuota": false, "SyncBarrier": true, "WatchListClient": false},
 			func(s *model.Settings) { s.Quotas.MultiTree = true },
-			[]string{"feature gate ResizePod"},
+			[]string{"feature gate SyncBarrier"},
 		},
 		"rewrites": {
 			gates: Gates{"PriorityTransformer": true, "PreemptionPolicyTransformer": true, "ReplaceResourcesTransformer": true},

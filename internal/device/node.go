@@ -94,6 +94,6 @@ func (n *node) dismiss(t tenant) {
 func (n *node) lostInventory(kind model.DeviceKind) bool {
 	return slices.ContainsFunc(n.holders, func(t tenant) bool {
 		request, _ := t.pod.Devices.Request(kind)
-		return t.pod.Devices.Granted.Has(kind) && (n.offersParts[kind] || request.Shared() || t.reserves())
+		return t.pod.Devices.Granted.Has(kind) && (n.offersParts[kind] || request.Shared() || t.reserves() && t.pod.Placeholder == nil)
 	})
 }

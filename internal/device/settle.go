@@ -12,6 +12,8 @@ import (
 type booking struct {
 	uid  types.UID
 	host host
+	// inUse is set for a placeholder, which runs on its cards.
+	inUse bool
 	// whole is what it has booked on each card, and left what its owners have not taken.
 	whole, left [model.DeviceKinds][]model.CardAmounts
 }
@@ -50,7 +52,7 @@ func (n *node) settle() {
 func (n *node) openBooking(t tenant) {
 	n.bookings = slices.Grow(n.bookings, 1)[:len(n.bookings)+1]
 	k := &n.bookings[len(n.bookings)-1]
-	k.uid, k.host = t.pod.UID, t.host
+	k.uid, k.host, k.inUse = t.pod.UID, t.host, t.pod.Placeholder != nil
 	for kind := range n.racks {
 		cards := len(n.racks[kind].cards)
 		k.whole[kind], k.left[kind] = zeroed(k.whole[kind], cards), zeroed(k.left[kind], cards)

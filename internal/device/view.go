@@ -26,7 +26,9 @@ func (b *Books) look(n *node, kind model.DeviceKind, d *Demand, scope Scope) *vi
 	}
 	if scope.IgnoresReservations {
 		for i := range n.bookings {
-			v.credit(&n.bookings[i])
+			if !n.bookings[i].inUse {
+				v.credit(&n.bookings[i])
+			}
 		}
 		v.own = r.free
 	} else if k := n.booking(scope.DrawsOn); k != nil {

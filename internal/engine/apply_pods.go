@@ -81,7 +81,9 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 	if before == nil || before.Gated {
 		m.readySince = e.clock.Now()
 	}
-	m.subject = nil
+	if m.subject = nil; m.pod.Adopts() {
+		e.adopters.Insert(m.pod.UID)
+	}
 	// A label can hand it to another scheduler while its bind is queued.
 	if before != nil && before.Profile != m.pod.Profile {
 		m.withdrawBinding()
@@ -132,6 +134,7 @@ func (e *Engine) stopWaiting(m *member) {
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
 	e.timers.Stop(timer{writeReason, m.pod.UID})
 	delete(e.pending, m.pod.UID)
+	e.adopters.Delete(m.pod.UID)
 	m.waiting = nil
 }
 
@@ -155,6 +158,8 @@ func (e *Engine) putClaim(pod *model.Pod, nodeName string, reservation types.UID
 	if pod.Reservation != nil && (before == nil || before.Pod.NodeName == "" || !sameMetadata(before.Pod, pod)) {
 		e.waking.changes.Eased(after.Node.Slot, placement.Reservations|placement.Room|placement.Selectors|placement.Ports)
 	}
+	e.notePlaceholder(before, after)
+	e.offerToAdopters(before, after)
 	e.status.ClaimChanged(after)
 }
 

@@ -130,7 +130,10 @@ func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding 
 	binding := Binding{Pod: m.pod, Node: m.Node.Name, Setup: m.Setup, withdrawal: m.withdrawal}
 	annotations := m.pod.Object.Annotations
 	if m.pod.Reservation != nil {
-		annotations = m.pod.Reservation.Object.Annotations
+		binding.Pod, annotations = m.pod.PlacedAs(m.Pod), m.pod.Reservation.Object.Annotations
+		if m.pod.Adopts() {
+			binding.Disown = e.notAdoptedAfterAll(binding.Pod)
+		}
 	} else {
 		binding.Binder = m.subject.Binder()
 	}
@@ -151,7 +154,7 @@ func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding 
 		}
 	}
 	if m.Booking != nil {
-		annotate(reservation.AllocatedAnnotation(m.Booking))
+		annotate(reservation.AllocatedAnnotation(m.Booking.StandIn))
 	} else {
 		annotate(keys.AnnotationReservationAllocated, "")
 	}

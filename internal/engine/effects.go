@@ -72,6 +72,8 @@ type Binding struct {
 	// Annotate and Unannotate must take effect no later than the binding.
 	Annotate   map[string]string
 	Unannotate []string
+	// Disown is pods that must stop naming the Reservation by then. Those that it has adopted must begin to.
+	Disown []model.Ref
 	// Setup and Binder are usually nil.
 	Setup  *placement.Setup
 	Binder placement.Binder

@@ -60,6 +60,8 @@ type Engine struct {
 	members  map[types.UID]*member
 	pending  map[types.UID]*member
 	arrivals uint64
+	// Of those that wait, adopters have had preAllocation, and inherited have a nomination of an earlier leader.
+	adopters, inherited sets.Set[types.UID]
 
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
@@ -113,6 +115,8 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		planner:   planner.New(planner.Config{Ledger: books, Placer: placer, Gangs: gangs, Evictions: evictions, Settings: settings, Clock: config.Clock}),
 		members:   map[types.UID]*member{},
 		pending:   map[types.UID]*member{},
+		adopters:  sets.New[types.UID](),
+		inherited: sets.New[types.UID](),
 		queue:     queue.New[*job](),
 		gangJobs:  map[model.GangID]*job{},
 		loose:     sets.New[model.GangID](),

@@ -58,12 +58,15 @@ func (e *Engine) giveUp(keep *ledger.Keep) {
 // adoptNomination keeps the room for which an earlier leader has evicted pods.
 func (e *Engine) adoptNomination(m *member) {
 	node := model.Nomination(m.pod.Object)
-	if m.attempts > 0 || m.reason != nil || m.eviction != nil || !e.owns(m.pod) || node == e.nominatedNode(m) {
+	if m.attempts > 0 || m.reason != nil || m.eviction != nil || !e.owns(m.pod) && !e.settings.Preemption.OthersNominees || node == e.nominatedNode(m) {
 		return
 	}
 	e.giveUp(e.keepOf(m.pod.UID))
 	if node != "" {
 		e.ledger.Nominate(m.pod, node)
+		if e.settings.Profiles[m.pod.Profile].Reservations {
+			e.inherited.Insert(m.pod.UID)
+		}
 		e.markStale(m)
 	}
 }

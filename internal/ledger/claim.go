@@ -32,10 +32,15 @@ type Claim struct {
 
 // Weight is Held as scoring sees it.
 func (c *Claim) Weight() model.Weight {
-	if c.Pod.Reservation != nil {
+	if c.Pod.Reserves() {
 		return model.Weight{CPU: c.Held[corev1.ResourceCPU], Memory: c.Held[corev1.ResourceMemory]}
 	}
 	return c.Pod.Weight
+}
+
+// OpenPlaceholder reports whether the pod acts as a Reservation at present.
+func (c *Claim) OpenPlaceholder() bool {
+	return c.Pod.Placeholder != nil && c.Pod.Placeholder.Open && c.Reservation == ""
 }
 
 // Claim returns the claim of a pod or Reservation, or nil.
@@ -63,11 +68,12 @@ func (l *Ledger) Put(pod *model.Pod, nodeName string, drawsOn types.UID) {
 func (l *Ledger) put(pod *model.Pod, nodeName string, drawsOn types.UID, keep *Keep) {
 	old := l.takeAway(pod.UID)
 	claim := &Claim{Pod: pod, Node: l.entryFor(nodeName), Reservation: drawsOn, Keep: keep}
-	if pod.NodeName != "" && pod.Reservations.Allocated != "" {
+	if pod.NodeName != "" && pod.Reservation == nil && (pod.Reservations.Allocated != "" || len(claim.Node.adopters) > 0) {
 		claim.Reservation = l.drawnOnBy(claim)
 	}
 	l.claims[pod.UID] = claim
 	claim.Node.claims[pod.UID] = claim
+	claim.Node.addAdopter(claim)
 	l.index.add(claim)
 	l.companies.add(claim)
 	l.addOwner(claim)
@@ -79,7 +85,7 @@ func (l *Ledger) put(pod *model.Pod, nodeName string, drawsOn types.UID, keep *K
 		l.resize(claim.Reservation)
 	}
 	l.lay(claim)
-	if old != nil && old.Node != claim.Node {
+	if old != nil && (old.Node != claim.Node || !pod.Reserves()) {
 		l.recheckOwners(old)
 	}
 	l.recheckOwners(claim)
@@ -111,6 +117,7 @@ func (l *Ledger) takeAway(uid types.UID) *Claim {
 	l.lift(claim)
 	delete(l.claims, uid)
 	delete(claim.Node.claims, uid)
+	claim.Node.removeAdopter(claim)
 	l.index.remove(claim)
 	l.companies.remove(claim)
 	l.removeOwner(claim)
@@ -121,13 +128,18 @@ func (l *Ledger) takeAway(uid types.UID) *Claim {
 // lay puts a claim on its node, as far as that exists, and charges it.
 func (l *Ledger) lay(claim *Claim) {
 	if node := claim.Node; node.Facts != nil {
-		if claim.Pod.Reservation != nil {
-			l.Reservations.Book(claim.Pod, node.Facts, node.Slot)
-		} else {
-			l.Load.AddPod(node.Slot, claim.Pod, l.clock.Now())
+		pod := claim.Pod
+		if pod.Reservation == nil {
+			l.Load.AddPod(node.Slot, pod, l.clock.Now())
 		}
-		l.Devices.Add(node.Slot, claim.Pod, claim.Reservation)
-		l.CPUs.Add(node.Slot, claim.Pod, claim.Reservation)
+		if claim.OpenPlaceholder() {
+			pod = pod.AsReservation()
+		}
+		if pod.Reservation != nil {
+			l.Reservations.Book(pod, node.Facts, node.Slot)
+		}
+		l.Devices.Add(node.Slot, pod, claim.Reservation)
+		l.CPUs.Add(node.Slot, pod, claim.Reservation)
 	}
 	l.hold(claim)
 	l.addElsewhere(claim)
@@ -137,9 +149,10 @@ func (l *Ledger) lift(claim *Claim) {
 	l.removeElsewhere(claim)
 	l.unhold(claim)
 	if node := claim.Node; node.Facts != nil {
-		if claim.Pod.Reservation != nil {
+		if claim.Pod.Reserves() {
 			l.Reservations.Unbook(claim.Pod.UID)
-		} else {
+		}
+		if claim.Pod.Reservation == nil {
 			l.Load.RemovePod(node.Slot, claim.Pod.UID)
 		}
 		l.Devices.Remove(node.Slot, claim.Pod.UID)

@@ -24,7 +24,7 @@ func (l *Ledger) PayerElsewhere(pod *model.Pod, bookings []*reservation.Booking,
 	}
 	for _, booking := range bookings {
 		claim := l.claims[booking.StandIn.UID]
-		if !sameQuota(pod, booking.StandIn) || !l.waitsInPoolOf(pod, claim) || !quotaIsFull && !stranded(claim) {
+		if booking.Placeholder() || !sameQuota(pod, booking.StandIn) || !l.waitsInPoolOf(pod, claim) || !quotaIsFull && !stranded(claim) {
 			continue
 		}
 		charged, _ := l.splitCharge(claim)

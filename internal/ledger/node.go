@@ -24,6 +24,8 @@ type Node struct {
 	Holds int
 
 	claims map[types.UID]*Claim
+	// adopters are its Reservations with preAllocation.
+	adopters []*model.Reservation
 }
 
 // Claims yields what is on the node, in no order.
@@ -53,7 +55,7 @@ func (l *Ledger) SetNode(facts *model.Node) {
 	node := l.entryFor(facts.Name)
 	before, pool := node.Facts, node.Pool
 	// Reservations are matched by their node's labels too, so they are booked anew.
-	affected := func(claim *Claim) bool { return before == nil || claim.Pod.Reservation != nil }
+	affected := func(claim *Claim) bool { return before == nil || claim.Pod.Reserves() }
 
 	l.whileLifted(node, affected, func() {
 		if before == nil || !maps.Equal(before.Allocatable, facts.Allocatable) {

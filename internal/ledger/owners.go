@@ -10,11 +10,14 @@ import (
 )
 
 // drawnOnBy returns the Reservation that a bound pod's annotation names, if that
-// holds room on the pod's node and the pod is one of its owners.
+// holds room on the pod's node and the pod is one of its owners. Otherwise it
+// returns the one that has adopted the pod, if any.
 func (l *Ledger) drawnOnBy(owner *Claim) types.UID {
 	named := l.claims[owner.Pod.Reservations.Allocated]
-	if named == nil || named.Pod.Reservation == nil || named.Node != owner.Node || !reservation.Owns(owner.Pod, named.Pod.Reservation) {
-		return ""
+	// One that is being placed has only the pods that it adopts, whichever an earlier attempt has annotated.
+	if named == nil || named.Pod.Booked() == nil || named.Node != owner.Node || named.Pod.Adopts() && named.Pod.NodeName == "" ||
+		!reservation.Owns(owner.Pod, named.Pod.Booked()) {
+		return owner.Node.adopterOf(owner.Pod.UID)
 	}
 	return named.Pod.UID
 }
@@ -22,11 +25,12 @@ func (l *Ledger) drawnOnBy(owner *Claim) types.UID {
 // recheckOwners follows a change to a Reservation's claim, since the pods that name
 // it may have come first.
 func (l *Ledger) recheckOwners(changed *Claim) {
-	if changed == nil || changed.Pod.Reservation == nil {
+	if changed == nil || !changed.Pod.Reserves() {
 		return
 	}
 	for _, claim := range changed.Node.claims {
-		if claim.Pod.NodeName == "" || claim.Pod.Reservations.Allocated != changed.Pod.UID {
+		if claim.Pod.NodeName == "" || claim.Pod.Reservation != nil ||
+			claim.Pod.Reservations.Allocated != changed.Pod.UID && claim.Reservation != changed.Pod.UID && !changed.Pod.Adopts() {
 			continue
 		}
 		if drawsOn := l.drawnOnBy(claim); drawsOn != claim.Reservation {

@@ -51,6 +51,8 @@ type Pod struct {
 	Network *PodNetwork
 	// Reservation is set on a stand-in.
 	Reservation *Reservation
+	// Placeholder is set on a pod that acts as a Reservation.
+	Placeholder *Placeholder
 
 	Faults Faults
 }

@@ -15,6 +15,7 @@ func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
 	pod := ParsePod(object)
 	s.readOtherGang(pod)
 	s.Quotas.confineIgnoring(pod)
+	s.Quotas.confinePlaceholder(pod)
 	if s.takesHint(pod) {
 		var hintFaults Faults
 		pod.Hint, hintFaults = parseHint(object.Annotations)
@@ -29,6 +30,7 @@ func (s *Settings) ParseReservation(object *schedulingv1alpha1.Reservation, clas
 	standIn := ParseReservation(object, classPriority)
 	standIn.Faults = append(standIn.Faults, s.hardwareFaults(standIn)...)
 	standIn.Faults = append(standIn.Faults, s.ignoredKeyFaults(standIn)...)
+	standIn.Faults = append(standIn.Faults, s.Reservations.Adoption.faults(standIn)...)
 	if s.takesHint(standIn) {
 		var faults Faults
 		standIn.Hint, faults = parseHint(standIn.Object.Annotations)

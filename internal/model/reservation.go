@@ -42,6 +42,13 @@ type Reservation struct {
 	// Restricted lists, in order, the resources in which an owner must fit
 	// inside. It is empty under any other policy.
 	Restricted []corev1.ResourceName
+
+	// Adoption is nil without preAllocation. Adopted is the pods that it is being
+	// placed over and, once it is Available, its current owners.
+	Adoption *Adoption
+	Adopted  []Ref
+	// OnlyIn is the namespace that a tenant's placeholder is kept to, and else empty.
+	OnlyIn string
 }
 
 // reservationParser collects the faults that it finds in one Reservation.
@@ -66,9 +73,7 @@ func ParseReservation(object *schedulingv1alpha1.Reservation, classPriority func
 	if reservation.Policy == schedulingv1alpha1.AllocatePolicyRestricted {
 		reservation.Restricted = parser.restricted(standIn.Requests)
 	}
-	if object.Spec.PreAllocation {
-		parser.block("spec.preAllocation", "adopting running pods is not supported")
-	}
+	parser.adoption(reservation)
 	standIn.Faults = append(standIn.Faults, parser.faults...)
 	return standIn
 }

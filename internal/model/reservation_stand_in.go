@@ -32,7 +32,10 @@ func (r *reservationParser) standIn(classPriority func(name string) (int32, bool
 	standIn := ParsePod(object)
 	standIn.Ref = Ref{Kind: KindReservation, Name: r.object.Name, UID: r.object.UID}
 	standIn.NodeName = r.nodeName()
+	booked := standIn.Requests
+	standIn.Requests = askedOfCards(booked, requested)
 	r.standInDevices(standIn)
+	standIn.Requests = booked
 	r.settleCPUs(standIn)
 	phase := r.object.Status.Phase
 	standIn.Finished = phase == schedulingv1alpha1.ReservationSucceeded || phase == schedulingv1alpha1.ReservationFailed
@@ -77,6 +80,7 @@ func (r *reservationParser) templatePod() *corev1.Pod {
 	delete(pod.Annotations, keys.AnnotationReservationAllocated)
 	delete(pod.Annotations, keys.AnnotationReservationAffinity)
 	delete(pod.Annotations, keys.AnnotationExactMatchReservation)
+	delete(pod.Labels, keys.LabelOperatingMode)
 	// An ephemeral volume's claim is made for each owner, and never for the Reservation.
 	pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 

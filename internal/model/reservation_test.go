@@ -162,14 +162,14 @@ func TestReservationFaults(t *testing.T) {
 		{"spec: {owners: [{labelSelector: null}]}", "spec.owners[0]", true},
 		{"spec: {owners: [{labelSelector: {matchLabels: {a: 'b c'}}}]}", "spec.owners[0].labelSelector", true},
 		{"spec: {allocatePolicy: Loose}", "spec.allocatePolicy", true},
-		{"spec: {preAllocation: true}", "spec.preAllocation", true},
+		{"spec: {preAllocation: true, allocateOnce: false}", "spec.allocatePolicy", true},
 		{"spec: {ttl: -1h}", "spec.ttl", false},
 		{"spec: {taints: [{key: a, effect: Never}]}", "spec.taints[0].effect", false},
 		{"status: {phase: Available, nodeName: n1, allocatable: {cpu: -1}}", "status.allocatable", true},
 		{reservationLabel(keys.LabelReservationOrder, "first"), labelField(keys.LabelReservationOrder), false},
 		{reservationLabel(keys.LabelPriority, "9999999999"), labelField(keys.LabelPriority), false},
-		{reservationLabel(keys.LabelOperatingMode, "x"), labelField(keys.LabelOperatingMode), false},
-		{"spec: {template: {" + reservationLabel(keys.LabelOperatingMode, "x") + "}}", "spec.template." + labelField(keys.LabelOperatingMode), false},
+		{reservationLabel(keys.LabelReservationIgnored, "x"), labelField(keys.LabelReservationIgnored), false},
+		{"spec: {template: {" + reservationLabel(keys.LabelReservationIgnored, "x") + "}}", "spec.template." + labelField(keys.LabelReservationIgnored), false},
 		{reservationAnnotation(resize, "{"), annotationField(resize), true},
 		{reservationAnnotation(resize, `{"resources":{"memory":"1e30"}}`), annotationField(resize), true},
 		{reservationAnnotation(options, "[]") + "\nspec: {allocatePolicy: Restricted}", annotationField(options), true},
@@ -202,7 +202,7 @@ func TestReservationUseFaults(t *testing.T) {
 	parse := func(key, value string, annotations map[string]string) Faults {
 		return ParsePod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: value}, Annotations: annotations}}).Faults
 	}
-	reservationWantFault(t, parse(keys.LabelOperatingMode, "reservation", nil), labelField(keys.LabelOperatingMode), true)
+	reservationWantFault(t, parse(keys.LabelOperatingMode, "reservation", nil), annotationField(keys.AnnotationReservationOwners), false)
 	reservationWantFault(t, parse(keys.LabelReservationIgnored, "yes", nil), labelField(keys.LabelReservationIgnored), false)
 	reservationWantFault(t, parse(keys.LabelReservationIgnored, "True", map[string]string{affinity: ""}), annotationField(affinity), true)
 }

@@ -52,7 +52,7 @@ func (p *Pod) parseReservationUse() {
 	block := func(key, problem string) {
 		p.Faults = append(p.Faults, Fault{Field: annotationField(key), Problem: problem, Blocking: true})
 	}
-	p.parseReservationLabels()
+	placeholder := p.parseReservationLabels()
 	if p.NodeName != "" {
 		use.Charged = types.UID(annotations[keys.AnnotationReservationCharged])
 	}
@@ -83,9 +83,12 @@ func (p *Pod) parseReservationUse() {
 		}
 		use.ExactMatch = exact.ResourceNames
 	}
+	if placeholder {
+		p.parsePlaceholder()
+	}
 }
 
-func (p *Pod) parseReservationLabels() {
+func (p *Pod) parseReservationLabels() (placeholder bool) {
 	ignored, known := reservationWord(p.Object.Labels[keys.LabelReservationIgnored], "", "true", "false")
 	p.Reservations.Ignored = ignored == "true"
 	if !known {
@@ -94,16 +97,10 @@ func (p *Pod) parseReservationLabels() {
 
 	mode, known := reservationWord(keys.OperatingMode(p.Object.Labels[keys.LabelOperatingMode]),
 		"", keys.OperatingModeRunnable, keys.OperatingModeReservation)
-	switch {
-	case !known:
+	if !known {
 		p.Faults = append(p.Faults, Fault{Field: labelField(keys.LabelOperatingMode), Problem: "must be Runnable or Reservation; Runnable is used"})
-	case mode == keys.OperatingModeReservation:
-		p.Faults = append(p.Faults, Fault{
-			Field:    labelField(keys.LabelOperatingMode),
-			Problem:  "a pod that acts as a Reservation is not supported; create a Reservation",
-			Blocking: true,
-		})
 	}
+	return mode == keys.OperatingModeReservation
 }
 
 // ChargedTo returns a pod on its way to a node, where it takes over the charge of a

@@ -50,6 +50,9 @@ type ProfileSettings struct {
 
 // PreemptionSettings says how room is made for a job that does not fit.
 type PreemptionSettings struct {
+	// OthersNominees keeps room for the pods that other schedulers have nominated.
+	OthersNominees bool
+
 	// Gangs makes a victim gang go whole once it would fall below its minimum.
 	// Either it or Reservations lets a Reservation evict.
 	Gangs        bool
@@ -106,6 +109,10 @@ type ReservationSettings struct {
 	// CleanExpiredAllocated removes the allocation annotation from the owners
 	// of a deleted Reservation.
 	CleanExpiredAllocated bool
+	// BookGrantedGPUs adds the compute and memory of a Reservation's GPUs to what it holds.
+	BookGrantedGPUs bool
+
+	Adoption AdoptionSettings
 }
 
 // QuotaSettings configures elastic quotas.

@@ -42,7 +42,7 @@ var features = [...]feature{
 		case pod.Reservations.Required:
 			return annotationField(keys.AnnotationReservationAffinity)
 		}
-		return pod.firstKey(nil, keys.AnnotationExactMatchReservation)
+		return pod.firstKey(nil, keys.AnnotationExactMatchReservation, keys.AnnotationReservationOwners)
 	}},
 	{"SchedulingHint", func(p ProfileSettings) bool { return p.MaxHintNodes > 0 }, func(pod *Pod) string {
 		return pod.firstKey(nil, keys.AnnotationSchedulingHint, keys.AnnotationLegacySchedulingHint)

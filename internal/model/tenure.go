@@ -45,7 +45,7 @@ func (p *Pod) Ranked() bool { return p.Reservation == nil || p.Priority != math.
 // MayEvict reports whether the pod itself allows evictions for its sake.
 func (p *Pod) MayEvict() bool {
 	policy := p.Object.Spec.PreemptionPolicy
-	return p.Ranked() && (policy == nil || *policy != corev1.PreemptNever)
+	return p.Ranked() && !p.Adopts() && (policy == nil || *policy != corev1.PreemptNever)
 }
 
 // Started is when a bound pod began to run, as nearly as it says.

@@ -113,6 +113,8 @@ type Column struct {
 // Scope is what the books need to know of the rest of the ledger. Get one from
 // [Demand.Scope], and set its fields for the node at hand.
 type Scope struct {
+	// Kept is the CPUs to take before any other, as far as they are free.
+	Kept model.CPUSet
 	// DrawsOn is the Reservation whose CPUs and zone amounts the pod takes first.
 	DrawsOn types.UID
 	// Restricted keeps the pod inside what that Reservation holds.

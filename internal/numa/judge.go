@@ -135,7 +135,7 @@ func (a *attempt) offered(s supply) int {
 // look returns all that the pod may use, and notes what is in its Reservation.
 func (a *attempt) look() *view {
 	if a.IgnoresReservations {
-		whole := a.viewWithout((*holder).isReservation)
+		whole := a.viewWithout(func(h *holder) bool { return h.isReservation() && h.pod.Placeholder == nil })
 		a.pinnedByOthers = whole.pinned
 		return &whole
 	}

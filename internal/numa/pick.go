@@ -23,6 +23,12 @@ func (a *attempt) newPicker() *picker {
 // pick takes n CPUs from zones that can give them. A pod that outgrows its
 // Reservation takes all of that first, or the rest would be held for nobody.
 func (p *picker) pick(zones model.ZoneSet, n int) {
+	if len(p.attempt.Kept) > 0 {
+		kept := p.pool(func(c core, id int) bool { return zones.Allows(c.zone) && slices.Contains(p.attempt.Kept, id) })
+		some := min(n, p.offeredBy(kept))
+		p.takeFrom(kept, some)
+		n -= some
+	}
 	if p.attempt.inside != nil && p.attempt.view != p.attempt.inside {
 		reserved := p.pool(func(c core, id int) bool { return zones.Allows(c.zone) && p.attempt.inside.freeCPUs[id] })
 		some := min(n, p.offeredBy(reserved))

@@ -76,7 +76,7 @@ func (c *Changes) Left(claim *ledger.Claim) {
 	pod := claim.Pod.Object
 	c.Eased(claim.Node.Slot, Room|Load|Anything)
 	c.Arrived(claim.Pod)
-	if claim.Reservation != "" || claim.Pod.Reservation != nil {
+	if claim.Reservation != "" || claim.Pod.Reserves() {
 		c.Topics |= Reservations
 	}
 	if len(schedulerutil.GetHostPorts(pod)) > 0 {
@@ -116,7 +116,7 @@ func (p *Placer) MayHelp(changes *Changes, s *Subject, refusedOn Topics) bool {
 	if topics&^(Room|Load|Neighbours|Reservations) != 0 {
 		return true
 	}
-	if topics&Reservations != 0 && (s.Pod.Reservation != nil || s.Pod.Reservations.Required) {
+	if topics&(Room|Load) != 0 && s.Pod.Adopts() || topics&Reservations != 0 && (s.Pod.Reserves() || s.Pod.Reservations.Required) {
 		return true
 	}
 	if topics&(Room|Load|Reservations) != 0 && len(p.ledger.Reservations.Matching(s.Pod)) > 0 {

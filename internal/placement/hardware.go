@@ -133,6 +133,9 @@ func (q *query) grant(slot int32) *model.Pod {
 	var cpus model.CPUGrant
 	if h.judgesCPUs {
 		scope := h.cpuScope
+		if q.Planned != nil && q.Planned.Adopts() {
+			scope.Kept = q.Planned.CPUs.Granted.CPUs
+		}
 		if plannedZones != model.AnyZone {
 			scope.Favoured = func() model.ZoneSet { return plannedZones }
 		} else if scope.DevicesFit != nil {

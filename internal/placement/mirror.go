@@ -122,7 +122,7 @@ func (m *mirror) ClaimAdded(claim *ledger.Claim) {
 	// Terms that do not parse are left out, as upstream does for running pods.
 	info, _ := framework.NewPodInfo(claim.Pod.Object)
 	r := &resident{info: info, slot: int32(claim.Node.Slot)}
-	if claim.Pod.Reservation != nil {
+	if claim.Pod.Reserves() {
 		r.info = standInInfo{info}
 		m.shift(r.slot, claim.Held, +1)
 	}
@@ -143,7 +143,7 @@ func (m *mirror) ClaimAdded(claim *ledger.Claim) {
 // ClaimRemoved implements [ledger.Observer].
 func (m *mirror) ClaimRemoved(claim *ledger.Claim) {
 	r := m.residents[claim.Pod.UID]
-	if claim.Pod.Reservation != nil {
+	if claim.Pod.Reserves() {
 		m.shift(r.slot, claim.Held, -1)
 	}
 	delete(m.residents, claim.Pod.UID)

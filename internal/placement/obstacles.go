@@ -18,7 +18,7 @@ import (
 func (p *Placer) NeedsOnlyRoom(ctx context.Context, subject *Subject) bool {
 	q := p.begin(Request{Subject: subject})
 	class := q.coveredClass(ctx)
-	if class == nil || len(subject.ports) > 0 || q.hasClaimRules() || subject.HasExtenders() || subject.Pod.Reservation != nil {
+	if class == nil || len(subject.ports) > 0 || q.hasClaimRules() || subject.HasExtenders() || subject.Pod.Reserves() {
 		return false
 	}
 	rules, err := q.neighbourRules(ctx, class)

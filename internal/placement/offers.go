@@ -191,7 +191,8 @@ func (q *query) offeringSlots() []int32 {
 // ownStandIns yields the pod's Reservations, which it does not see as neighbours.
 func (q *query) ownStandIns(yield func(*resident) bool) {
 	for _, booking := range q.Bookings {
-		if !yield(q.mirror.residents[booking.StandIn.UID]) {
+		// A placeholder may have been taken off its node as a victim.
+		if r := q.mirror.residents[booking.StandIn.UID]; r != nil && !yield(r) {
 			return
 		}
 	}

@@ -361,14 +361,14 @@ const (
 
 func (q *query) needsOwnRules() bool {
 	features := &q.profile.features
-	return q.Subject.Pod.Reservation != nil || q.hardware.judgesCards || q.hardware.judgesCPUs || q.packing.Scored ||
+	return q.Subject.Pod.Reserves() || q.hardware.judgesCards || q.hardware.judgesCPUs || q.packing.Scored ||
 		features.Load && q.ledger.Load.Active() || features.FitPlus.Weight > 0 || features.Scarce.Weight > 0
 }
 
 // runOwnRules applies the rules that are Berth's and not upstream's. Both
 // paths call it last.
 func (q *query) runOwnRules(slot int) (score int64, refused verdict) {
-	if pod := q.Subject.Pod; pod.Reservation != nil && q.ledger.Reservations.PolicyConflict(pod, slot) {
+	if pod := q.Subject.Pod; pod.Reserves() && q.ledger.Reservations.PolicyConflict(pod, slot) {
 		return 0, refusedByPolicy
 	}
 	if q.hardware.judgesCards || q.hardware.judgesCPUs {

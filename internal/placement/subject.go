@@ -165,10 +165,16 @@ func (s *Subject) needsKey() string {
 		text(string(port.Protocol))
 		number(int64(port.HostPort))
 	}
-	if reservation := s.Pod.Reservation; reservation != nil {
-		text("reservation:" + string(reservation.Policy))
-	} else {
+	switch pod := s.Pod; {
+	case pod.Placeholder != nil:
+		text("placeholder")
+	case pod.Reservation == nil:
 		text("pod")
+	case pod.Reservation.Policy == "":
+		// A tenant's placeholders are in the way only of its own Reservations.
+		text("reservation in " + pod.Object.Namespace)
+	default:
+		text("reservation:" + string(pod.Reservation.Policy))
 	}
 	return string(s.demand.AppendKey(s.cpus.AppendKey(s.cards.AppendKey(key))))
 }

@@ -23,7 +23,9 @@ func (a *allocator) assign(ctx context.Context, m *member, nodes []*ledger.Node,
 	request := a.planner.requestFor(m)
 	request.Among, request.Pack = nodes, how == packed
 	find := a.findFreeRoom
-	if a.victims != nil {
+	if adopts(m) {
+		find = a.adoptOrFindRoom
+	} else if a.victims != nil {
 		find = a.makeRoom
 	}
 
@@ -176,6 +178,9 @@ func (a *allocator) choose(ctx context.Context, m *member, request placement.Req
 	}
 	if reason != nil {
 		return choice, reason
+	}
+	if choice.Pod.Reservation != nil && a.planner.settings.Reservations.BookGrantedGPUs {
+		choice.Pod = choice.Pod.BookingGrantedGPUs(choice.Node.Facts)
 	}
 	return a.planner.withPayer(m, choice, a.borrows), nil
 }

@@ -43,7 +43,7 @@ func (a *allocator) allocateClose(ctx context.Context, cluster *domain.Domain) b
 		return false
 	}
 	dealt := a.goal.network.inRankOrder(a.assignments)
-	if dealt == nil {
+	if dealt == nil || slices.ContainsFunc(a.goal.members, adopts) {
 		return true
 	}
 	a.tx.Rollback(mark)
@@ -54,7 +54,7 @@ func (a *allocator) allocateClose(ctx context.Context, cluster *domain.Domain) b
 // that, it places as many as fit in the one with the most room, if that is enough.
 func (a *allocator) gather(ctx context.Context, cluster *domain.Domain, wanted func(*member) bool) bool {
 	n := a.goal.network
-	if n == nil {
+	if n == nil || slices.ContainsFunc(a.goal.members, adopts) {
 		return false
 	}
 	// Optional slices are placed in no other way.

@@ -35,7 +35,7 @@ func (a *allocator) leastRoomFor(ctx context.Context, members []*member, leftOut
 			amounts[need.name] = append(amounts[need.name], need.amount)
 		}
 		if _, known := kinds[m.kind]; !known {
-			if kinds[m.kind] = m.Shape(); len(d.reservations) > 0 {
+			if kinds[m.kind] = m.Shape(); len(d.reservedNodes) > 0 {
 				least.reserving = append(least.reserving, d)
 			}
 			if !slices.ContainsFunc(least.claimants, func(other *member) bool { return other.kind.demand.home == d.home }) {

@@ -32,6 +32,8 @@ func (p *Planner) sortIntoKinds(members []*member, subjects []*placement.Subject
 		placement.Kind
 		home               quota.Home
 		protected, ignores bool
+		// Each Reservation that adopts has candidates of its own.
+		adopter types.UID
 	}
 	type candidate struct {
 		*kind
@@ -40,7 +42,10 @@ func (p *Planner) sortIntoKinds(members []*member, subjects []*placement.Subject
 	known := map[traits][]candidate{}
 	for i, filtered := range p.placer.Kinds(subjects) {
 		pod := members[i].Pod
-		key := traits{filtered, p.ledger.Quotas.HomeOf(pod), pod.Quota.NonPreemptible, pod.Reservations.Ignored}
+		key := traits{filtered, p.ledger.Quotas.HomeOf(pod), pod.Quota.NonPreemptible, pod.Reservations.Ignored, ""}
+		if pod.Adopts() {
+			key.adopter = pod.UID
+		}
 		bookings := p.ledger.Usable(pod)
 		at := slices.IndexFunc(known[key], func(c candidate) bool { return slices.Equal(c.bookings, bookings) })
 		if at < 0 {
@@ -87,6 +92,9 @@ func (p *Planner) demandOf(ctx context.Context, m *member) *demand {
 	for _, booking := range request.Bookings {
 		d.reservations.Insert(booking.StandIn.UID)
 		d.reservedNodes.Insert(booking.Slot)
+	}
+	if adopts(m) {
+		p.addAdoptionSites(d)
 	}
 	needs := p.placer.Needs(m.Subject)
 	for _, name := range needs.Names() {

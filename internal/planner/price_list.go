@@ -97,7 +97,7 @@ func (p *Planner) priceListFor(t terms) *priceList {
 // member than its terms. A small domain is quicker priced by itself.
 func (f *victimFinder) mayUsePriceList(m *member) bool {
 	d := m.kind.demand
-	return m.scope.Path == "" && len(f.taken) == 0 && f.limits.none() && m.kind.reachable == nil && len(d.reservations) == 0 && !d.reservedOnly
+	return m.scope.Path == "" && len(f.taken) == 0 && f.limits.none() && m.kind.reachable == nil && len(d.reservedNodes) == 0 && !d.reservedOnly
 }
 
 func (f *victimFinder) termsOf(m *member) terms {

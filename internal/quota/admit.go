@@ -78,7 +78,8 @@ func (b *Books) chargeDrawn(pod *model.Pod, from *Draw) *charge {
 		return nil
 	}
 	e := b.entries[from.StandIn.UID]
-	if e == nil || e.placed == nil {
+	// A placeholder pod stays charged in full.
+	if e == nil || e.placed == nil || !e.placed.member.standIn {
 		return nil
 	}
 	// A Reservation shrinks only under the names that the pod asks by.

@@ -44,6 +44,13 @@ func (r *Replica) bind(b engine.Binding) {
 		r.dryRun.setups = append(r.dryRun.setups, b.Setup)
 	}
 	if b.Pod.Reservation != nil {
+		key, value := reservation.AllocatedAnnotation(b.Pod)
+		for _, ref := range b.Disown {
+			update(r, ref, "", nil, func(pod *corev1.Pod) { annotate(pod, nil, key) })
+		}
+		for _, ref := range b.Pod.Reservation.Adopted {
+			update(r, ref, "", nil, func(pod *corev1.Pod) { annotate(pod, map[string]string{key: value}) })
+		}
 		update(r, b.Pod.Ref, "", nil, func(placed *schedulingv1alpha1.Reservation) {
 			annotate(placed, b.Annotate, b.Unannotate...)
 			placed.Status = reservation.Placed(b.Pod, b.Node, r.config.Clock.Now())

@@ -147,7 +147,22 @@ func (k *Booking) Gives(name corev1.ResourceName) int64 {
 // Overdrawn reports whether its owners take more of a resource than it holds, which may be none.
 func (k *Booking) Overdrawn(name corev1.ResourceName) bool {
 	i := slices.IndexFunc(k.lines, func(l line) bool { return l.name == name })
-	return i < 0 || k.lines[i].used > k.lines[i].reserved
+	return i < 0 || k.lines[i].used > k.lines[i].reserved || k.Placeholder()
+}
+
+// Placeholder reports whether a running pod stands behind it. That pod keeps all its room
+// and its quota charge, so an owner's come on top.
+func (k *Booking) Placeholder() bool { return k.StandIn.Placeholder != nil }
+
+// Without returns a copy as it would be once some of its owners have left.
+func (k *Booking) Without(owners []*model.Pod) *Booking {
+	after := *k
+	after.lines, after.owners = slices.Clone(k.lines), k.owners-len(owners)
+	for _, owner := range owners {
+		after.use(owner.Requests, -1)
+	}
+	after.settle()
+	return &after
 }
 
 // Owners counts the pods that use it, bound or being bound.
@@ -220,9 +235,9 @@ func byName(a, b *Booking) int {
 	return cmp.Compare(a.StandIn.UID, b.StandIn.UID)
 }
 
-// AllocatedAnnotation returns the annotation that makes a pod an owner of k.
-func AllocatedAnnotation(k *Booking) (key, value string) {
+// AllocatedAnnotation returns the annotation that makes a pod an owner of a Reservation.
+func AllocatedAnnotation(standIn *model.Pod) (key, value string) {
 	// Two strings always encode.
-	encoded, _ := json.Marshal(keys.ReservationAllocated{Name: k.StandIn.Name, UID: k.StandIn.UID})
+	encoded, _ := json.Marshal(keys.ReservationAllocated{Name: standIn.Name, UID: standIn.UID})
 	return keys.AnnotationReservationAllocated, string(encoded)
 }

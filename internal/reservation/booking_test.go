@@ -127,7 +127,7 @@ func TestPolicyConflict(t *testing.T) {
 }
 
 func TestAllocatedAnnotationIsReadBack(t *testing.T) {
-	key, value := AllocatedAnnotation(booksOf(reserve("r", "cpu=1")).Booking("r"))
+	key, value := AllocatedAnnotation(booksOf(reserve("r", "cpu=1")).Booking("r").StandIn)
 	pod := webPod("p", "", func(p *corev1.Pod) { p.Annotations[key] = value })
 	if value != `{"name":"r","uid":"r"}` || pod.Reservations.Allocated != "r" {
 		t.Errorf("wrote %s, read %q", value, pod.Reservations.Allocated)

@@ -40,6 +40,8 @@ type owner struct {
 type policyKey struct {
 	slot int
 	set  bool
+	// onlyIn is set for a tenant's placeholders, which keep no other team's Reservation away.
+	onlyIn string
 }
 
 // NewBooks returns empty books.
@@ -142,21 +144,22 @@ func (b *Books) countOwner(k *Booking, delta int) {
 // Reservation without an allocate policy beside one that has one. Placements
 // in flight count, so that a gang cannot conflict with itself.
 func (b *Books) PolicyConflict(standIn *model.Pod, slot int) bool {
-	return b.policies[policyKey{slot: slot, set: !hasPolicy(standIn)}] > 0
+	set := !hasPolicy(standIn)
+	return b.policies[policyKey{slot: slot, set: set}] > 0 || b.policies[policyKey{slot: slot, set: set, onlyIn: standIn.Object.Namespace}] > 0
 }
 
 func (b *Books) countPolicy(k *Booking, delta int) {
 	if !k.sound || k.claimed() {
 		return
 	}
-	key := policyKey{slot: k.Slot, set: hasPolicy(k.StandIn)}
+	key := policyKey{slot: k.Slot, set: hasPolicy(k.StandIn), onlyIn: k.StandIn.Reservation.OnlyIn}
 	if b.policies[key] += delta; b.policies[key] == 0 {
 		delete(b.policies, key)
 	}
 }
 
 func hasPolicy(standIn *model.Pod) bool {
-	return standIn.Reservation.Policy != schedulingv1alpha1.AllocatePolicyUnset
+	return standIn.Placeholder != nil || standIn.Reservation.Policy != schedulingv1alpha1.AllocatePolicyUnset
 }
 
 // Ignores reports whether a resource is skipped when an owner is fitted into a

@@ -38,7 +38,7 @@ type Census struct {
 // meant for a pod that waits.
 func (b *Books) Census(pod *model.Pod) Census {
 	census := Census{Required: pod.Reservations.Required}
-	if pod.Reservation != nil || pod.Reservations.Ignored {
+	if pod.Reserves() || pod.Reservations.Ignored {
 		return census
 	}
 	for _, k := range b.index.owned(pod).collect(nil, func(k *Booking) bool { return b.index.owns(pod, k) }) {

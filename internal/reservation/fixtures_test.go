@@ -90,7 +90,9 @@ func aligned(r *api.Reservation)    { r.Spec.AllocatePolicy = api.AllocatePolicy
 func pending(r *api.Reservation)    { r.Status = api.ReservationStatus{Phase: api.ReservationPending} }
 func cordon(r *api.Reservation)     { r.Spec.Unschedulable = true }
 func deleting(r *api.Reservation)   { r.DeletionTimestamp = ptr.To(metav1.NewTime(at(1))) }
-func invalid(r *api.Reservation)    { r.Spec.PreAllocation = true }
+func invalid(r *api.Reservation) {
+	r.Spec.Template.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu"}}
+}
 
 func taint(r *api.Reservation) {
 	r.Spec.Taints = []corev1.Taint{{Key: "team", Value: "a", Effect: corev1.TaintEffectNoSchedule}}

@@ -14,7 +14,7 @@ import (
 // match r's owners, or be among its current owners. So an owner stays one when its
 // labels or r's owners are edited, and no other pod can become one by an annotation.
 func Owns(pod *model.Pod, r *model.Reservation) bool {
-	return r.Owners.Match(pod) ||
+	return r.Owners.Match(pod) || r.HasAdopted(pod.UID) ||
 		slices.ContainsFunc(r.Object.Status.CurrentOwners, func(owner corev1.ObjectReference) bool { return owner.UID == pod.UID })
 }
 

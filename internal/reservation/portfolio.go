@@ -31,7 +31,7 @@ type PortfolioNode struct {
 func (x *index) newPortfolio(pod *model.Pod) *Portfolio {
 	p := &Portfolio{pod: x.essence(pod), bySlot: map[int]int{}}
 	if pod.Reservations.Ignored {
-		p.bookings = slices.Clone(x.all)
+		p.bookings = slices.DeleteFunc(slices.Clone(x.all), (*Booking).Placeholder)
 	} else {
 		candidates, shared := x.candidates(pod)
 		p.bookings = candidates.collect(nil, func(k *Booking) bool { return x.owns(pod, k) && k.judge(pod, shared) == matched })
@@ -82,7 +82,10 @@ func (p *Portfolio) follow(changed []*Booking, booked func(*Booking) bool) {
 }
 
 func (p *Portfolio) takes(k *Booking) bool {
-	return p.pod.Reservations.Ignored || k.rule.owners.Match(p.pod) && k.judge(p.pod, fact{}) == matched
+	if p.pod.Reservations.Ignored {
+		return !k.Placeholder()
+	}
+	return k.rule.owners.Match(p.pod) && k.judge(p.pod, fact{}) == matched
 }
 
 // Bookings returns them in order of name. The list never changes, so the caller may

@@ -44,9 +44,9 @@ func (ps *portfolios) keep(key string, p *Portfolio) {
 }
 
 // Portfolio returns the bookings that pod owns and may use. A pod that ignores
-// Reservations gets all that are Available.
+// Reservations gets all that are Available, but no placeholder, whose room is in use.
 func (b *Books) Portfolio(pod *model.Pod) *Portfolio {
-	if len(b.index.all) == 0 || pod.Reservation != nil {
+	if len(b.index.all) == 0 || pod.Reserves() {
 		return nil
 	}
 	ps := &b.portfolios

@@ -52,13 +52,15 @@ func (b *Books) boundOwners(standIn *model.Pod) ([]corev1.ObjectReference, corev
 			allocated.Add(o.pod.Requests)
 		}
 	}
-	slices.SortFunc(owners, func(a, b corev1.ObjectReference) int { return cmp.Compare(a.UID, b.UID) })
+	slices.SortFunc(owners, byUID)
 	maps.DeleteFunc(allocated, func(name corev1.ResourceName, _ int64) bool { return standIn.Requests[name] == 0 })
 	if len(allocated) == 0 {
 		return owners, nil
 	}
 	return owners, allocated.List()
 }
+
+func byUID(a, b corev1.ObjectReference) int { return cmp.Compare(a.UID, b.UID) }
 
 // Placed returns the status of a Reservation that has just been given a node.
 func Placed(standIn *model.Pod, nodeName string, now time.Time) schedulingv1alpha1.ReservationStatus {
@@ -69,6 +71,10 @@ func Placed(standIn *model.Pod, nodeName string, now time.Time) schedulingv1alph
 		Allocatable: standIn.Reservation.Allocatable.List(),
 		Conditions:  d.status.Conditions,
 	}
+	for _, pod := range standIn.Reservation.Adopted {
+		d.status.CurrentOwners = append(d.status.CurrentOwners, corev1.ObjectReference{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID})
+	}
+	slices.SortFunc(d.status.CurrentOwners, byUID)
 	d.set(schedulingv1alpha1.ReservationScheduled, corev1.ConditionTrue, schedulingv1alpha1.ReasonScheduled, "")
 	d.set(schedulingv1alpha1.ReservationReady, corev1.ConditionTrue, schedulingv1alpha1.ReasonAvailable, "")
 	return d.status

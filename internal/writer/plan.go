@@ -87,7 +87,8 @@ func (w *Writer) serveBinds(ctx context.Context, queue workqueue.TypedInterface[
 func needsPreparing(b engine.Binding) bool { return b.Setup != nil || needsPatch(&b) }
 
 func needsPatch(b *engine.Binding) bool {
-	return len(b.Unannotate) > 0 || len(b.Annotate) > 0 && (b.Binder != nil || b.Pod.Reservation != nil)
+	return len(adoptedBy(b))+len(b.Disown) > 0 ||
+		len(b.Unannotate) > 0 || len(b.Annotate) > 0 && (b.Binder != nil || b.Pod.Reservation != nil)
 }
 
 // prepareAndBind binds no member until each gang's minimum is ready, and the rest as they
@@ -201,6 +202,9 @@ func inParallel(pieces int, do func(piece int)) {
 func (w *Writer) finish(ctx context.Context, request *engine.BindRequest, b *engine.Binding, err error) {
 	if err != nil && b.Setup != nil {
 		b.Setup.Undo(ctx)
+	}
+	if err != nil {
+		w.disownAdopted(ctx, b)
 	}
 	if errors.Is(err, errGone) {
 		err = nil

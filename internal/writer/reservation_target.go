@@ -30,6 +30,9 @@ func (t *reservationTarget) request(method string) *rest.Request {
 }
 
 func (t *reservationTarget) annotate(ctx context.Context) error {
+	if err := t.writer.annotateAdopted(ctx, t.Binding); err != nil {
+		return err
+	}
 	_, err := t.observe(t.request(http.MethodPatch).Body(annotationPatch(t.Pod.UID, t.Annotate, t.Unannotate)).Do(ctx))
 	return err
 }

@@ -135,11 +135,21 @@ func drawsOn(pod *corev1.Pod) types.UID {
 	return annotation[keys.ReservationAllocated](pod.Annotations, keys.AnnotationReservationAllocated).UID
 }
 
-// drawn is what the owners of each Reservation request.
+func isPlaceholder(pod *corev1.Pod) bool {
+	return pod.Labels[keys.LabelOperatingMode] == string(keys.OperatingModeReservation)
+}
+
+// drawn is what the owners of each Reservation or placeholder request on its node. A pod
+// elsewhere may bear the name of one whose first attempt to adopt it failed.
 func (c *Cluster) drawn() sums[types.UID] {
-	drawn := sums[types.UID]{}
+	drawn, nodes := sums[types.UID]{}, map[types.UID]string{}
+	for _, r := range c.available() {
+		nodes[r.UID] = r.Status.NodeName
+	}
 	for _, pod := range c.bound() {
-		drawn.add(drawsOn(pod), requestsOf(pod))
+		if node, known := nodes[drawsOn(pod)]; !known || node == pod.Spec.NodeName {
+			drawn.add(drawsOn(pod), requestsOf(pod))
+		}
 	}
 	return drawn
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -55,10 +56,18 @@ func (c *Cluster) HandedOutTwice() error {
 			drawn[drawsOn(pod)] = sums[part]{}
 		}
 		for p, amount := range parts {
-			taken.add(p, amount)
+			if !isPlaceholder(pod) {
+				taken.add(p, amount)
+			}
 			drawn[drawsOn(pod)].add(p, amount)
 		}
 		trespassed[pod.Spec.NodeName] = trespassed[pod.Spec.NodeName] || pod.Labels[keys.LabelReservationIgnored] == "true"
+	}
+	for _, pod := range slices.DeleteFunc(c.bound(), func(pod *corev1.Pod) bool { return !isPlaceholder(pod) }) {
+		parts, _ := partsOf(pod.Spec.NodeName, pod.Annotations)
+		for p, amount := range parts {
+			taken.add(p, amount.beyond(drawn[pod.UID][p]))
+		}
 	}
 	for _, r := range c.available() {
 		parts, err := partsOf(r.Status.NodeName, r.Annotations)

@@ -17,7 +17,11 @@ func (c *Cluster) Overfull() error {
 	// A pod that ignores Reservations may sit in their room by design.
 	trespassed := map[string]bool{}
 	for _, pod := range c.bound() {
-		taken.add(pod.Spec.NodeName, requestsOf(pod))
+		requests := requestsOf(pod)
+		if isPlaceholder(pod) {
+			requests = requests.beyond(drawn[pod.UID])
+		}
+		taken.add(pod.Spec.NodeName, requests)
 		trespassed[pod.Spec.NodeName] = trespassed[pod.Spec.NodeName] || pod.Labels[keys.LabelReservationIgnored] == "true"
 	}
 	for _, r := range c.available() {

@@ -25,9 +25,11 @@ type dice struct {
 	// hardware adds cards and pinned CPUs.
 	hardware bool
 	// pools adds pools of racks and zones, with quotas in them.
-	pools  bool
-	made   int
-	rolled uint64
+	pools bool
+	// adoption adds Reservations that adopt, and placeholders.
+	adoption bool
+	made     int
+	rolled   uint64
 }
 
 func pick[V any](d *dice, values ...V) V { return rapid.SampledFrom(values).Draw(d.T, "pick") }

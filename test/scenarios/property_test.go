@@ -67,7 +67,7 @@ func runRandomCluster(d *dice, objects ...Object) {
 		objects = append(objects, d.pool("x"), d.pool("y"), d.poolQuota(), d.poolQuota(), d.poolQuota(), d.poolQuota())
 	}
 	// The gate switches pools on in a Koordinator file.
-	tune := func(s *model.Settings) { s.Quotas.MultiTree = d.pools }
+	tune := func(s *model.Settings) { s.Quotas.MultiTree, s.Reservations.Adoption.ClusterMode = d.pools, d.adoption }
 	objects = append(objects, replicaSet("a"), replicaSet("b"), d.node("n1"), d.node("n2"), d.node("n3"), d.node("n4"))
 	if d.hardware {
 		for _, node := range []string{"n1", "n2", "n3", "n4", "n5", "n6"} {
@@ -115,6 +115,9 @@ func (d *dice) change(c *Cluster) func(*Cluster) {
 	remove := func(object Object) func(*Cluster) { return func(c *Cluster) { c.Delete(object) } }
 	pods, reservations := All[*corev1.Pod](c), All[*schedulingv1alpha1.Reservation](c)
 
+	if d.adoption && d.oneIn(2) {
+		return d.adoptionChange(c)
+	}
 	if d.pools && d.oneIn(8) {
 		return pick(d, apply, apply, apply, remove)(pick[Object](d, d.pool(pick(d, "x", "y")), d.poolQuota(), d.poolQuota()))
 	}
@@ -181,7 +184,7 @@ func failNextBind(c *Cluster) {
 
 // checkAgainstFreshEngine shows that the ledger owes nothing to its history,
 // failed trials included, and that no job was left waiting for a wake-up.
-func checkAgainstFreshEngine(d *dice, c *Cluster) {
+func checkAgainstFreshEngine(d T, c *Cluster) {
 	fresh := c.Fork(true)
 	fresh.CatchUp()
 	if diff := cmp.Diff(fresh.Engine.Ledger().Snapshot(), c.Engine.Ledger().Snapshot(), cmpopts.EquateEmpty()); diff != "" {

@@ -36,7 +36,7 @@ func TestReservationInputThatIsBadSaysSoOnce(t *testing.T) {
 		},
 		"restricted options": {annotated(keys.AnnotationReservationRestrictedOptions, "["), keys.AnnotationReservationRestrictedOptions, true},
 		"resize":             {annotated(keys.AnnotationReservationResizeAllocatable, `{"resources":{"cpu":"lots"}}`), keys.AnnotationReservationResizeAllocatable, true},
-		"pre-allocation":     {edited(func(r *reservationObject) { r.Spec.PreAllocation = true }), "spec.preAllocation", true},
+		"pre-allocation":     {edited(func(r *reservationObject) { r.Spec.PreAllocation = true }), "spec.allocatePolicy", true},
 		"resource claims": {
 			edited(func(r *reservationObject) {
 				r.Spec.Template.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu"}}
@@ -49,7 +49,7 @@ func TestReservationInputThatIsBadSaysSoOnce(t *testing.T) {
 		"affinity is not JSON": {reservationDependant("bad", "cpu=1", "{"), keys.AnnotationReservationAffinity, true},
 		"affinity selector":    {reservationDependant("bad", "cpu=1", `{"reservationSelector":{"a b":"c"}}`), "reservationSelector", true},
 		"exact match":          {Pod("bad", "cpu=1").Annotate(keys.AnnotationExactMatchReservation, "cpu"), keys.AnnotationExactMatchReservation, true},
-		"pod as a Reservation": {Pod("bad", "cpu=1").Label(keys.LabelOperatingMode, "Reservation"), keys.LabelOperatingMode, true},
+		"pod as a Reservation": {Pod("bad", "cpu=1").Label(keys.LabelOperatingMode, "Reservation"), keys.AnnotationReservationOwners, false},
 		"allocation record":    {Pod("bad", "cpu=1").Annotate(keys.AnnotationReservationAllocated, "{"), keys.AnnotationReservationAllocated, false},
 	}
 	for name, test := range tests {

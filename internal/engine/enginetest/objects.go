@@ -134,3 +134,9 @@ func Usage(node, usage string, at time.Time) *slov1alpha1.NodeMetric {
 	metric.Status.NodeMetric = &slov1alpha1.NodeMetricInfo{NodeUsage: slov1alpha1.Usage{Resources: Amounts(usage)}}
 	return metric
 }
+
+// Adopting lets it take over the room of running pods, and keep it for any number of owners.
+func (b ReservationBuilder) Adopting(mode schedulingv1alpha1.PreAllocationMode, multiple bool) ReservationBuilder {
+	b.Spec.PreAllocation, b.Spec.PreAllocationPolicy = true, &schedulingv1alpha1.PreAllocationPolicy{Mode: mode, EnableMultiple: multiple}
+	return b.Reusable(schedulingv1alpha1.AllocatePolicyRestricted)
+}

@@ -133,3 +133,15 @@ func (b PodBuilder) InPodGroup(name string) PodBuilder { return b.Label(keys.Lab
 
 // InQuota names its quota.
 func (b PodBuilder) InQuota(name string) PodBuilder { return b.Label(keys.LabelQuotaName, name) }
+
+// KeepingPlaceFor makes it a placeholder for the pods with one label.
+func (b PodBuilder) KeepingPlaceFor(key, value string) PodBuilder {
+	return b.Label(keys.LabelOperatingMode, string(keys.OperatingModeReservation)).
+		Annotate(keys.AnnotationReservationOwners, `[{"labelSelector":{"matchLabels":{"`+key+`":"`+value+`"}}}]`)
+}
+
+// MakeReady reports a pod as running and ready, as its kubelet would.
+func MakeReady(pod *corev1.Pod) {
+	pod.Status.Phase = corev1.PodRunning
+	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue})
+}

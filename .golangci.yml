@@ -67,7 +67,7 @@ linters:
             - pkg: k8s.io/kubernetes
         rules:
           list-mode: lax
-          files: ["**/internal/gang/*.go", "**/internal/reservation/*.go", "**/internal/quota/*.go", "**/internal/load/*.go", "**/internal/device/*.go", "**/internal/numa/*.go", "**/internal/disruption/*.go", "!$test"]
+          files: ["**/internal/gang/*.go", "**/internal/reservation/*.go", "**/internal/quota/*.go", "**/internal/load/*.go", "**/internal/device/*.go", "**/internal/numa/*.go", "**/internal/disruption/*.go", "**/internal/timeline/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/otherapis
             - github.com/berth/berth/internal/model
@@ -86,6 +86,7 @@ linters:
           files: ["**/internal/ledger/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/timeline
             - github.com/berth/berth/internal/gang
             - github.com/berth/berth/internal/reservation
             - github.com/berth/berth/internal/quota
@@ -100,6 +101,7 @@ linters:
           files: ["**/internal/policy/*.go", "**/internal/domain/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/timeline
             - github.com/berth/berth/internal/gang
             - github.com/berth/berth/internal/quota
             - github.com/berth/berth/internal/ledger
@@ -111,6 +113,7 @@ linters:
           files: ["**/internal/placement/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/timeline
             - github.com/berth/berth/internal/gang
             - github.com/berth/berth/internal/reservation
             - github.com/berth/berth/internal/quota
@@ -126,6 +129,7 @@ linters:
           files: ["**/internal/planner/*.go", "!$test"]
           allow:
             - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/timeline
             - github.com/berth/berth/internal/gang
             - github.com/berth/berth/internal/reservation
             - github.com/berth/berth/internal/quota
@@ -165,6 +169,7 @@ linters:
           allow:
             - github.com/berth/berth/internal/otherapis
             - github.com/berth/berth/internal/model
+            - github.com/berth/berth/internal/timeline
             - github.com/berth/berth/internal/gang
             - github.com/berth/berth/internal/reservation
             - github.com/berth/berth/internal/quota

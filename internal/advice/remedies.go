@@ -191,10 +191,7 @@ func endOf(pod *model.Pod) time.Time {
 	if deleted := pod.Object.DeletionTimestamp; deleted != nil {
 		return deleted.UTC()
 	}
-	if runTime, declared := pod.RunTime(); declared {
-		return pod.Started().Add(runTime).UTC()
-	}
-	return time.Time{}
+	return pod.End().UTC()
 }
 
 // waitFor lists the pods in the order in which they will end, and last those that do not say.

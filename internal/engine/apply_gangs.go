@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/model"
@@ -56,10 +58,14 @@ func (e *Engine) rankAgain(id model.GangID, before model.GangRank) {
 
 func (c CompositeSeen) applyTo(e *Engine) { e.gangs.SetComposite(c.Group) }
 func (c CompositeGone) applyTo(e *Engine) { e.gangs.RemoveComposite(c.Group) }
-func (c GangOwnerSeen) applyTo(e *Engine) { e.gangs.SetOwner(c.Owner) }
+func (c GangOwnerSeen) applyTo(e *Engine) {
+	e.gangs.SetOwner(c.Owner)
+	e.setDeadline(c.Owner.UID, c.Owner.Deadline)
+}
 
 func (c GangOwnerGone) applyTo(e *Engine) {
 	e.gangs.RemoveOwner(c.Owner)
+	e.setDeadline(c.Owner.UID, time.Time{})
 	e.status.ForgetWarnings(c.Owner.UID)
 }
 

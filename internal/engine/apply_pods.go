@@ -13,12 +13,12 @@ import (
 )
 
 func (c PodSeen) applyTo(e *Engine) {
-	pod := e.Ranked(c.Pod)
-	m := e.members[pod.UID]
+	m := e.members[c.Pod.UID]
 	if m == nil {
 		m = &member{}
-		e.members[pod.UID] = m
+		e.members[c.Pod.UID] = m
 	}
+	pod := e.withLifetime(m, e.Ranked(c.Pod))
 	before := m.pod
 	m.pod, m.stored = pod, c.Pod
 	if before != nil && (before.Pending() || pod.Reservation != nil) && status.VersionOf(before) != status.VersionOf(pod) {
@@ -65,6 +65,7 @@ func (c PodGone) applyTo(e *Engine) {
 	e.ledger.Devices.Forget(m.pod)
 	e.gangs.RemoveMember(c.UID)
 	e.status.MemberChanged(m.pod, nil)
+	e.deadlines.remove(m.pod)
 	delete(e.members, c.UID)
 	e.status.ForgetWarnings(c.UID)
 	e.writer.Forget(c.UID)
@@ -190,6 +191,7 @@ func gaveSomethingUp(before, after *ledger.Claim) bool {
 		}
 	}
 	return before.Node.Name != after.Node.Name || before.Reservation != after.Reservation ||
-		before.Pod.Terminating != after.Pod.Terminating || !before.Pod.SameGrants(after.Pod) || before.Pod.Gang.ID != after.Pod.Gang.ID ||
+		before.Pod.Terminating != after.Pod.Terminating || before.Pod.Lifetime != after.Pod.Lifetime ||
+		!before.Pod.SameGrants(after.Pod) || before.Pod.Gang.ID != after.Pod.Gang.ID ||
 		!maps.Equal(before.Pod.Object.Labels, after.Pod.Object.Labels)
 }

@@ -62,6 +62,7 @@ type Engine struct {
 	arrivals uint64
 	// Of those that wait, adopters have had preAllocation, and inherited have a nomination of an earlier leader.
 	adopters, inherited sets.Set[types.UID]
+	deadlines           deadlines
 
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
@@ -121,6 +122,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		gangJobs:  map[model.GangID]*job{},
 		loose:     sets.New[model.GangID](),
 		peers:     peers{},
+		deadlines: newDeadlines(),
 		awaiting:  map[*job]int32{},
 		waking:    waking{members: sets.New[types.UID]()},
 		lines:     map[string]*extenderLine{},

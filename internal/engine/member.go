@@ -103,6 +103,7 @@ func (e *Engine) subjectOf(m *member) *placement.Subject {
 func sameRequest(before, after *model.Pod) bool {
 	a, b := before.Object, after.Object
 	return before.Pending() && sameMetadata(before, after) && before.Priority == after.Priority && slices.Equal(before.Faults, after.Faults) &&
+		before.Lifetime == after.Lifetime &&
 		equality.Semantic.DeepEqual(a.Status.ResourceClaimStatuses, b.Status.ResourceClaimStatuses) &&
 		equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
 }

@@ -84,7 +84,7 @@ func (e *Engine) park(j *job, decision *planner.Decision) {
 	if decision.Keep == nil || j.obstacles.BehindKeptRoom {
 		*topics |= victimTopic
 	}
-	if _, declared := j.pods[0].RunTime(); declared {
+	if j.pods[0].Lifetime.Timed() {
 		*topics |= backfillTopic
 	}
 	e.queue.Park(j, queue.Interest(*topics), e.clock.Now().Add(staleAfter))

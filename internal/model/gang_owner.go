@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -23,11 +24,18 @@ type GangOwner struct {
 	Size, Apart int
 	// Late, which blocks, says that some members are created only once others are placed.
 	Late Fault
+	// Deadline is when a Job's activeDeadlineSeconds runs out, or zero.
+	Deadline time.Time
 }
 
 // ParseJob reads a Job.
 func ParseJob(job *batchv1.Job) *GangOwner {
-	return &GangOwner{Ref: refOf(KindJob, &job.ObjectMeta), Size: max(PodsAtOnce(job.Spec.Parallelism, job.Spec.Completions), 1)}
+	owner := &GangOwner{Ref: refOf(KindJob, &job.ObjectMeta), Size: max(PodsAtOnce(job.Spec.Parallelism, job.Spec.Completions), 1)}
+	// The Job's controller counts from its start, whether its pods run or wait.
+	if seconds, started := job.Spec.ActiveDeadlineSeconds, job.Status.StartTime; seconds != nil && started != nil && *seconds <= math.MaxInt32 {
+		owner.Deadline = started.Add(time.Duration(*seconds) * time.Second).UTC()
+	}
+	return owner
 }
 
 // PodsAtOnce is how many pods a new Job starts with.

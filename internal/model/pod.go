@@ -43,6 +43,7 @@ type Pod struct {
 	Reservations ReservationUse
 	Quota        QuotaMembership
 	Tenure       Tenure
+	Lifetime     Lifetime
 	Load         PodLoad
 	Hint         Hint
 	Devices      PodDevices
@@ -81,6 +82,7 @@ func ParsePod(object *corev1.Pod) *Pod {
 	pod.parseReservationUse()
 	pod.parseQuota()
 	pod.parseTenure()
+	pod.parseLifetime()
 	pod.parseLoad()
 	pod.parseDevices()
 	pod.parseCPUs()

@@ -60,18 +60,3 @@ func (p *Pod) Started() time.Time {
 	}
 	return p.Created
 }
-
-// Finite reports whether the pod is work that ends, and not a service or a Reservation.
-func (p *Pod) Finite() bool {
-	_, declared := p.RunTime()
-	return declared || p.Reservation == nil && p.Object.Spec.RestartPolicy != corev1.RestartPolicyAlways
-}
-
-// RunTime is the longest that the pod says it will run, if it says.
-func (p *Pod) RunTime() (time.Duration, bool) {
-	seconds := p.Object.Spec.ActiveDeadlineSeconds
-	if seconds == nil || p.Reservation != nil {
-		return 0, false
-	}
-	return time.Duration(*seconds) * time.Second, true
-}

@@ -36,14 +36,10 @@ func (c *candidate) ends(now time.Time) time.Time {
 	case c.free:
 		return now
 	}
-	runTime, declared := c.Pod.RunTime()
-	switch {
-	case !declared:
-		return time.Time{}
-	case c.bound:
-		return c.started.Add(runTime)
+	if c.bound {
+		return c.Pod.Lifetime.End(c.started)
 	}
-	return now.Add(runTime)
+	return c.Pod.Lifetime.End(now)
 }
 
 // shortage is a kind of member, and the resources that it lacks somewhere.

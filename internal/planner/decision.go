@@ -102,18 +102,10 @@ type Obstacles struct {
 	OtherPools []PoolRefusal
 }
 
-func (o *Obstacles) retryBy(at time.Time) { o.RetryAt = earlier(o.RetryAt, at) }
+func (o *Obstacles) retryBy(at time.Time) { o.RetryAt = model.Earlier(o.RetryAt, at) }
 
 // include adds what kept pods from being victims.
 func (o *Obstacles) include(other *Obstacles) {
 	o.Budget = cmp.Or(o.Budget, other.Budget)
 	o.retryBy(other.RetryAt)
-}
-
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -160,7 +160,7 @@ func (f *victimFinder) listPrice(l *priceList, i int, m *member) {
 		}
 		// Where the sums are enough, the price depends on load, hardware and neighbours.
 		if l.recurs && !d.fits(node) && !slices.ContainsFunc(occupants, f.hasOwnPrice) {
-			s.facts, s.version, expires = node.Facts, node.Version, earlier(expires, f.firstOverstay(occupants))
+			s.facts, s.version, expires = node.Facts, node.Version, model.Earlier(expires, f.firstOverstay(occupants))
 			f.noteInputs(l, i, occupants, d.home)
 		}
 	} else {
@@ -194,7 +194,7 @@ func (f *victimFinder) protectionVaries(o *occupant) bool {
 func (f *victimFinder) firstOverstay(occupants []occupant) (first time.Time) {
 	for i := range occupants {
 		if by := occupants[i].leavesBy; !by.IsZero() && by.Add(overstay).After(f.now) {
-			first = earlier(first, by.Add(overstay))
+			first = model.Earlier(first, by.Add(overstay))
 		}
 	}
 	return first

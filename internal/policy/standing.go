@@ -78,13 +78,9 @@ func SparesOwnQuota(settings *model.Settings, home quota.Home) bool {
 
 // EndOf returns when the pods will have ended if they start now, if they all say.
 func EndOf(pods iter.Seq[*model.Pod], now time.Time) (end time.Time, declared bool) {
-	var longest time.Duration
+	end = now
 	for pod := range pods {
-		runTime, declared := pod.RunTime()
-		if !declared {
-			return time.Time{}, false
-		}
-		longest = max(longest, runTime)
+		end = model.Later(end, pod.Lifetime.End(now))
 	}
-	return now.Add(longest), true
+	return end, !end.IsZero()
 }

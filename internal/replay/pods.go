@@ -61,7 +61,7 @@ func (s *simulation) labelsOf(job *Job) map[string]string {
 		labels[keys.LabelQuotaName] = job.Quota
 	}
 	if job.Interruptible {
-		labels["berth.dev/interruptible"] = "true"
+		labels[keys.LabelInterruptible] = "true"
 	}
 	return labels
 }

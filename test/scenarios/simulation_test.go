@@ -294,7 +294,7 @@ func TestBackfillNeverDelaysAHolder(t *testing.T) {
 func endOverduePods(c *Cluster) {
 	for _, object := range All[*corev1.Pod](c) {
 		pod := model.ParsePod(object)
-		if runTime, declared := pod.RunTime(); declared && pod.NodeName != "" && !pod.Started().Add(runTime).After(c.Clock.Now()) {
+		if end := pod.Lifetime.ForcedEnd(pod.Started()); !end.IsZero() && pod.NodeName != "" && !end.After(c.Clock.Now()) {
 			c.Delete(object)
 		}
 	}

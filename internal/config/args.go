@@ -75,14 +75,15 @@ func newSharedArgs(name string, defaults model.Settings) sharedArgs {
 type berthArgs struct {
 	metav1.TypeMeta `json:",inline"`
 
-	ChargeReservations    bool     `json:"chargeReservations"`
-	LoadFromMetricsAPI    bool     `json:"loadFromMetricsAPI"`
-	HoldRoomAfter         duration `json:"holdRoomAfter"`
-	MinRunTime            duration `json:"minRunTime"`
-	MaxEvictionsPerMinute *int     `json:"maxEvictionsPerMinute"`
-	IsolateTenants        bool     `json:"isolateTenants"`
-	Pools                 bool     `json:"pools"`
-	OtherGangAPIs         bool     `json:"otherGangAPIs"`
+	ChargeReservations     bool     `json:"chargeReservations"`
+	LoadFromMetricsAPI     bool     `json:"loadFromMetricsAPI"`
+	HoldRoomAfter          duration `json:"holdRoomAfter"`
+	MinRunTime             duration `json:"minRunTime"`
+	MaxEvictionsPerMinute  *int     `json:"maxEvictionsPerMinute"`
+	IsolateTenants         bool     `json:"isolateTenants"`
+	Pools                  bool     `json:"pools"`
+	OtherGangAPIs          bool     `json:"otherGangAPIs"`
+	DrainBeforeMaintenance duration `json:"drainBeforeMaintenance"`
 	// SystemNamespaces is nil if it is not given. An empty list means none.
 	SystemNamespaces []string `json:"systemNamespaces"`
 	TopologyLevels   []string `json:"topologyLevels"`
@@ -98,6 +99,8 @@ func newBerthArgs(defaults model.Settings) *berthArgs {
 		GatherGPUGangs:     defaults.Network.GatherGPUGangs,
 		Pools:              defaults.Quotas.Pools,
 		OtherGangAPIs:      defaults.Gangs.OtherAPIs,
+
+		DrainBeforeMaintenance: duration{metav1.Duration{Duration: defaults.DrainBefore}},
 	}
 }
 
@@ -105,6 +108,7 @@ func (a *berthArgs) validate(path *field.Path) field.ErrorList {
 	errs := slices.Concat(
 		checkDuration(path.Child("holdRoomAfter"), a.HoldRoomAfter),
 		checkDuration(path.Child("minRunTime"), a.MinRunTime),
+		checkDuration(path.Child("drainBeforeMaintenance"), a.DrainBeforeMaintenance),
 		checkLevels(path.Child("topologyLevels"), a.TopologyLevels),
 		checkRange(path.Child("maxEvictionsPerMinute"), int64(ptr.Deref(a.MaxEvictionsPerMinute, 0)), 0, math.MaxInt32),
 	)
@@ -125,6 +129,7 @@ func (a *berthArgs) apply(s *model.Settings) {
 	s.Load.FromMetricsAPI = a.LoadFromMetricsAPI
 	s.Network = model.NetworkSettings{Levels: a.TopologyLevels, GatherGPUGangs: a.GatherGPUGangs}
 	s.Preemption.HoldAfter = a.HoldRoomAfter.value()
+	s.DrainBefore = a.DrainBeforeMaintenance.value()
 	s.Preemption.MinRunTime = a.MinRunTime.value()
 	s.Preemption.MaxEvictionsPerMinute = a.MaxEvictionsPerMinute
 }

@@ -18,6 +18,7 @@ func (c NodeSeen) applyTo(e *Engine) {
 	}
 	e.ledger.SetNode(c.Node)
 	e.status.Warn(c.Node.Ref, c.Node.Faults)
+	e.awaitEndOfMaintenance(before, c.Node)
 	if before == nil || !maps.Equal(before.Object.Labels, c.Node.Object.Labels) {
 		e.publishNetworkSoon()
 	}
@@ -34,10 +35,23 @@ func (c NodeSeen) applyTo(e *Engine) {
 	}
 }
 
+// awaitEndOfMaintenance has the jobs that a node is closed to tried again when it opens.
+func (e *Engine) awaitEndOfMaintenance(before, node *model.Node) {
+	if before != nil {
+		if before.UID == node.UID && before.Maintenance.Equal(node.Maintenance) {
+			return
+		}
+		e.timers.Stop(timer{endMaintenance, before.UID})
+	}
+	if node.Maintenance.Exists() {
+		e.timers.Set(timer{endMaintenance, node.UID}, node.Maintenance.Until)
+	}
+}
+
 // sameRules reports whether nothing that a filter reads has changed, as in a heartbeat.
 func sameRules(before, after *model.Node) bool {
 	a, b := before.Object, after.Object
-	return a.Spec.Unschedulable == b.Spec.Unschedulable && maps.Equal(a.Labels, b.Labels) &&
+	return a.Spec.Unschedulable == b.Spec.Unschedulable && maps.Equal(a.Labels, b.Labels) && before.Maintenance.Equal(after.Maintenance) &&
 		slices.Equal(a.Status.DeclaredFeatures, b.Status.DeclaredFeatures) &&
 		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints) &&
 		reflect.DeepEqual(before.Load, after.Load) && reflect.DeepEqual(before.CPUs, after.CPUs)
@@ -55,6 +69,7 @@ func (c NodeGone) applyTo(e *Engine) {
 		}
 	}
 	e.status.ForgetWarnings(node.Facts.UID)
+	e.timers.Stop(timer{endMaintenance, node.Facts.UID})
 	e.ledger.RemoveNode(c.Name)
 	e.status.NodeRemoved(c.Name)
 	e.publishNetworkSoon()

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/status"
 )
 
@@ -25,6 +26,7 @@ const (
 	publishFigures
 	publishNetwork
 	outOfPatience
+	endMaintenance
 )
 
 // runTimers does all that is due, for the engine and for the status keeper.
@@ -57,6 +59,8 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 		e.SearchAgain()
 	case outOfPatience:
 		// It has only to end the engine's sleep.
+	case endMaintenance:
+		e.waking.changes.Topics |= placement.Nodes
 	case publishNetwork:
 		e.publishNetwork()
 	case publishFigures:

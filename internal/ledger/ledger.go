@@ -8,6 +8,7 @@ package ledger
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
@@ -73,6 +74,9 @@ func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
 		elsewhere:     map[types.UID]map[types.UID]*model.Pod{},
 	}
 }
+
+// Now is the time on the ledger's clock.
+func (l *Ledger) Now() time.Time { return l.clock.Now() }
 
 // Observe sets the observer. The ledger must still be empty.
 func (l *Ledger) Observe(observer Observer) { l.observer = observer }

@@ -19,6 +19,8 @@ type Node struct {
 	Allocatable Resources
 	Load        NodeLoad
 	CPUs        NodeCPUs
+	// Maintenance is the zero Window on most nodes.
+	Maintenance Window
 	Faults      Faults
 }
 
@@ -51,6 +53,7 @@ func ParseNode(object *corev1.Node) *Node {
 	}
 	node.parseLoad()
 	node.parseCPUs()
+	node.parseMaintenance()
 	return node
 }
 

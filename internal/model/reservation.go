@@ -31,6 +31,8 @@ type Reservation struct {
 	Order int64
 	// Taints has only those that keep owners out.
 	Taints []corev1.Taint
+	// Start is zero unless it is a booking.
+	Start time.Time
 	// Expires is zero if it never does.
 	Expires time.Time
 
@@ -68,7 +70,11 @@ func ParseReservation(object *schedulingv1alpha1.Reservation, classPriority func
 	reservation.AllocateOnce = ptr.Deref(object.Spec.AllocateOnce, true)
 	reservation.Order = parser.order()
 	reservation.Taints = parser.taints()
-	reservation.Expires = parser.expires()
+	reservation.Start = parser.start()
+	reservation.Expires = parser.expires(reservation.Start)
+	if ttl := object.Spec.TTL; ttl != nil && ttl.Duration < 0 {
+		parser.warn("spec.ttl", "must not be negative; 24h is used")
+	}
 	reservation.SetAside = parser.setAside(standIn.Requests)
 	if reservation.Policy == schedulingv1alpha1.AllocatePolicyRestricted {
 		reservation.Restricted = parser.restricted(standIn.Requests)
@@ -120,20 +126,19 @@ func (r *reservationParser) taints() []corev1.Taint {
 	return taints
 }
 
-func (r *reservationParser) expires() time.Time {
+// expires counts the ttl from the start, if there is one, and else from creation.
+func (r *reservationParser) expires(start time.Time) time.Time {
 	spec, ttl := &r.object.Spec, reservationDefaultTTL
-	if spec.TTL != nil {
+	if spec.TTL != nil && spec.TTL.Duration >= 0 {
 		ttl = spec.TTL.Duration
-	}
-	if ttl < 0 {
-		r.warn("spec.ttl", "must not be negative; 24h is used")
-		ttl = reservationDefaultTTL
 	}
 	switch {
 	case ttl == 0:
 		return time.Time{}
 	case !spec.Expires.IsZero():
 		return spec.Expires.Time
+	case !start.IsZero():
+		return start.Add(ttl)
 	case r.object.CreationTimestamp.IsZero():
 		// A manifest that no server has stored has not begun to age.
 		return time.Time{}

@@ -39,7 +39,8 @@ func (r *reservationParser) standIn(classPriority func(name string) (int32, bool
 	r.settleCPUs(standIn)
 	phase := r.object.Status.Phase
 	standIn.Finished = phase == schedulingv1alpha1.ReservationSucceeded || phase == schedulingv1alpha1.ReservationFailed
-	standIn.Reservations = ReservationUse{}
+	// What the template says of these is about its owners.
+	standIn.Reservations, standIn.Lifetime = ReservationUse{}, Lifetime{}
 	standIn.Quota.AnyNamespace = r.object.Spec.Template == nil || r.object.Spec.Template.Namespace == ""
 	for i := range standIn.Faults {
 		standIn.Faults[i].Field = r.fieldOf(standIn.Faults[i].Field)

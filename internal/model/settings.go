@@ -21,6 +21,8 @@ type Settings struct {
 	Preemption   PreemptionSettings
 	APIs         APISettings
 	Rewrites     Rewrites
+	// DrainBefore is how long before its maintenance a node is closed to pods with no declared end.
+	DrainBefore time.Duration
 }
 
 // ProfileSettings says which features apply to the pods of one scheduler name.
@@ -265,7 +267,8 @@ func DefaultSettings(names ...string) Settings {
 			ScalingFactors:      map[corev1.ResourceName]int64{corev1.ResourceCPU: 85, corev1.ResourceMemory: 70},
 			Resources:           []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory},
 		},
-		Preemption: PreemptionSettings{Gangs: true, ReclaimAfter: 10 * time.Second, SpareDefaultQuota: true, HoldAfter: 5 * time.Minute},
+		Preemption:  PreemptionSettings{Gangs: true, ReclaimAfter: 10 * time.Second, SpareDefaultQuota: true, HoldAfter: 5 * time.Minute},
+		DrainBefore: 24 * time.Hour,
 	}
 }
 

@@ -24,7 +24,9 @@ type Shape struct {
 
 // Shape leaves out what the pod asks of other pods, and of volumes and device claims.
 func (s *Subject) Shape() Shape {
-	return Shape{needs: s.shape, hinted: strings.Join(s.Pod.Hint.Nodes, ","), features: s.features, reservedOnly: s.Pod.Reservations.Required}
+	needs := s.shape
+	needs.closure = s.closure()
+	return Shape{needs: needs, hinted: strings.Join(s.Pod.Hint.Nodes, ","), features: s.features, reservedOnly: s.Pod.Reservations.Required}
 }
 
 // Family is equal for pods whose shapes differ at most in how much they request.

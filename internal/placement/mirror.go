@@ -50,6 +50,8 @@ type mirror struct {
 	claimUsers map[string]int
 	// mounts moves when the volumes on a node may have changed.
 	mounts *stamps
+
+	maintenance maintenance
 }
 
 type mirroredNode struct {
@@ -82,6 +84,7 @@ func newMirror(books *ledger.Ledger) *mirror {
 		images:        imageIndex{byName: map[string]*image{}},
 		claimUsers:    map[string]int{},
 	}
+	m.maintenance = maintenance{ledger: books, bySlot: map[int]model.Window{}}
 	m.topology, m.mounts = newTopology(m), newStamps(m)
 	return m
 }
@@ -105,6 +108,7 @@ func (m *mirror) NodeChanged(entry *ledger.Node) {
 	if entry.Facts != nil {
 		object = withPoolLabel(entry)
 	}
+	m.maintenance.update(entry)
 	m.images.update(int32(slot), node.info, object)
 	m.topology.update(node.info.Node(), object)
 	if object == nil {

@@ -25,12 +25,13 @@ func (p *Placer) NeedsOnlyRoom(ctx context.Context, subject *Subject) bool {
 	return err == nil && len(rules.filters) == 0
 }
 
-// Selects reports whether the pod selects and tolerates a node. It is quick enough
-// to ask of every node.
+// Selects reports whether the pod selects and tolerates a node, and no maintenance keeps
+// it off. It is quick enough to ask of every node.
 func (p *Placer) Selects(ctx context.Context, subject *Subject) func(*ledger.Node) bool {
-	class := p.classOf(ctx, subject)
+	class, closure := p.classOf(ctx, subject), subject.closure()
 	return func(node *ledger.Node) bool {
 		return (class == nil || class.on(ctx, p.mirror, int32(node.Slot)).objection == 0) && subject.hint.allows(node.Name) && !outside(subject.pool, node) &&
+			!closure.closes(node) &&
 			(!subject.cards.NeedsCards() || !p.ledger.Devices.Judge(node.Slot, &subject.cards, device.Scope{}).InventoryGone())
 	}
 }

@@ -86,6 +86,7 @@ func New(ctx context.Context, books *ledger.Ledger, config Config) (*Placer, err
 		rankings:  newLRU[rankingKey, *ranking](maxShapes),
 		rows:      newLRU[rowKey, *[]finding](maxRows),
 	}
+	p.mirror.maintenance.drain = config.Settings.DrainBefore
 	p.volumes = newVolumeIndex(p.mirror, config.Informers)
 	p.attachments = newAttachments(p.mirror, p.volumes, config.Informers)
 	books.Observe(p.mirror)
@@ -195,6 +196,7 @@ type query struct {
 	demand   load.Demand
 	hardware hardware
 	packing  device.Packing
+	closure  closure
 	claims   []podClaim
 	// Of the pod's unbound volume claims, it is the first to use newVolumes.
 	sharedVolumes []sharedVolume
@@ -296,6 +298,7 @@ func (p *Placer) newQuery(request Request) query {
 	return query{
 		Request: request, profile: request.Subject.profile, demand: request.Subject.demand, placer: p,
 		ledger: p.ledger, mirror: p.mirror, devices: p.devices, feasible: &p.feasible, offers: &p.offers, scratch: &p.scratch,
+		closure: request.Subject.closure(),
 	}
 }
 
@@ -353,6 +356,7 @@ const (
 	refusedByPorts
 	refusedByRoom
 	refusedByPolicy
+	refusedByMaintenance
 	// Each of these is the first of a range, one for each verdict of those books.
 	refusedByCards
 	refusedByCPUs = refusedByCards + verdict(device.Verdicts)
@@ -361,13 +365,16 @@ const (
 
 func (q *query) needsOwnRules() bool {
 	features := &q.profile.features
-	return q.Subject.Pod.Reserves() || q.hardware.judgesCards || q.hardware.judgesCPUs || q.packing.Scored ||
+	return q.Subject.Pod.Reserves() || q.hardware.judgesCards || q.hardware.judgesCPUs || q.packing.Scored || q.closure.applies() ||
 		features.Load && q.ledger.Load.Active() || features.FitPlus.Weight > 0 || features.Scarce.Weight > 0
 }
 
 // runOwnRules applies the rules that are Berth's and not upstream's. Both
 // paths call it last.
 func (q *query) runOwnRules(slot int) (score int64, refused verdict) {
+	if q.closure.applies() && q.closure.closes(q.mirror.nodes[slot].entry) {
+		return 0, refusedByMaintenance
+	}
 	if pod := q.Subject.Pod; pod.Reserves() && q.ledger.Reservations.PolicyConflict(pod, slot) {
 		return 0, refusedByPolicy
 	}
@@ -387,6 +394,9 @@ func (q *query) runOwnRules(slot int) (score int64, refused verdict) {
 	}
 	if q.packing.Scored {
 		score += q.packingScore(slot)
+	}
+	if q.closure.avoids && !q.closure.isAhead(q.mirror.nodes[slot].entry) {
+		score += stayingScore
 	}
 	return score + q.extraScore(slot), 0
 }

@@ -42,10 +42,12 @@ type Refusal struct {
 	// cards, of the first that lacked CPUs, and of the first that was too busy.
 	cards, cpus, overload string
 	reservations          string
+	// closed is the first to open again of the nodes that maintenance alone keeps it from.
+	closed *model.Node
 }
 
 func (r *Refusal) remarks() []string {
-	return slices.DeleteFunc([]string{r.cards, r.cpus, r.overload, r.reservations}, func(remark string) bool { return remark == "" })
+	return slices.DeleteFunc([]string{r.cards, r.cpus, r.overload, r.maintenanceRemark(), r.reservations}, func(remark string) bool { return remark == "" })
 }
 
 // nearMiss is the node that lacks the least room.
@@ -157,6 +159,8 @@ func (q *query) countOwnRule(r *Refusal, slot int32, refused verdict) {
 	switch {
 	case refused == refusedByPolicy:
 		r.refuse(causePolicy, Reservations, "node(s) reservation allocate policy conflict")
+	case refused == refusedByMaintenance:
+		q.explainMaintenance(r, slot)
 	case refused < refusedByCPUs:
 		r.refuse(causeCards, Room, q.hardwareObjection(refused))
 		q.explainHardware(r, slot, refused)

@@ -36,6 +36,7 @@ const (
 	causeAntiAffinity
 	causeClaims
 	causeFeatures
+	causeMaintenance
 	causePolicy
 	causeCards
 	causeCPUs

@@ -37,6 +37,7 @@ var predicates = [numCauses]predicate{
 	causeAntiAffinity: is("ruled out by pod anti-affinity"),
 	causeClaims:       has("no devices for its resource claims"),
 	causeFeatures:     is("without a feature that it needs"),
+	causeMaintenance:  is("closed to it for maintenance"),
 	causePolicy:       has("a Reservation with another allocate policy"),
 	causeCards:        has("no suitable devices free"),
 	causeCPUs:         has("no suitable CPUs or NUMA zones free"),

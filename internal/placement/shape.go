@@ -27,7 +27,7 @@ type shapeCell struct {
 
 func (q *query) shapeKey() shapeKey {
 	key := q.Subject.shape
-	key.packing = q.packing
+	key.packing, key.closure = q.packing, q.closure
 	return key
 }
 

@@ -20,9 +20,10 @@ import (
 type Subject struct {
 	Pod *model.Pod
 
-	profile *profile
-	object  *corev1.Pod
-	info    *framework.PodInfo
+	maintenance *maintenance
+	profile     *profile
+	object      *corev1.Pod
+	info        *framework.PodInfo
 	// weighed is the requests as NodeResourcesFit scores them.
 	weighed         model.Resources
 	needs, extended []corev1.ResourceName
@@ -56,12 +57,13 @@ type shapeKey struct {
 	// byDevices has the requests that a device class may meet at present.
 	byDevices string
 	packing   device.Packing
+	closure   closure
 }
 
 // Prepare returns the subject for a pod of one of the placer's profiles, in the pool that
 // it is assigned to.
 func (p *Placer) Prepare(pod *model.Pod) *Subject {
-	s := &Subject{Pod: pod, profile: p.profiles[pod.Profile], object: pod.Object}
+	s := &Subject{Pod: pod, profile: p.profiles[pod.Profile], object: pod.Object, maintenance: &p.mirror.maintenance}
 	if pod.Reservation != nil {
 		s.object = requesting(pod.Object, pod.Requests)
 	}

@@ -1,0 +1,59 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
+)
+
+// Span is the time that a booking is for. It is the zero Window for any other pod or Reservation.
+func (p *Pod) Span() Window {
+	if p.Reservation == nil || p.Reservation.Start.IsZero() {
+		return Window{}
+	}
+	return Window{From: p.Reservation.Start, Until: p.Reservation.Expires}
+}
+
+// BookedMessage is that of the Ready condition of a booking that has its node. It records
+// the span that the node was given for.
+func BookedMessage(span Window) string { return "booked " + span.String() }
+
+// BookedOn returns the node that a booking's status gives it, unless its span or its size
+// has been edited since.
+func (p *Pod) BookedOn() string {
+	if !p.Span().Exists() {
+		return ""
+	}
+	status := &p.Reservation.Object.Status
+	sameSpan := slices.ContainsFunc(status.Conditions, func(c schedulingv1alpha1.ReservationCondition) bool {
+		return c.Type == schedulingv1alpha1.ReservationReady && c.Message == BookedMessage(p.Span())
+	})
+	if status.Phase != schedulingv1alpha1.ReservationWaiting || !sameSpan || !maps.Equal(ResourcesOf(status.Allocatable), p.Reservation.Allocatable) {
+		return ""
+	}
+	return status.NodeName
+}
+
+func (r *reservationParser) start() time.Time {
+	value, given := r.object.Annotations[keys.AnnotationStartTime]
+	if template := r.object.Spec.Template; !given && template != nil {
+		value, given = template.Annotations[keys.AnnotationStartTime]
+	}
+	if !given {
+		return time.Time{}
+	}
+	field := r.fieldOf(annotationField(keys.AnnotationStartTime))
+	start, err := parseTime(value)
+	switch expires := r.expires(start); {
+	case err != nil:
+		r.block(field, err.Error())
+	case r.object.Spec.PreAllocation:
+		r.block(field, "cannot be combined with spec.preAllocation")
+	case !expires.IsZero() && !expires.After(start):
+		r.block("spec.expires", "must be after the start time, "+FormatTime(start))
+	}
+	return start
+}

@@ -126,7 +126,7 @@ func FuzzLoad(f *testing.F) {
 	}
 	fuzzParser(f, seeds, func(t *testing.T, in fuzzInput) {
 		node := ParseNode(&corev1.Node{
-			ObjectMeta: in.meta(keys.AnnotationUsageThresholds, keys.AnnotationNodeRawAllocatable, keys.AnnotationNodeReservation),
+			ObjectMeta: in.meta(keys.AnnotationUsageThresholds, keys.AnnotationNodeRawAllocatable, keys.AnnotationNodeReservation, keys.AnnotationMaintenance),
 			Status:     corev1.NodeStatus{Allocatable: in.first},
 		})
 		fuzzExpectWithin(t, MaxAmount, node.Allocatable, node.Load.RawAllocatable)
@@ -238,7 +238,7 @@ func FuzzReservation(f *testing.F) {
 		for _, phase := range []schedulingv1alpha1.ReservationPhase{schedulingv1alpha1.ReservationPending, schedulingv1alpha1.ReservationAvailable} {
 			standIn := ParseReservation(&schedulingv1alpha1.Reservation{
 				ObjectMeta: in.meta(keys.AnnotationReservationResizeAllocatable, keys.AnnotationReservationRestrictedOptions,
-					keys.AnnotationNodeReservation, keys.LabelReservationOrder, keys.LabelPriority),
+					keys.AnnotationNodeReservation, keys.LabelReservationOrder, keys.LabelPriority, keys.AnnotationStartTime),
 				Spec: schedulingv1alpha1.ReservationSpec{
 					Template:       &corev1.PodTemplateSpec{Spec: in.pod().Spec},
 					TTL:            &metav1.Duration{Duration: time.Duration(in.number)},

@@ -23,13 +23,22 @@ func addedNode(like string, n int) string { return fmt.Sprintf("%s-new-%d", like
 
 func nodeKey(name string) Object { return Object{Kind: model.KindNode, Name: name} }
 
+// NodeCopies is nodes to add.
+type NodeCopies struct {
+	Count int
+	Like  string
+	// Domain has the node labels that put the copies in another domain than Like's.
+	Domain map[string]string
+}
+
 // addNodes copies a node as it would be when new: with its labels, devices and
 // DaemonSet pods, and without the taints that tell of its present condition. The copies
-// get the given labels besides.
-func (a *Advisor) addNodes(like string, count int, labels map[string]string) {
+// are numbered after those that were made before.
+func (a *Advisor) addNodes(copies NodeCopies, before int) {
+	like, labels := copies.Like, a.labelsOfDomain(copies.Domain)
 	parts := a.partsOf(like)
-	a.joinHyperNodes(like, count)
-	for n := 1; n <= count; n++ {
+	a.joinHyperNodes(like, before+1, before+copies.Count)
+	for n := before + 1; n <= before+copies.Count; n++ {
 		name := addedNode(like, n)
 		for _, part := range parts {
 			copied := part.DeepCopyObject().(replica.Object)

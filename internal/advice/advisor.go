@@ -42,6 +42,7 @@ type Advisor struct {
 	members []*model.Pod
 	waiting []engine.WaitingJob
 	quotas  []engine.QuotaView
+	broken  brokenGangs
 	// due is what the scheduler would do with the snapshot as it is. Every dry run
 	// starts from there, as no change could be made sooner.
 	due *record
@@ -69,7 +70,7 @@ func New(ctx context.Context, s *snapshot.Snapshot, cfg *config.Config) (*Adviso
 	a.replica.CatchUp()
 	a.engine = a.replica.Engine
 	a.members = slices.Collect(a.replica.Members())
-	a.waiting, a.quotas = a.engine.WaitingJobs(), a.engine.ViewQuotas(false)
+	a.waiting, a.quotas, a.broken = a.engine.WaitingJobs(), a.engine.ViewQuotas(false), a.brokenGangs()
 	return a, nil
 }
 

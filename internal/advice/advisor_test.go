@@ -53,7 +53,7 @@ func TestExplainNamesTheQuotaAndTheLeastMaxThatWouldDo(t *testing.T) {
 func TestOneWhatIfLeavesNothingForTheNext(t *testing.T) {
 	advisor := advisorOf(t, Node("n", "cpu=2"), Pod("running", "cpu=2").On("n"), Pod("a", "cpu=2"), Pod("b", "cpu=2"))
 	for _, nodes := range []int{2, 1, 2} {
-		forecast, err := advisor.WhatIf(t.Context(), advice.Scenario{AddNodes: nodes, Like: "n"})
+		forecast, err := advisor.WhatIf(t.Context(), advice.Scenario{AddNodes: []advice.NodeCopies{{Count: nodes, Like: "n"}}})
 		check(t, err)
 		if want := nodes == 2; forecast.AllPlaced != want {
 			t.Errorf("with %d more nodes all are placed: %t, want %t", nodes, forecast.AllPlaced, want)

@@ -29,7 +29,7 @@ func (a *Advisor) apply(c Change, members []*model.Pod) {
 		edit(a, *c.Object, func(q *sigsv1alpha1.ElasticQuota) { q.Spec.Min = withAmount(q.Spec.Min, c) })
 		edit(a, *c.Object, func(q *schedulerplugins.ElasticQuota) { q.Spec.Min = withAmount(q.Spec.Min, c) })
 	case AddNodes:
-		a.addNodes(c.Object.Name, c.Count, nil)
+		a.addNodes(NodeCopies{Like: c.Object.Name, Count: c.Count}, 0)
 	case Uncordon:
 		edit(a, *c.Object, func(node *corev1.Node) {
 			node.Spec.Unschedulable = false
@@ -94,6 +94,10 @@ func (c Change) editPod(meta *metav1.ObjectMeta, spec *corev1.PodSpec) {
 	case SetSchedulerName:
 		spec.SchedulerName = c.Name
 		delete(meta.Labels, keys.LabelSchedulerName)
+	case SetPriority:
+		spec.Priority = c.Priority
+	case SetQuota:
+		metav1.SetMetaDataLabel(meta, keys.LabelQuotaName, c.Name)
 	default:
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -27,6 +28,8 @@ const (
 	LowerGangMin     Action = "LowerGangMin" // Name (the gang's), Count
 	RemoveGates      Action = "RemoveGates"
 	SetSchedulerName Action = "SetSchedulerName" // Name
+	SetPriority      Action = "SetPriority"      // Priority
+	SetQuota         Action = "SetQuota"         // Name, Object (the Reservation that is charged to it)
 	WaitForPods      Action = "WaitForPods"      // Pods, Until
 )
 
@@ -41,6 +44,7 @@ type Change struct {
 	From     *resource.Quantity  `json:"from,omitempty"`
 	To       *resource.Quantity  `json:"to,omitempty"`
 	Count    int                 `json:"count,omitempty"`
+	Priority *int32              `json:"priority,omitempty"`
 	Taint    *corev1.Taint       `json:"taint,omitempty"`
 	Pods     []AwaitedPod        `json:"pods,omitempty"`
 	// Until is when the last of Pods will have ended, if they all say.
@@ -96,6 +100,10 @@ func (c Change) describe(now time.Time) string {
 		return "remove the scheduling gates"
 	case SetSchedulerName:
 		return fmt.Sprintf("set schedulerName to %s", c.Name)
+	case SetPriority:
+		return fmt.Sprintf("give it a priority of at least %d, by priorityClassName in its template", *c.Priority)
+	case SetQuota:
+		return fmt.Sprintf("label it %s=%s, the quota of Reservation %s", keys.LabelQuotaName, c.Name, c.Object.Name)
 	default:
 		return c.describeWait(now)
 	}
@@ -113,9 +121,4 @@ func (c Change) describeWait(now time.Time) string {
 }
 
 // Count prints "1 node" or "2 nodes".
-func Count(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
+func Count(count int, noun string) string { return model.Count(count, noun) }

@@ -52,6 +52,7 @@ func (a *Advisor) Check(ctx context.Context) (*Findings, error) {
 		}
 	}
 	a.checkNetworkRequests(found)
+	a.checkTraps(found)
 	judged := append(model.PodGroupKinds(), model.KindPod, model.KindReservation, model.KindJobSet, model.KindLeaderWorkerSet,
 		model.KindElasticQuota, model.KindNamespaceQuota, model.KindQuotaProfile)
 	// What describes a node never blocks a job, so the engine's warnings say all there is.
@@ -92,9 +93,11 @@ func (a *Advisor) faultsOf(pod *model.Pod) model.Faults {
 
 type problems map[model.Fault][]Object
 
-func (p problems) add(ref model.Ref, faults model.Faults) {
+func (p problems) add(ref model.Ref, faults model.Faults) { p.addTo(replica.KeyFor(ref), faults) }
+
+func (p problems) addTo(object Object, faults model.Faults) {
 	for _, fault := range faults {
-		p[fault] = append(p[fault], replica.KeyFor(ref))
+		p[fault] = append(p[fault], object)
 	}
 }
 

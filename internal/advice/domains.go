@@ -66,10 +66,13 @@ func (f *DomainFigures) around(node string) string {
 // labelsOfDomain adds to the labels of a domain that exists those of the domains around
 // it. Without them, it would be a namesake somewhere else.
 func (a *Advisor) labelsOfDomain(given map[string]string) map[string]string {
+	if len(given) == 0 {
+		return nil
+	}
 	nodes, levels := a.engine.Placer().Nodes(), a.engine.Placer().Network().Levels
 	selector := labels.SelectorFromValidatedSet(given)
 	at := slices.IndexFunc(nodes, func(node *ledger.Node) bool { return selector.Matches(labels.Set(node.Facts.Object.Labels)) })
-	if at < 0 || len(given) == 0 {
+	if at < 0 {
 		return given
 	}
 	names := func(level *domain.Level) bool {
@@ -98,13 +101,13 @@ func (a *Advisor) notesOnDomain(given map[string]string) (notes []string) {
 }
 
 // joinHyperNodes makes the copies of a node members of the HyperNodes that select it by name.
-func (a *Advisor) joinHyperNodes(like string, copies int) {
+func (a *Advisor) joinHyperNodes(like string, first, last int) {
 	for _, object := range replica.All[*hypernodes.HyperNode](a.replica) {
 		if !slices.ContainsFunc(model.ParseHyperNode(object).Nodes, func(s model.MemberSelector) bool { return s.Labels == nil && s.Matches(like, nil) }) {
 			continue
 		}
 		edit(a, replica.KeyOf(object), func(h *hypernodes.HyperNode) {
-			for n := 1; n <= copies; n++ {
+			for n := first; n <= last; n++ {
 				selector := hypernodes.Selector{ExactMatch: &hypernodes.ExactMatch{Name: addedNode(like, n)}}
 				h.Spec.Members = append(h.Spec.Members, hypernodes.Member{Type: hypernodes.NodeMember, Selector: selector})
 			}

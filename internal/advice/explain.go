@@ -3,15 +3,12 @@ package advice
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
@@ -53,6 +50,12 @@ type Explanation struct {
 	// OtherJobs counts the rest.
 	Job       *Job `json:"job,omitempty"`
 	OtherJobs int  `json:"otherJobs,omitempty"`
+	// Backlog is set if there are such.
+	Backlog *Backlog `json:"backlog,omitempty"`
+	// Broken has those of its gangs that run in part.
+	Broken []BrokenGang `json:"broken,omitempty"`
+	// History is set if it has ended, or pods of it were evicted.
+	History *History `json:"history,omitempty"`
 	// Outcome is where it is, or would go.
 	Outcome *Outcome `json:"outcome,omitempty"`
 	// Reported is the reason that a scheduler has written on the job's first pod.
@@ -77,18 +80,27 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 	if err != nil {
 		return nil, err
 	}
-	members, err := a.membersOf(object)
-	if err != nil {
-		return nil, err
+	members, jobs := a.membersOf(object), a.jobsOf(object)
+	history := a.historyOf(object, members, jobs)
+	if len(members) == 0 && history == nil && len(jobs) == 0 && !a.exists(object) {
+		return nil, a.notFound(object)
 	}
 	if err := a.settle(ctx); err != nil {
 		return nil, err
 	}
-	e := &Explanation{Object: object, Mislabelled: a.mislabelled(maps.Values(members))}
+	e := &Explanation{Object: object, State: Finished, History: history, Mislabelled: a.mislabelled(maps.Values(members))}
+	if history != nil && history.Ending != "" {
+		return e, nil
+	}
+	e.Broken = a.broken.of(maps.Values(members))
 	job, found := a.pickJob(e, members)
 	if !found {
-		e.describeSettled(members)
+		e.describeSettled(members, jobs)
 		return e, nil
+	}
+	var refused []engine.WaitingJob
+	if e.OtherJobs > 0 {
+		e.Backlog, refused = a.backlogOf(object, members)
 	}
 	if e.Reported = reportedOn(job.Members[0]); e.State == Fits {
 		if e.Outcome = new(a.due.outcomeOf(job)); len(e.Outcome.Placements) == 0 {
@@ -105,7 +117,10 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 	var stop func()
 	s.ctx, stop = context.WithTimeout(ctx, patience)
 	defer stop()
-	s.explain(e)
+	if s.explain(e); s.err == nil && len(refused) > 1 {
+		s = a.newSearch(s.ctx, refused...)
+		e.Backlog.Suggestions = s.suggestForAll()
+	}
 	if e.Incomplete = ctx.Err() == nil && errors.Is(s.err, context.DeadlineExceeded); s.err != nil && !e.Incomplete {
 		return nil, s.err
 	}
@@ -157,7 +172,7 @@ func (a *Advisor) stillWaiting(job engine.WaitingJob, members map[Object]*model.
 	return engine.WaitingJob{}, false
 }
 
-func (e *Explanation) describeSettled(members map[Object]*model.Pod) {
+func (e *Explanation) describeSettled(members map[Object]*model.Pod, jobs []*batchv1.Job) {
 	var outcome Outcome
 	for key, pod := range members {
 		if pod.NodeName != "" && !pod.Finished {
@@ -167,72 +182,8 @@ func (e *Explanation) describeSettled(members map[Object]*model.Pod) {
 	slices.SortFunc(outcome.Placements, func(x, y Placement) int { return x.Object.Compare(y.Object) })
 	if e.State = Finished; len(outcome.Placements) > 0 {
 		e.State, e.Outcome = Placed, &outcome
-	} else if len(members) == 0 {
-		e.State, e.Obstacles = Waiting, []Obstacle{{Kind: ByGang, Summary: "no pod or Reservation is a member of it yet"}}
+	} else if len(members) == 0 || len(jobs) > 0 && jobs[0].Status.StartTime != nil {
+		// A Job that has started would say so if it had ended.
+		e.State, e.Obstacles = Waiting, []Obstacle{whyNoMembers(e.Object, jobs)}
 	}
-}
-
-// qualified takes a PodGroup that Koordinator's API does not have for that of the one other API which does.
-func (a *Advisor) qualified(object Object) (Object, error) {
-	if object.Kind != model.KindPodGroup {
-		return object, nil
-	}
-	var found []Object
-	for _, kind := range model.PodGroupKinds() {
-		namesake := Object{Kind: kind, Namespace: object.Namespace, Name: object.Name}
-		if a.replica.Object(namesake) != nil || slices.ContainsFunc(a.members, func(pod *model.Pod) bool { return belongs(pod, namesake) }) {
-			found = append(found, namesake)
-		}
-	}
-	switch {
-	case len(found) == 0 || found[0] == object:
-		return object, nil
-	case len(found) > 1:
-		return object, fmt.Errorf("there is a %s and a %s: name one, as in %s/%s", found[0], found[1], strings.ToLower(string(found[0].Kind)), object.Name)
-	}
-	return found[0], nil
-}
-
-// membersOf returns the pods or Reservations that an object stands for, as the snapshot has them.
-func (a *Advisor) membersOf(object Object) (map[Object]*model.Pod, error) {
-	members := map[Object]*model.Pod{}
-	for _, pod := range a.members {
-		if belongs(pod, object) {
-			members[replica.KeyFor(pod.Ref)] = pod
-		}
-	}
-	if len(members) > 0 || a.replica.Object(object) != nil && slices.Contains(model.PodGroupKinds(), object.Kind) {
-		return members, nil
-	}
-	for _, pod := range a.members {
-		if belongs(pod, Object{Kind: object.Kind, Namespace: pod.Object.Namespace, Name: object.Name}) {
-			return nil, fmt.Errorf("%s does not exist, but there is one in namespace %s", object, pod.Object.Namespace)
-		}
-	}
-	if IsWorkload(object.Kind) {
-		return nil, fmt.Errorf("%s has no pods: it does not exist, is suspended, or has not been allowed to create them", object)
-	}
-	return nil, fmt.Errorf("%s does not exist", object)
-}
-
-func belongs(pod *model.Pod, object Object) bool {
-	switch {
-	case object.Kind == model.KindPod || object.Kind == model.KindReservation:
-		return replica.KeyFor(pod.Ref) == object
-	case pod.Gang.ID != "" && replica.KeyFor(pod.Gang.ID.Object()) == object:
-		return true
-	}
-	return IsWorkload(object.Kind) && pod.Namespace == object.Namespace && ownedBy(pod.Object, object)
-}
-
-// ownedBy knows a Deployment's pods by their ReplicaSet's name, so that a snapshot need not have it.
-func ownedBy(pod *corev1.Pod, object Object) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	switch {
-	case owner == nil:
-		return false
-	case object.Kind == KindDeployment:
-		return owner.Kind == "ReplicaSet" && owner.Name == object.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	}
-	return owner.Kind == string(object.Kind) && owner.Name == object.Name || proposal.MadeByOperator(pod, object.Kind, object.Name)
 }

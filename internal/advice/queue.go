@@ -19,6 +19,8 @@ type Job struct {
 	// Object is, for a gang, its PodGroup whether or not it has one, or the owner that
 	// sizes it. For a group it is the first member's.
 	Object Object `json:"object"`
+	// Workload is what it is part of: its gang, its owner, or else itself.
+	Workload Object `json:"workload"`
 	// Gangs lists the gangs of a group, as namespace/name, after the API unless that is Koordinator's.
 	Gangs []string `json:"gangs,omitempty"`
 	// Position counts from one. It is zero for another scheduler's job.
@@ -34,6 +36,8 @@ type Job struct {
 	// Members counts those that wait, and Requests is their sum.
 	Members  int                 `json:"members"`
 	Requests corev1.ResourceList `json:"requests"`
+	// Broken has those of its gangs that run in part.
+	Broken []BrokenGang `json:"broken,omitempty"`
 }
 
 // QueuedJob is a job and why it waits.
@@ -51,6 +55,10 @@ type QueuedJob struct {
 type Queue struct {
 	// Jobs are in the order in which it takes them.
 	Jobs []QueuedJob `json:"jobs"`
+	// Workloads are the same jobs, summed up.
+	Workloads []QueuedWorkload `json:"workloads"`
+	// Broken has all gangs that run in part, whether or not a member waits.
+	Broken []BrokenGang `json:"broken,omitempty"`
 	// OtherSchedulers counts the waiting jobs that are not its own.
 	OtherSchedulers int `json:"otherSchedulers,omitempty"`
 	// Mislabelled has the running pods that may not use the quota that they name.
@@ -76,6 +84,7 @@ func (a *Advisor) Queue(ctx context.Context) (*Queue, error) {
 		}
 		queue.Jobs = append(queue.Jobs, queued)
 	}
+	queue.Workloads, queue.Broken = byWorkload(queue.Jobs), a.broken.list()
 	return queue, nil
 }
 
@@ -98,6 +107,7 @@ func (a *Advisor) describeJob(job engine.WaitingJob, position int) Job {
 	described := Job{
 		Object: replica.KeyFor(first.Ref), Position: position, Priority: job.Rank.Priority, Created: job.Rank.Created.UTC(),
 		Members: len(job.Members), Requests: requests.List(), Pools: job.Pools, Unranked: !first.Ranked(),
+		Workload: workloadOf(first), Broken: a.broken.of(slices.Values(job.Members)),
 	}
 	if job.Foreign {
 		described.Position = 0

@@ -156,7 +156,7 @@ func (s *search) reduceRequest(_ changeSet, run *dryRun) (adjustments []adjustme
 }
 
 func (s *search) largest(name corev1.ResourceName) (most int64) {
-	for _, member := range s.job.Members {
+	for _, member := range s.members {
 		most = max(most, member.Requests[name])
 	}
 	return most

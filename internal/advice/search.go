@@ -120,11 +120,13 @@ func (run *dryRun) wantsNodes() bool {
 	return run.evicted || run.job.Reason != nil && run.job.Reason.Code() == model.Unschedulable
 }
 
-// search looks for the change sets that let one job run.
+// search looks for the change sets that let some jobs all run.
 type search struct {
 	advisor *Advisor
 	ctx     context.Context
-	job     engine.WaitingJob
+	jobs    []engine.WaitingJob
+	// members are those of all the jobs.
+	members []*model.Pod
 	dryRuns map[string]*dryRun
 	// rivals are the jobs that get any new room first.
 	rivals []engine.WaitingJob
@@ -151,14 +153,16 @@ func (s *search) try(set changeSet) *dryRun {
 	}
 	s.advisor.replica.DryRun(func() {
 		for _, change := range changes {
-			s.advisor.apply(change, s.job.Members)
+			s.advisor.apply(change, s.members)
 		}
 		s.err = s.advisor.run(s.ctx, done)
-		if run.runs = done.placedAny(s.job.Members); run.runs {
-			run.outcome = done.outcomeOf(s.job)
-		} else if s.err == nil {
-			s.examine(run, changes, done)
+		for _, job := range slices.Backward(s.jobs) {
+			if !done.placedAny(job.Members) {
+				s.examine(run, job, changes, done)
+				return
+			}
 		}
+		run.runs, run.outcome = true, done.outcomeOf(engine.WaitingJob{Members: s.members})
 	})
 	if s.err == nil {
 		s.dryRuns[string(key)] = run
@@ -166,11 +170,15 @@ func (s *search) try(set changeSet) *dryRun {
 	return run
 }
 
-func (s *search) examine(run *dryRun, changes []Change, done *record) {
-	first := s.job.Members[0].UID
+// examine is given the last of the jobs that has not started.
+func (s *search) examine(run *dryRun, job engine.WaitingJob, changes []Change, done *record) {
+	if s.err != nil {
+		return
+	}
+	first := job.Members[0].UID
 	var waits bool
 	if run.job, waits = s.advisor.engine.WaitingJobOf(first); !waits {
-		run.job, run.obstacle, run.evicted = engine.WaitingJob{Members: s.job.Members}, evictedAtOnce(), true
+		run.job, run.obstacle, run.evicted = engine.WaitingJob{Members: job.Members}, evictedAtOnce(), true
 		return
 	}
 	run.obstacle = s.advisor.obstacleOf(run.job)

@@ -20,9 +20,9 @@ type stage struct {
 	workload Object
 }
 
-// runStages runs the engine and plays the operators in turn, until neither has anything
+// runStages runs the engine and plays the controllers in turn, until neither has anything
 // left to do. It returns the stages that are never created.
-func (a *Advisor) runStages(ctx context.Context, stages []stage, forecast *Forecast, done *record) ([]stage, error) {
+func (a *Advisor) runStages(ctx context.Context, stages []stage, rollouts []*rollout, forecast *Forecast, done *record) ([]stage, error) {
 	reached := map[*proposal.Milestone]bool{}
 	isAhead := func(m *proposal.Milestone) bool {
 		if _, known := reached[m]; !known {
@@ -30,6 +30,13 @@ func (a *Advisor) runStages(ctx context.Context, stages []stage, forecast *Forec
 		}
 		return !reached[m]
 	}
+	roll := func() (moved bool) {
+		for _, r := range rollouts {
+			moved = r.step(a, forecast, done) || moved
+		}
+		return moved
+	}
+	roll()
 	for {
 		if err := a.run(ctx, done); err != nil {
 			return nil, err
@@ -45,7 +52,7 @@ func (a *Advisor) runStages(ctx context.Context, stages []stage, forecast *Forec
 				forecast.create(a, pod)
 			}
 		}
-		if len(left) == len(stages) {
+		if !roll() && len(left) == len(stages) {
 			return left, nil
 		}
 		stages = left

@@ -2,11 +2,15 @@ package advice
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/replica"
 )
 
 // Suggestion is changes that together let a job run, as a dry run has shown. Further
@@ -16,10 +20,18 @@ type Suggestion struct {
 	Outcome Outcome  `json:"outcome"`
 }
 
-func (a *Advisor) newSearch(ctx context.Context, job engine.WaitingJob) *search {
-	s := &search{advisor: a, ctx: ctx, job: job, rivals: a.rivalsOf(job), dryRuns: map[string]*dryRun{}, offered: map[corev1.ResourceName]bool{}}
-	for _, member := range job.Members {
+// newSearch takes jobs in the order of the queue.
+func (a *Advisor) newSearch(ctx context.Context, jobs ...engine.WaitingJob) *search {
+	last := jobs[len(jobs)-1]
+	s := &search{advisor: a, ctx: ctx, jobs: jobs, rivals: a.rivalsOf(last), dryRuns: map[string]*dryRun{}, offered: map[corev1.ResourceName]bool{}}
+	for _, job := range jobs {
+		s.members = append(s.members, job.Members...)
+	}
+	for _, member := range s.members {
 		for name := range member.Requests {
+			if _, known := s.offered[name]; known {
+				continue
+			}
 			s.offered[name] = slices.ContainsFunc(a.engine.Ledger().Column(name).Allocatable, func(amount int64) bool { return amount > 0 })
 		}
 	}
@@ -42,11 +54,15 @@ func (s *search) explain(e *Explanation) {
 		s.suggestMoreRoom(e, lifted, last)
 		s.suggestAskingForLess(e, lifted, s.reduceRequest)
 		s.suggestAskingForLess(e, lifted, s.lowerGangMin)
+		s.suggestAskingForLess(e, lifted, s.raisePriority)
+		s.suggest(e, nil, s.enable, s.joinReservationsQuota)
 	}
 	s.waits = true
 	s.suggestAskingForLess(e, lifted, s.awaitPods)
-	slices.SortStableFunc(e.Suggestions, func(x, y Suggestion) int { return len(x.Changes) - len(y.Changes) })
+	slices.SortStableFunc(e.Suggestions, fewerChanges)
 }
+
+func fewerChanges(x, y Suggestion) int { return len(x.Changes) - len(y.Changes) }
 
 func (s *search) suggestMoreRoom(e *Explanation, lifted changeSet, last *dryRun) {
 	s.suggest(e, lifted, s.raiseLimit, s.raiseShare)
@@ -83,12 +99,37 @@ func (s *search) suggest(e *Explanation, from changeSet, remedies ...remedy) boo
 
 	suggestion := Suggestion{Changes: set.changes(), Outcome: s.try(set).outcome}
 	for i, change := range suggestion.Changes {
-		suggestion.Changes[i].Summary = change.describe(s.advisor.Now())
+		suggestion.Changes[i].Summary = change.describe(s.advisor.Now()) + s.followers(change, suggestion.Outcome)
 	}
 	if s.err == nil && !slices.ContainsFunc(e.Suggestions, suggestion.sameAs) {
 		e.Suggestions = append(e.Suggestions, suggestion)
 	}
 	return true
+}
+
+// followers accounts for the members beyond a lowered minimum that get a node too. They do
+// so one by one, where they could not as a gang.
+func (s *search) followers(change Change, outcome Outcome) string {
+	if change.Action != LowerGangMin {
+		return ""
+	}
+	ofGang, more := sets.New[Object](), -change.Count
+	for _, pod := range s.advisor.members {
+		if pod.Gang.ID == model.GangID(change.Name) {
+			if ofGang.Insert(replica.KeyFor(pod.Ref)); runs(pod) {
+				more++
+			}
+		}
+	}
+	for _, placement := range outcome.Placements {
+		if ofGang.Has(placement.Object) {
+			more++
+		}
+	}
+	if more <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%d more would then follow, one at a time)", more)
 }
 
 func (s Suggestion) sameAs(other Suggestion) bool {

@@ -24,11 +24,7 @@ import (
 type Scenario struct {
 	// Proposal is objects to apply. It may be nil.
 	Proposal *proposal.Proposal
-	// AddNodes copies the node Like so many times.
-	AddNodes int
-	Like     string
-	// Domain has the node labels that put the copies in another domain than Like's.
-	Domain map[string]string
+	AddNodes []NodeCopies
 	// RemoveNodes takes nodes away. Their pods need a place again, but for those that come with a node.
 	RemoveNodes []string
 }
@@ -43,7 +39,11 @@ type Forecast struct {
 	Evictions []Eviction `json:"evictions,omitempty"`
 	// AlsoPlaced is what waits already, and would start thanks to the scenario.
 	AlsoPlaced []Placement `json:"alsoPlaced,omitempty"`
-	// Problems is what is wrong with the scenario's quotas and gangs, and what its pods ask for without effect.
+	// Broken has the gangs that would run in part.
+	Broken []BrokenGang `json:"broken,omitempty"`
+	// Risks are the limits that it lowers below what their quotas use.
+	Risks []Risk `json:"risks,omitempty"`
+	// Problems is what is wrong with the scenario's objects, and what they ask for without effect.
 	Problems []Problem `json:"problems,omitempty"`
 	// Notes are the assumptions that were made.
 	Notes []string `json:"notes,omitempty"`
@@ -51,7 +51,9 @@ type Forecast struct {
 
 // Workload is an object, and what becomes of its pods.
 type Workload struct {
-	Object  Object `json:"object"`
+	Object Object `json:"object"`
+	// PartOf is set if the object is itself a pod or a Reservation, and has a gang or an owner.
+	PartOf  Object `json:"partOf,omitzero"`
 	Members []Fate `json:"members"`
 }
 
@@ -61,6 +63,8 @@ type Fate struct {
 	Node        string    `json:"node,omitempty"`
 	Reservation string    `json:"reservation,omitempty"`
 	Obstacle    *Obstacle `json:"obstacle,omitempty"`
+	// Workload is set for a pod of a removed node: its gang, its owner, or else itself.
+	Workload Object `json:"workload,omitzero"`
 }
 
 // WhatIf runs the scheduler on the scenario until it has nothing left to do.
@@ -72,40 +76,58 @@ func (a *Advisor) WhatIf(ctx context.Context, scenario Scenario) (forecast *Fore
 		return nil, err
 	}
 	forecast = &Forecast{Workloads: []Workload{}}
-	a.replica.DryRun(func() {
-		if scenario.AddNodes > 0 {
-			forecast.Notes = a.notesOnDomain(scenario.Domain)
-			a.addNodes(scenario.Like, scenario.AddNodes, a.labelsOfDomain(scenario.Domain))
-		}
-		var stages []stage
-		if scenario.Proposal != nil {
-			stages = a.propose(scenario.Proposal, forecast)
-		}
-		a.removeNodes(scenario.RemoveNodes, forecast)
-		if len(forecast.Workloads) == 0 {
-			forecast.Workloads = a.backlog()
-		}
-		done := newRecord()
-		if stages, err = a.runStages(ctx, stages, forecast, done); err == nil {
-			a.conclude(forecast, done, obstaclesOf(stages))
-			found := a.problemsOf(scenario.Proposal, forecast.Workloads)
-			a.addDeadlocks(found, stages)
-			forecast.Problems, forecast.Notes = found.list(), withoutRepeats(forecast.Notes)
-		}
-	})
+	a.replica.DryRun(func() { err = a.play(ctx, scenario, forecast) })
 	return forecast, err
 }
 
+func (a *Advisor) play(ctx context.Context, scenario Scenario, forecast *Forecast) error {
+	p := cmp.Or(scenario.Proposal, &proposal.Proposal{})
+	var quotas []engine.QuotaView
+	if changesQuotas(p) {
+		quotas = a.engine.ViewQuotas(false)
+	}
+	added := map[string]int{}
+	for _, copies := range scenario.AddNodes {
+		forecast.Notes = append(forecast.Notes, a.notesOnDomain(copies.Domain)...)
+		a.addNodes(copies, added[copies.Like])
+		added[copies.Like] += copies.Count
+	}
+	stages, rollouts := a.propose(p, forecast)
+	a.removeNodes(scenario.RemoveNodes, forecast)
+	if len(forecast.Workloads) == 0 {
+		forecast.Workloads = a.backlog()
+	}
+
+	done := newRecord()
+	stages, err := a.runStages(ctx, stages, rollouts, forecast, done)
+	if err != nil {
+		return err
+	}
+
+	uncreated, found := obstaclesOf(stages), a.problemsOf(p, forecast.Workloads)
+	for _, r := range rollouts {
+		r.conclude(uncreated, found)
+	}
+	a.conclude(forecast, done, uncreated)
+	a.addDeadlocks(found, stages)
+	a.addTraps(found, p)
+	forecast.Problems, forecast.Notes, forecast.Broken = found.list(), withoutRepeats(forecast.Notes), a.brokenGangs().list()
+	if quotas != nil {
+		forecast.Risks = a.risksSince(quotas)
+	}
+	return nil
+}
+
 func (a *Advisor) checkScenario(scenario Scenario) error {
-	if scenario.AddNodes < 0 || scenario.AddNodes > MaxAddedNodes {
-		return fmt.Errorf("cannot add %d nodes: the limit is %d", scenario.AddNodes, MaxAddedNodes)
-	}
-	if errs := metav1validation.ValidateLabels(scenario.Domain, field.NewPath("domain")); len(errs) > 0 {
-		return errs.ToAggregate()
-	}
-	names := scenario.RemoveNodes
-	if scenario.AddNodes > 0 {
-		names = append([]string{scenario.Like}, names...)
+	names, total := slices.Clone(scenario.RemoveNodes), 0
+	for _, copies := range scenario.AddNodes {
+		if total += copies.Count; copies.Count < 0 || copies.Count > MaxAddedNodes || total > MaxAddedNodes {
+			return fmt.Errorf("cannot add %d nodes: the limit is %d in all", copies.Count, MaxAddedNodes)
+		}
+		if errs := metav1validation.ValidateLabels(copies.Domain, field.NewPath("domain")); len(errs) > 0 {
+			return errs.ToAggregate()
+		}
+		names = append(names, copies.Like)
 	}
 	for _, name := range names {
 		if a.replica.Object(nodeKey(name)) == nil {
@@ -116,7 +138,7 @@ func (a *Advisor) checkScenario(scenario Scenario) error {
 }
 
 // propose applies what would exist at once, and returns the rest.
-func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) (stages []stage) {
+func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) (stages []stage, rollouts []*rollout) {
 	forecast.Notes = append(forecast.Notes, p.Notes...)
 	for _, object := range p.Objects {
 		if object.GetUID() != "" {
@@ -124,26 +146,26 @@ func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) (stages []st
 		}
 		a.replica.Apply(object.DeepCopyObject().(replica.Object))
 	}
-	// A file may list thousands of pods, each of which can replace only its namesake.
-	namesakes := make(map[Object][]*model.Pod, len(a.members))
-	for _, pod := range a.members {
-		namesakes[replica.KeyFor(pod.Ref)] = []*model.Pod{pod}
+	note := func(w proposal.Workload, format string, args ...any) {
+		forecast.Notes = append(forecast.Notes, fmt.Sprintf("%s exists: %s.", w.Object, fmt.Sprintf(format, args...)))
 	}
 	for _, w := range p.Workloads {
-		replaced, existing := 0, a.members
-		if w.Object.Kind == model.KindPod || w.Object.Kind == model.KindReservation {
-			existing = namesakes[w.Object]
-		}
-		for _, pod := range existing {
-			if !pod.Finished && belongs(pod, w.Object) {
-				a.replica.Delete(replica.KeyFor(pod.Ref))
-				replaced++
-			}
-		}
-		if replaced > 0 {
-			forecast.Notes = append(forecast.Notes, fmt.Sprintf("%s exists: what it has now is taken to be deleted first.", w.Object))
-		}
 		later := sets.New[replica.Object]()
+		switch old := a.presentPods(w.Object); {
+		case len(old) == 0:
+		case a.onlyScales(w, old):
+			note(w, "it is taken to be scaled from %d to %d, since its pods look the same", len(old), len(w.Members))
+			kept := min(len(old), len(w.Members))
+			a.deleteAll(old[kept:])
+			w.Members = w.Members[kept:]
+		case w.Rollout != nil:
+			note(w, "it is rolled, with maxSurge %d and maxUnavailable %d", w.Rollout.MaxSurge, w.Rollout.MaxUnavailable)
+			rollouts = append(rollouts, newRollout(w, old))
+			later.Insert(w.Members...)
+		default:
+			note(w, "what it has now is taken to be deleted first")
+			a.deleteAll(old)
+		}
 		for _, s := range w.Stages {
 			stages = append(stages, stage{Stage: s, workload: w.Object})
 			for _, pod := range s.Pods {
@@ -152,7 +174,36 @@ func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) (stages []st
 		}
 		forecast.submit(a, w.Object, w.Members, later)
 	}
-	return stages
+	return stages, rollouts
+}
+
+// presentPods returns what a workload has that is unfinished. As a controller would delete
+// them, those without a node and then the youngest come last.
+func (a *Advisor) presentPods(workload Object) (pods []*model.Pod) {
+	candidates := a.members
+	// A file may list thousands of pods, each of which can replace only its namesake.
+	if workload.Kind == model.KindPod || workload.Kind == model.KindReservation {
+		candidates = []*model.Pod{a.replica.Member(workload)}
+	}
+	for _, pod := range candidates {
+		if pod != nil && !pod.Finished && a.belongs(pod, workload) && (!pod.Terminating || workload.Kind != KindDeployment) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(x, y *model.Pod) int {
+		if x.Pending() != y.Pending() {
+			// No name sorts before any other.
+			return cmp.Compare(y.NodeName, x.NodeName)
+		}
+		return cmp.Or(x.Created.Compare(y.Created), cmp.Compare(x.Name, y.Name))
+	})
+	return pods
+}
+
+func (a *Advisor) deleteAll(pods []*model.Pod) {
+	for _, pod := range pods {
+		a.replica.Delete(replica.KeyFor(pod.Ref))
+	}
 }
 
 func (a *Advisor) removeNodes(names []string, forecast *Forecast) {
@@ -234,9 +285,17 @@ func (a *Advisor) backlog() []Workload {
 func (a *Advisor) conclude(forecast *Forecast, done *record, uncreated map[Object]*Obstacle) {
 	forecast.AllPlaced, forecast.Evictions = true, done.evictions
 	waiting := a.refusedJobs()
-	for _, workload := range forecast.Workloads {
+	for w := range forecast.Workloads {
+		workload := &forecast.Workloads[w]
 		for i := range workload.Members {
 			fate := &workload.Members[i]
+			switch pod := a.replica.Member(fate.Object); {
+			case pod == nil:
+			case workload.Object.Kind == model.KindNode:
+				fate.Workload = workloadOf(pod)
+			case workload.Object == fate.Object && workloadOf(pod) != fate.Object:
+				workload.PartOf = workloadOf(pod)
+			}
 			if fate.Obstacle = uncreated[fate.Object]; fate.Obstacle == nil {
 				a.decideFate(fate, done, waiting)
 			}
@@ -279,7 +338,7 @@ func (a *Advisor) problemsOf(p *proposal.Proposal, workloads []Workload) problem
 		}
 	}
 	for ref, faults := range a.engine.Ledger().Quotas.Faults() {
-		if p != nil && slices.ContainsFunc(p.Objects, func(object replica.Object) bool { return replica.KeyOf(object) == replica.KeyFor(ref) }) {
+		if slices.ContainsFunc(p.Objects, func(object replica.Object) bool { return replica.KeyOf(object) == replica.KeyFor(ref) }) {
 			found.add(ref, faults)
 		}
 	}

@@ -60,7 +60,7 @@ func TestCommands(t *testing.T) {
 		{line: "queue", want: []string{"1 pod/large 1 0", "Not shown: 1 job outside namespace default."}},
 		{line: "queue -A", want: []string{"2 ml podgroup/train 2 0 team"}},
 		{line: "quotas", want: []string{"QUOTA RESOURCE MIN SHARE USED REQUESTED MAX", "team cpu 0 0 0 0 1"}},
-		{line: "check", want: []string{"Berth implements all of it.", "All are valid"}},
+		{line: "check", want: []string{"Berth implements all of it.", "Warning: Pod ml/train-0, Pod ml/train-1\n spec.schedulerName: is missing"}},
 		{line: "queue -o wide", status: 1, want: []string{"must be json or yaml"}},
 
 		{line: "what-if -f -", stdin: pod("1", ""), want: []string{"would go to a", "All would be placed."}},

@@ -23,9 +23,10 @@ func newExplain(o *options) *cobra.Command {
 		Long: `Explain says what stands in a job's way, and the smallest changes that would let it run.
 Each change is proven by a trial in the scheduler's engine.
 
-KIND is pod, podgroup, reservation, job, deployment, statefulset, jobset, leaderworkerset,
-pytorchjob, mpijob, raycluster or rayjob. A name alone is a pod's. Where two APIs have a
-PodGroup of one name, add the API group, as in podgroup.scheduling.volcano.sh/NAME.`,
+It also tells how a job has ended, and who has evicted its pods.
+KIND is pod, podgroup, compositepodgroup, reservation, job, deployment, statefulset, jobset,
+leaderworkerset, pytorchjob, mpijob, raycluster or rayjob. A name alone is a pod's. Where two APIs
+have a PodGroup of one name, add the API group, as in podgroup.scheduling.volcano.sh/NAME.`,
 		Example:           "  berth explain pod/web-0\n  berth explain job/train -n ml -o json",
 		ValidArgsFunction: o.completeTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -36,6 +37,9 @@ PodGroup of one name, add the API group, as in podgroup.scheduling.volcano.sh/NA
 			_, err = answer(cmd.Context(), o, question[advice.Explanation]{
 				kind: "Explanation", print: printExplanation,
 				ask: func(ctx context.Context, s *session) (*advice.Explanation, error) {
+					if target.Kind != model.KindReservation {
+						s.basis.Warnings = append(s.basis.Warnings, o.addEvictions(ctx, s.cluster, target.Namespace)...)
+					}
 					return s.Explain(ctx, target, patience)
 				},
 			})
@@ -47,7 +51,10 @@ PodGroup of one name, add the API group, as in podgroup.scheduling.volcano.sh/NA
 }
 
 func explainable() []model.Kind {
-	return append([]model.Kind{model.KindPod, model.KindPodGroup, model.KindReservation, model.KindJob, advice.KindDeployment, advice.KindStatefulSet}, proposal.OperatorKinds()...)
+	return append([]model.Kind{
+		model.KindPod, model.KindPodGroup, model.KindCompositePodGroup, model.KindReservation,
+		model.KindJob, advice.KindDeployment, advice.KindStatefulSet,
+	}, proposal.OperatorKinds()...)
 }
 
 // kindNamed takes what kubectl takes and prints, such as po, jobs and job.batch.

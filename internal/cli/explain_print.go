@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth/berth/internal/advice"
@@ -22,9 +23,10 @@ func printExplanation(p *page, e *advice.Explanation, now time.Time) {
 	name := styled(bold, e.Object.String())
 	switch e.State {
 	case advice.Finished:
-		p.line(0, name, plain(" has finished, or is being deleted. It needs no node."))
+		printEnding(p, e, now)
 	case advice.Placed:
 		p.line(0, name, plain(" is not waiting for the scheduler: it is "), styled(green, "on "+nodesOf(*e.Outcome)), plain("."))
+		printBroken(p, e.Broken)
 	case advice.Fits:
 		printFits(p, e, now)
 	case advice.Waiting:
@@ -33,7 +35,32 @@ func printExplanation(p *page, e *advice.Explanation, now time.Time) {
 		printObstacles(p, e)
 		printSuggestions(p, e, now)
 	}
+	printEvictions(p, e.History, now)
 	printMislabelled(p, e.Mislabelled)
+}
+
+func printBroken(p *page, gangs []advice.BrokenGang) {
+	const few = 10
+	for _, gang := range gangs[:min(len(gangs), few)] {
+		p.line(0, styled(red, sentence(gang.String())))
+	}
+	if len(gangs) > few {
+		p.linef(0, "So are %d more.", len(gangs)-few)
+	}
+}
+
+func printBacklog(p *page, b *advice.Backlog) {
+	facts := []string{fmt.Sprintf("%d of its pods wait, and ask for %s in all", b.Members, requestsOf(b.Requests))}
+	if b.Fit > 0 {
+		facts = append(facts, fmt.Sprintf("%d of them can start now", b.Fit))
+	}
+	if b.Running > 0 {
+		facts = append(facts, fmt.Sprintf("%d running", b.Running))
+	}
+	if b.NotCreated > 0 {
+		facts = append(facts, fmt.Sprintf("%d yet to be created", b.NotCreated))
+	}
+	p.linef(0, "%s.", strings.Join(facts, "; "))
 }
 
 func printMislabelled(p *page, problems []advice.Problem) {
@@ -62,11 +89,15 @@ func printFits(p *page, e *advice.Explanation, now time.Time) {
 }
 
 func printJob(p *page, e *advice.Explanation, now time.Time) {
+	printBroken(p, e.Broken)
 	job := e.Job
 	if job == nil {
 		return
 	}
-	facts := []string{"asks for " + requestsOf(*job), fmt.Sprint("priority ", job.Priority)}
+	if e.Backlog != nil {
+		printBacklog(p, e.Backlog)
+	}
+	facts := []string{"asks for " + requestsOf(job.Requests), fmt.Sprint("priority ", job.Priority)}
 	if job.Unranked {
 		facts[1] = "no priority"
 	}
@@ -86,17 +117,17 @@ func printJob(p *page, e *advice.Explanation, now time.Time) {
 	} else if job.Object != e.Object {
 		subject = job.Object.String()
 	}
-	p.linef(0, "%s %s.", subject, strings.Join(facts, "; "))
-	if e.OtherJobs > 0 {
-		p.linef(0, "%d more of its pods wait, each for a turn of its own. What follows is about this one.", e.OtherJobs)
+	if e.Backlog != nil {
+		subject = "The next, " + subject + ","
 	}
+	p.linef(0, "%s %s.", subject, strings.Join(facts, "; "))
 }
 
-func requestsOf(job advice.Job) string {
-	if len(job.Requests) == 0 {
+func requestsOf(requests corev1.ResourceList) string {
+	if len(requests) == 0 {
 		return "no resources"
 	}
-	return advice.Amounts(job.Requests)
+	return advice.Amounts(requests)
 }
 
 func ageOf(job advice.Job, now time.Time) string {
@@ -157,16 +188,28 @@ func printDomains(p *page, indent int, domains *advice.DomainFigures) {
 }
 
 func printSuggestions(p *page, e *advice.Explanation, now time.Time) {
-	switch {
-	case len(e.Suggestions) > 1:
-		p.heading("Any one of these would let it run")
-	case len(e.Suggestions) == 1:
-		p.heading("This would let it run")
-	case !e.Incomplete && e.Obstacles[len(e.Obstacles)-1].Kind == advice.ByNodes:
+	whom := "it"
+	if b := e.Backlog; b != nil {
+		printAlternatives(p, b.Suggestions, fmt.Sprintf("all %d", b.Members), now)
+		whom = "the next"
+	}
+	printAlternatives(p, e.Suggestions, whom, now)
+	if e.Incomplete {
+		p.line(0)
+		p.linef(0, "The search ran out of time. A longer --search-time may find more.")
+	} else if len(e.Suggestions) == 0 && e.Obstacles[len(e.Obstacles)-1].Kind == advice.ByNodes {
 		p.line(0)
 		p.linef(0, "No change to nodes, quotas, requests or tolerations let it run in a trial.")
 	}
-	for i, suggestion := range e.Suggestions {
+}
+
+func printAlternatives(p *page, suggestions []advice.Suggestion, whom string, now time.Time) {
+	if len(suggestions) > 1 {
+		p.heading("Any one of these would let " + whom + " run")
+	} else if len(suggestions) == 1 {
+		p.heading("This would let " + whom + " run")
+	}
+	for i, suggestion := range suggestions {
 		var summaries []string
 		for _, change := range suggestion.Changes {
 			summaries = append(summaries, change.Summary)
@@ -176,10 +219,6 @@ func printSuggestions(p *page, e *advice.Explanation, now time.Time) {
 			printAwaited(p, change.Pods, now)
 		}
 		printOutcome(p, detailIndent, suggestion.Outcome)
-	}
-	if e.Incomplete {
-		p.line(0)
-		p.linef(0, "The search ran out of time. A longer --search-time may find more.")
 	}
 }
 

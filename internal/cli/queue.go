@@ -16,7 +16,7 @@ import (
 func newQueue(o *options) *cobra.Command {
 	return &cobra.Command{
 		Use:               "queue",
-		Short:             "List the waiting jobs in order, with age and reason",
+		Short:             "List what waits in order, a row for each workload, with age and reason",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -30,11 +30,12 @@ func newQueue(o *options) *cobra.Command {
 				ask: func(ctx context.Context, s *session) (*advice.Queue, error) {
 					queue, err := s.Queue(ctx)
 					if err == nil && !o.allNamespaces {
-						elsewhere = len(queue.Jobs)
-						queue.Jobs = slices.DeleteFunc(queue.Jobs, func(job advice.QueuedJob) bool {
-							return job.Object.Namespace != "" && job.Object.Namespace != namespace
-						})
-						elsewhere -= len(queue.Jobs)
+						outside := func(o advice.Object) bool { return o.Namespace != "" && o.Namespace != namespace }
+						elsewhere = len(queue.Workloads)
+						queue.Jobs = slices.DeleteFunc(queue.Jobs, func(job advice.QueuedJob) bool { return outside(job.Object) })
+						queue.Workloads = slices.DeleteFunc(queue.Workloads, func(w advice.QueuedWorkload) bool { return outside(w.Object) })
+						queue.Broken = slices.DeleteFunc(queue.Broken, func(gang advice.BrokenGang) bool { return outside(gang.Object) })
+						elsewhere -= len(queue.Workloads)
 						queue.Mislabelled = problemsIn(namespace, queue.Mislabelled)
 					}
 					return queue, err
@@ -64,17 +65,11 @@ func problemsIn(namespace string, problems []advice.Problem) (kept []advice.Prob
 
 func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool) {
 	header := []string{"#", "NAMESPACE", "JOB", "MEMBERS", "PRIORITY", "QUOTA", "AGE", "REASON"}
-	rows := make([][]span, len(queue.Jobs))
-	for i, job := range queue.Jobs {
-		reason := styled(green, "the cluster has room for it")
-		if job.Obstacle != nil {
-			reason = plain(job.Obstacle.Summary)
-		} else if job.Evictions > 0 {
-			reason = styled(yellow, "it can start by evicting "+advice.Count(job.Evictions, "pod"))
-		}
+	rows := make([][]span, len(queue.Workloads))
+	for i, job := range queue.Workloads {
 		rows[i] = []span{
 			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(strings.ToLower(string(job.Object.Kind)) + "/" + job.Object.Name),
-			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), reason,
+			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), reasonOf(job),
 		}
 		if !withNamespace {
 			rows[i] = slices.Delete(rows[i], 1, 2)
@@ -88,9 +83,26 @@ func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool)
 	} else {
 		p.table(0, header, rows)
 	}
+	printBroken(p, queue.Broken)
 	if queue.OtherSchedulers > 0 {
 		p.line(0, styled(faint, fmt.Sprintf("Not shown: %s of other schedulers.", advice.Count(queue.OtherSchedulers, "job"))))
 	}
+}
+
+func reasonOf(w advice.QueuedWorkload) span {
+	var text string
+	if len(w.Broken) > 0 {
+		text = "broken; "
+	}
+	switch {
+	case w.Obstacle != nil && w.Fit > 0:
+		return plain(fmt.Sprintf("%s%d can start; for the rest, %s", text, w.Fit, w.Obstacle.Summary))
+	case w.Obstacle != nil:
+		return plain(text + w.Obstacle.Summary)
+	case w.Evictions > 0:
+		return styled(yellow, text+"it can start by evicting "+advice.Count(w.Evictions, "pod"))
+	}
+	return styled(green, text+"the cluster has room for it")
 }
 
 func priorityOf(job advice.Job) string {

@@ -49,6 +49,21 @@ func (o *options) readCluster(ctx context.Context, p *progress) (cluster *snapsh
 	return cluster, host, err
 }
 
+// addEvictions returns a warning if they cannot be read. A file has its own.
+func (o *options) addEvictions(ctx context.Context, cluster *snapshot.Snapshot, namespace string) (warnings []string) {
+	if o.snapshot != "" {
+		return nil
+	}
+	client, _, err := o.connect()
+	if err == nil {
+		err = client.AddEvictions(ctx, cluster, namespace)
+	}
+	if err != nil {
+		return []string{err.Error()}
+	}
+	return nil
+}
+
 func (o *options) connect() (client *snapshot.Client, host string, err error) {
 	config, err := o.kubeconfig.ClientConfig()
 	if err != nil {

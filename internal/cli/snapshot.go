@@ -1,6 +1,9 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 func newSnapshot(o *options) *cobra.Command {
 	return &cobra.Command{
@@ -14,6 +17,9 @@ annotations that scheduling reads. It is JSON unless -o yaml is given.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p := startProgress(o.streams.Err)
 			cluster, _, err := o.readCluster(cmd.Context(), p)
+			if err == nil {
+				cluster.Warnings = append(cluster.Warnings, o.addEvictions(cmd.Context(), cluster, metav1.NamespaceAll)...)
+			}
 			if p.stop(); err != nil {
 				return err
 			}

@@ -42,8 +42,11 @@ type Proposal struct {
 
 // Workload is a manifest, and the pods or the Reservation that it stands for.
 type Workload struct {
-	Object  replica.Key
-	Members []replica.Object
+	Object   replica.Key
+	Manifest metav1.Object
+	Members  []replica.Object
+	// Rollout is set for a Deployment that replaces its pods a few at a time.
+	Rollout *Rollout
 	// Stages has those of the members that are not created at once, each of them once.
 	Stages []Stage
 }
@@ -241,6 +244,7 @@ func (b *builder) addWorkload(workload Workload, manifest metav1.Object) {
 	if manifest.GetLabels()[labelKueueQueue] != "" {
 		b.note("What names a queue of Kueue's is shown as if it were admitted, without the node selectors that Kueue may add.")
 	}
+	workload.Manifest = manifest
 	b.Workloads = append(b.Workloads, workload)
 }
 

@@ -42,7 +42,13 @@ func (b *builder) addController(workload *Workload, object replica.Object) error
 			return fmt.Errorf("%s: spec.scheduling: %w", workload.Object, err)
 		}
 	}
-	_, err := b.addReplicas(workload, b.replicasOf(object))
+	var err error
+	if d, is := object.(*appsv1.Deployment); is && ptr.Deref(d.Spec.Replicas, 1) >= 0 {
+		if workload.Rollout, err = rolloutOf(d); err != nil {
+			return fmt.Errorf("%s: spec.strategy: %w", workload.Object, err)
+		}
+	}
+	_, err = b.addReplicas(workload, b.replicasOf(object))
 	return err
 }
 

@@ -76,7 +76,7 @@ func decodeAny(d document.Document) decoded {
 	}
 	object, err := document.NewBuiltIn(d.GroupVersionKind())
 	switch object.(type) {
-	case *corev1.ConfigMap, *coordinationv1.Lease:
+	case *corev1.ConfigMap, *coordinationv1.Lease, *corev1.Event:
 		return decoded{Decoded: kinds.Decoded{Object: object.(replica.Object)}, err: json.Unmarshal(d.JSON, object)}
 	}
 	return decoded{err: err}
@@ -102,6 +102,9 @@ func (f *fileReader) take(d document.Document, result decoded) error {
 	case *corev1.ConfigMap:
 		f.configMaps[replica.KeyOf(object)] = object
 		return f.snapshot.readHeader(object)
+	case *corev1.Event:
+		f.snapshot.noteEvent(object)
+		return nil
 	case *coordinationv1.Lease:
 		f.leases = append(f.leases, *object)
 		return nil

@@ -29,6 +29,8 @@ type Snapshot struct {
 	Unread map[replica.Key]model.Faults
 	// Berth and Koordinator are the schedulers that were found running, if any.
 	Berth, Koordinator *Scheduler
+	// Evictions are those that events tell of, if events were read.
+	Evictions []Eviction
 	// Warnings say what the snapshot lacks.
 	Warnings []string
 }

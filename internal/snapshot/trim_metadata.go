@@ -13,11 +13,10 @@ import (
 
 	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/otherapis/schedulerplugins"
 	"github.com/berth/berth/internal/otherapis/volcano"
 	"github.com/berth/berth/internal/otherapis/workloads"
 )
-
-const ownPrefix = "berth.dev/"
 
 // readKeys is the labels and annotations that are read by name. It is never modified.
 var readKeys = sets.New(
@@ -53,7 +52,7 @@ var readKeys = sets.New(
 	keys.AnnotationReservationRestrictedOptions, keys.AnnotationReservationResizeAllocatable,
 	keys.AnnotationPreAllocatablePriority, keys.AnnotationReservationOwners, keys.AnnotationReservationCurrentOwner,
 
-	volcano.AnnotationGroupName, volcano.KeyRole,
+	schedulerplugins.LabelPodGroup, volcano.AnnotationGroupName, volcano.KeyRole,
 	workloads.AnnotationJobSetExclusive, workloads.AnnotationJobSetByLabel, workloads.AnnotationLWSSize, workloads.AnnotationLWSExclusive,
 	model.AnnotationYuniKornTaskGroups, model.AnnotationYuniKornTaskGroup, model.AnnotationKAIPodGroup,
 
@@ -72,7 +71,7 @@ var readKeys = sets.New(
 
 // keptKeys edits values in place.
 func keptKeys(values map[string]string) map[string]string {
-	maps.DeleteFunc(values, func(key, _ string) bool { return !readKeys.Has(key) && !strings.HasPrefix(key, ownPrefix) })
+	maps.DeleteFunc(values, func(key, _ string) bool { return !readKeys.Has(key) && !strings.HasPrefix(key, keys.OwnPrefix) })
 	return values
 }
 

@@ -28,10 +28,7 @@ func trimOtherAPI(object replica.Object) {
 	case *schedulingv1alpha3.CompositePodGroup:
 		*o = schedulingv1alpha3.CompositePodGroup{ObjectMeta: keptMeta(o.ObjectMeta), Spec: o.Spec}
 	case *batchv1.Job:
-		*o = batchv1.Job{
-			ObjectMeta: keptMeta(o.ObjectMeta), Status: batchv1.JobStatus{StartTime: o.Status.StartTime},
-			Spec: batchv1.JobSpec{Parallelism: o.Spec.Parallelism, Completions: o.Spec.Completions, ActiveDeadlineSeconds: o.Spec.ActiveDeadlineSeconds},
-		}
+		*o = keptJob(o)
 	case *workloads.JobSet:
 		o.ObjectMeta = keptMeta(o.ObjectMeta)
 		for _, job := range o.Spec.ReplicatedJobs {

@@ -51,7 +51,7 @@ func keptPodStatus(s *corev1.PodStatus) corev1.PodStatus {
 func keptPodCondition(c corev1.PodCondition) corev1.PodCondition {
 	kept := corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
 	// An error's text is a webhook's or an extender's, and may hold its address.
-	if c.Type == corev1.PodScheduled && c.Reason != corev1.PodReasonSchedulerError {
+	if c.Type == corev1.PodScheduled && c.Reason != corev1.PodReasonSchedulerError || c.Type == corev1.DisruptionTarget {
 		kept.Message = c.Message
 	}
 	return kept

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -159,7 +160,10 @@ func TestEveryKeyOfTheAPIIsKept(t *testing.T) {
 				continue
 			}
 			found++
-			if value, isLiteral := spec.Values[0].(*ast.BasicLit); isLiteral && strings.HasPrefix(value.Value, `"`+ownPrefix) {
+			if value, isLiteral := spec.Values[0].(*ast.BasicLit); isLiteral && strings.HasPrefix(value.Value, `"`+keys.OwnPrefix) {
+				if !slices.Contains(append(keys.OwnLabels(), keys.OwnAnnotations()...), strings.Trim(value.Value, `"`)) {
+					t.Errorf("keys.%s is in neither OwnLabels nor OwnAnnotations, so berth check would call it a mistake", spec.Names[0].Name)
+				}
 				continue
 			}
 			if !strings.Contains(string(list), "keys."+spec.Names[0].Name+",") {

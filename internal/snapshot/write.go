@@ -2,11 +2,13 @@ package snapshot
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -32,6 +34,7 @@ type header struct {
 	Berth       *Scheduler   `json:"berth,omitempty"`
 	Koordinator *Scheduler   `json:"koordinator,omitempty"`
 	Unread      []unreadPart `json:"unread,omitempty"`
+	Evictions   []Eviction   `json:"evictions,omitempty"`
 	Warnings    []string     `json:"warnings,omitempty"`
 }
 
@@ -61,6 +64,7 @@ func (s *Snapshot) readHeader(configMap *corev1.ConfigMap) error {
 		}
 	}
 	s.Taken, s.Berth, s.Koordinator, s.Warnings = h.Taken, h.Berth, h.Koordinator, h.Warnings
+	s.Evictions = append(s.Evictions, h.Evictions...)
 	for _, part := range h.Unread {
 		s.noteUnread(part.Object, append(s.Unread[part.Object], model.Fault{Field: part.Field, Problem: part.Problem, Blocking: part.Blocking}))
 	}
@@ -68,7 +72,7 @@ func (s *Snapshot) readHeader(configMap *corev1.ConfigMap) error {
 }
 
 func (s *Snapshot) header() (*corev1.ConfigMap, error) {
-	h := header{Format: format, Taken: s.Taken.UTC(), Berth: s.Berth, Koordinator: s.Koordinator, Warnings: s.Warnings}
+	h := header{Format: format, Taken: s.Taken.UTC(), Berth: s.Berth, Koordinator: s.Koordinator, Evictions: s.Evictions, Warnings: s.Warnings}
 	for _, key := range slices.SortedFunc(maps.Keys(s.Unread), replica.Key.Compare) {
 		for _, fault := range s.Unread[key] {
 			h.Unread = append(h.Unread, unreadPart{key, fault.Field, fault.Problem, fault.Blocking})
@@ -116,4 +120,19 @@ func (s *Snapshot) write(w io.Writer, before, between, after string, encode func
 	}
 	_, _ = buffered.WriteString(after)
 	return buffered.Flush()
+}
+
+// IsFile reports whether a path is a regular file that [Snapshot.WriteJSON] or [Snapshot.WriteYAML] has written.
+func IsFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	// The header comes first. Whoever reads the file whole will meet any error again.
+	start, _ := io.ReadAll(io.LimitReader(file, 512))
+	return bytes.Contains(start, []byte(`"data":{"`+headerKey)) || bytes.Contains(start, []byte("- apiVersion: v1\n  data:\n    "+headerKey))
 }

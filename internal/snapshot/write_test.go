@@ -2,7 +2,10 @@ package snapshot
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,5 +69,18 @@ func TestFirstFormatKnewNoIsolation(t *testing.T) {
 func TestLaterFormatIsRefused(t *testing.T) {
 	if _, err := Read("-", withHeader(fmt.Sprintf(`{"format": %d}`, format+1))); err == nil || !strings.Contains(err.Error(), "a later release") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestSnapshotFileIsToldFromManifests(t *testing.T) {
+	s, err := Read(firstFormat, nil)
+	check(t, err)
+	var asJSON, asYAML bytes.Buffer
+	check(t, errors.Join(s.WriteJSON(&asJSON), s.WriteYAML(&asYAML)))
+	for text, want := range map[string]bool{asJSON.String(): true, asYAML.String(): true, "{apiVersion: v1, kind: ConfigMap, metadata: {name: berth-snapshot}}": false} {
+		path := filepath.Join(t.TempDir(), "file")
+		if check(t, os.WriteFile(path, []byte(text), 0o600)); IsFile(path) != want {
+			t.Errorf("want %t for %.200s", want, text)
+		}
 	}
 }

@@ -77,6 +77,17 @@ func TestAdvice(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("fates (-forecast +real):\n%s", diff)
 		}
+
+		// Only an event is left of a victim.
+		victim := report.Result.Evictions[0].Object.Name
+		c.eventually("explain tells who evicted "+victim, func() bool {
+			out, _, _ := c.ask("", "explain", victim)
+			return strings.Contains(out, "no longer exists") && strings.Contains(out, "Preempted by gang "+c.namespace+"/train")
+		})
+		copied, _, _ := c.ask("", "snapshot")
+		if out, errs, _ := c.ask(copied, "explain", victim, "--snapshot", "-"); !strings.Contains(out, "Preempted by gang") {
+			t.Errorf("from a snapshot:\n%s%s", out, errs)
+		}
 	})
 
 	s.run(t, "a snapshot gives the live answer, and has no secrets", func(t *testing.T, c *cluster) {

@@ -68,7 +68,7 @@ func TestMistypedNetworkRequestsAreNamed(t *testing.T) {
 	if err != nil || !strings.Contains(fmt.Sprint(findings.Problems), `unknown field "gatherStrategies", which is ignored`) {
 		t.Errorf("check found %+v, %v", findings, err)
 	}
-	forecast, err := advisor.WhatIf(t.Context(), advice.Scenario{AddNodes: 1, Like: "b1-0", Domain: map[string]string{"blok": "b9", spineKey: "s9"}})
+	forecast, err := advisor.WhatIf(t.Context(), advice.Scenario{AddNodes: []advice.NodeCopies{{Count: 1, Like: "b1-0", Domain: map[string]string{"blok": "b9", spineKey: "s9"}}}})
 	if err != nil || len(forecast.Notes) != 1 || !strings.Contains(forecast.Notes[0], "No node has the label blok") {
 		t.Errorf("what-if gave %+v, %v", forecast, err)
 	}

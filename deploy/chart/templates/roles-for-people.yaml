@@ -17,6 +17,10 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaimtemplates]
   verbs: [list]
+# Who has evicted a job's pods, and why.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
 # The lease leads to the scheduler's pod, and the pod to its configuration.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

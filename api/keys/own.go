@@ -1,0 +1,12 @@
+package keys
+
+// OwnPrefix begins the keys that are Berth's, and not Koordinator's.
+const OwnPrefix = "berth.dev/"
+
+// OwnLabels lists the labels under [OwnPrefix]. Any other is a mistake.
+func OwnLabels() []string { return []string{} }
+
+// OwnAnnotations lists the annotations under [OwnPrefix]. Any other is a mistake.
+func OwnAnnotations() []string {
+	return []string{AnnotationGang, AnnotationPreferredDomain, AnnotationRequiredDomain, AnnotationReservationCharged}
+}

@@ -30,7 +30,12 @@ func runOnce(t *testing.T, args ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tmp := t.TempDir()
+	// The comma must not split a flag that has the folder's path. The name is short, since a socket is in it.
+	tmp, err := os.MkdirTemp("", "a,b")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(tmp)
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), self, append([]string{"--once", "--job-run-time=1h"}, args...)...)
 	cmd.Env = append(os.Environ(), asMainEnv+"=1", "TMPDIR="+tmp)

@@ -1,13 +1,13 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	jobutil "k8s.io/kubernetes/pkg/controller/job/util"
@@ -32,7 +32,11 @@ type cluster struct {
 	podGroups    []*sigsv1alpha1.PodGroup
 	quotas       []*sigsv1alpha1.ElasticQuota
 
-	namespaceQuotas []*schedulerplugins.ElasticQuota
+	namespaceQuotas     []*schedulerplugins.ElasticQuota
+	kubernetesPodGroups []*schedulingv1beta1.PodGroup
+
+	// settings are the scheduler's.
+	settings *model.Settings
 }
 
 // settled reports whether every pod, Reservation and workload has its outcome, good or bad.
@@ -73,7 +77,7 @@ func (c cluster) pendingReservations() []shortfall {
 		waiter := shortfall{name: "Reservation " + r.Name}
 		for _, condition := range r.Status.Conditions {
 			if condition.Type == schedulingv1alpha1.ReservationScheduled && condition.Status == v1.ConditionFalse {
-				waiter.refusal = cmp.Or(condition.Message, condition.Reason)
+				waiter.refusal = condition.Message
 			}
 		}
 		pending = append(pending, waiter)
@@ -105,9 +109,10 @@ func stateOf(pod *v1.Pod) podState {
 	}
 }
 
-// refusal returns the pod's PodScheduled condition if it is false.
+// refusal returns the pod's PodScheduled condition if it is false. One that comes from a
+// snapshot has no message until the scheduler has answered.
 func refusal(pod *v1.Pod) *v1.PodCondition {
-	if _, condition := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); condition != nil && condition.Status == v1.ConditionFalse {
+	if _, condition := podutil.GetPodCondition(&pod.Status, v1.PodScheduled); condition != nil && condition.Status == v1.ConditionFalse && condition.Message != "" {
 		return condition
 	}
 	return nil
@@ -123,7 +128,7 @@ func whyNotRunning(pod *v1.Pod) string {
 	case model.Nomination(pod) != "":
 		return fmt.Sprintf("nominated for node %q, but not bound", pod.Status.NominatedNodeName)
 	case condition != nil:
-		return cmp.Or(condition.Message, condition.Reason)
+		return condition.Message
 	default:
 		return fmt.Sprintf("no answer from a scheduler named %q", pod.Spec.SchedulerName)
 	}
@@ -170,7 +175,7 @@ func (c cluster) shortWorkloads() []shortfall {
 func podsWanted(job *batchv1.Job) int32 {
 	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
 	switch {
-	case jobutil.IsJobFinished(job), ptr.Deref(job.Spec.Suspend, false):
+	case jobutil.IsJobFinished(job), ptr.Deref(job.Spec.Suspend, false), ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:
 		return 0
 	case job.Spec.Completions != nil:
 		return min(parallelism, *job.Spec.Completions-job.Status.Succeeded)

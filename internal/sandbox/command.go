@@ -19,24 +19,36 @@ import (
 // Cancelling its context stops the sandbox. The caller prints its error.
 func NewCommand(scheduler child.Command) *cobra.Command {
 	opts := Options{Scheduler: scheduler}
+	var snapshotPath string
 	cmd := &cobra.Command{
 		Use:   "berth-sandbox [FILE|DIR]...",
 		Short: "Run Berth on a throwaway cluster",
 		Long: `Starts a private Kubernetes control plane with stand-in kubelets, applies the
 manifests (a bundled example if there are none), and shows where Berth put the
-pods and why the rest wait. No containers run, and nothing is left behind.`,
+pods and why the rest wait. No containers run, and nothing is left behind.
+
+Given a file that berth snapshot has written, it starts as a copy of that cluster,
+and applies the manifests once the copy has settled.`,
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			opts.Out = cmd.OutOrStdout()
-			return execute(cmd.Context(), opts, paths)
+			manifests, err := takeSnapshot(&snapshotPath, paths)
+			if err == nil && snapshotPath != "" {
+				err = opts.loadSnapshot(snapshotPath, cmd.Flags().Changed("config") || cmd.Flags().Changed("scheduler-names"))
+			}
+			if err != nil {
+				return err
+			}
+			return execute(cmd.Context(), opts, manifests)
 		},
 	}
 	flags := cmd.Flags()
 	// Kubernetes has put a flag of this name among the process's own, which cobra would take.
 	flags.Bool("version", false, "print the version")
 	flags.BoolVar(&opts.Once, "once", false, "exit when the cluster has settled")
+	flags.StringVar(&snapshotPath, "snapshot", "", "start as a copy of the cluster in this `file`, which may also be the output of kubectl get")
 	flags.StringVar(&opts.ConfigFile, "config", "", "scheduler configuration `file`")
 	flags.StringSliceVar(&opts.SchedulerNames, "scheduler-names", config.ReplaceableNames(), "scheduler `names` to answer to")
 	cmd.MarkFlagsMutuallyExclusive("config", "scheduler-names")
@@ -51,7 +63,7 @@ func execute(ctx context.Context, opts Options, paths []string) (err error) {
 	if opts.Config, err = loadConfig(opts); err != nil {
 		return err
 	}
-	if opts.Stages, err = loadStages(ctx, paths); err == nil {
+	if opts.Stages, err = loadStages(ctx, paths, opts.Snapshot != nil); err == nil {
 		err = Run(ctx, opts)
 	}
 	switch {
@@ -65,6 +77,9 @@ func execute(ctx context.Context, opts Options, paths []string) (err error) {
 }
 
 func loadConfig(opts Options) (cfg *config.Config, err error) {
+	if opts.Config != nil {
+		return opts.Config, nil
+	}
 	flag := "--config"
 	if opts.ConfigFile == "" {
 		flag = "--scheduler-names"
@@ -78,7 +93,14 @@ func loadConfig(opts Options) (cfg *config.Config, err error) {
 	return cfg, nil
 }
 
-func loadStages(ctx context.Context, paths []string) ([]manifest.Stage, error) {
+func loadStages(ctx context.Context, paths []string, afterSnapshot bool) ([]manifest.Stage, error) {
+	var first []manifest.Stage
+	if afterSnapshot {
+		// An empty stage lets the copy settle before anything is changed.
+		if first = []manifest.Stage{{}}; len(paths) == 0 {
+			return first, nil
+		}
+	}
 	objects, err := load(ctx, paths)
 	if err != nil {
 		return nil, err
@@ -90,7 +112,7 @@ func loadStages(ctx context.Context, paths []string) ([]manifest.Stage, error) {
 			errs = append(errs, fmt.Errorf("%s: %w", object.Source, err))
 		}
 	}
-	return stages, errors.Join(errs...)
+	return append(first, stages...), errors.Join(errs...)
 }
 
 // load gives up when ctx ends, since a path may be a pipe that never closes.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/document"
+	"github.com/berth/berth/internal/model"
 )
 
 // A report of a large cluster is cut to these sizes; kubectl has the rest.
@@ -28,7 +29,7 @@ func progress(c cluster) string {
 		pods[stateOf(pod)]++
 	}
 	line := fmt.Sprintf("%s, %s: %d running, %d finished, %d waiting",
-		count(len(c.nodes), "node"), count(len(c.pods), "pod"), pods[podRunning], pods[podFinished], pods[podWaiting])
+		model.Count(len(c.nodes), "node"), model.Count(len(c.pods), "pod"), pods[podRunning], pods[podFinished], pods[podWaiting])
 	if pods[podUnsettled] > 0 {
 		line += fmt.Sprintf(", %d in progress", pods[podUnsettled])
 	}
@@ -62,7 +63,7 @@ func report(c cluster) string {
 	return section("Placed", "node", placed, func(node, pods string) string {
 		return fmt.Sprintf("  %-*s  %s\n", width, node, pods)
 	}) + section("Waiting", "reason", waiting, namesAndReason) +
-		evictionReport(c) + reservationReport(c) + podGroupReport(c) + quotaReport(c)
+		evictionReport(c) + jobReport(c) + reservationReport(c) + podGroupReport(c) + quotaReport(c)
 }
 
 func namesAndReason(reason, names string) string {
@@ -80,7 +81,7 @@ func section(title, unit string, g groups, row func(heading, names string) strin
 		text.WriteString(row(document.Escape(heading), document.Escape(joinNames(g[heading]))))
 	}
 	if more := len(headings) - maxGroups; more > 0 {
-		text.WriteString("  and " + count(more, "more "+unit) + "\n")
+		text.WriteString("  and " + model.Count(more, "more "+unit) + "\n")
 	}
 	return text.String() + "\n"
 }
@@ -91,11 +92,4 @@ func joinNames(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamesPerGroup], ", "), more)
 	}
 	return strings.Join(names, ", ")
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

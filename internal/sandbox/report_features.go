@@ -8,10 +8,17 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/cache"
+	jobutil "k8s.io/kubernetes/pkg/controller/job/util"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/api/keys"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/advice"
 	"github.com/berth/berth/internal/document"
 	"github.com/berth/berth/internal/model"
 )
@@ -28,6 +35,32 @@ func evictionReport(c cluster) string {
 		return ""
 	}
 	return section("Evicted", "reason", evicted, namesAndReason)
+}
+
+// jobReport lists the Jobs that have failed, and warns of those that would surprise their authors.
+func jobReport(c cluster) (text string) {
+	failed, warned := groups{}, groups{}
+	for _, job := range c.jobs {
+		name := "Job " + displayName(job)
+		for _, condition := range job.Status.Conditions {
+			if condition.Type == batchv1.JobFailed && condition.Status == v1.ConditionTrue {
+				failed.add(strings.TrimSuffix(condition.Reason+": "+condition.Message, ": "), name)
+			}
+		}
+		if c.settings == nil || jobutil.IsJobFinished(job) {
+			continue
+		}
+		for _, fault := range advice.JobTraps(c.settings, job) {
+			warned.add(fault.String(), name)
+		}
+	}
+	if len(failed) > 0 {
+		text += section("Failed", "reason", failed, namesAndReason)
+	}
+	if len(warned) > 0 {
+		text += section("Warnings", "warning", warned, namesAndReason)
+	}
+	return text
 }
 
 func reservationReport(c cluster) string {
@@ -51,6 +84,23 @@ func podGroupReport(c cluster) string {
 		rows = append(rows, []string{
 			name, string(group.Status.Phase), fmt.Sprint(group.Spec.MinMember), fmt.Sprint(group.Status.Running),
 		})
+	}
+	running := map[cache.ObjectName]int{}
+	for _, pod := range c.pods {
+		if group := pod.Spec.SchedulingGroup; group != nil && stateOf(pod) == podRunning {
+			running[cache.NewObjectName(pod.Namespace, ptr.Deref(group.PodGroupName, ""))]++
+		}
+	}
+	for _, group := range c.kubernetesPodGroups {
+		// It has a condition in place of a phase.
+		phase, minimum := "Pending", ""
+		if condition := meta.FindStatusCondition(group.Status.Conditions, schedulingv1beta1.PodGroupInitiallyScheduled); condition != nil {
+			phase = condition.Reason
+		}
+		if gang := group.Spec.SchedulingPolicy.Gang; gang != nil {
+			minimum = fmt.Sprint(gang.MinCount)
+		}
+		rows = append(rows, []string{displayName(group) + " (" + schedulingv1beta1.GroupName + ")", phase, minimum, fmt.Sprint(running[cache.MetaObjectToName(group)])})
 	}
 	return table("PodGroup", []string{"NAME", "PHASE", "MIN", "RUNNING"}, rows)
 }
@@ -93,7 +143,7 @@ func table(noun string, header []string, rows [][]string) string {
 	_, _ = columns.Write([]byte(lines.String())) // A Builder never fails.
 	_ = columns.Flush()
 	if more := len(rows) - maxGroups; more > 0 {
-		text.WriteString("  and " + count(more, "more "+noun) + "\n")
+		text.WriteString("  and " + model.Count(more, "more "+noun) + "\n")
 	}
 	return text.String() + "\n"
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,15 +17,19 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/sandbox/child"
 	"github.com/berth/berth/internal/sandbox/controllers"
 	"github.com/berth/berth/internal/sandbox/controlplane"
 	"github.com/berth/berth/internal/sandbox/kubelet"
 	"github.com/berth/berth/internal/sandbox/manifest"
+	"github.com/berth/berth/internal/snapshot"
 )
 
 // Options configures Run.
 type Options struct {
+	// Snapshot, if set, is what the cluster has to begin with.
+	Snapshot *snapshot.Snapshot
 	// Stages has the objects to create: the first before the scheduler starts,
 	// and each of the others once the cluster has settled.
 	Stages []manifest.Stage
@@ -31,6 +37,9 @@ type Options struct {
 	Scheduler child.Command
 	// ConfigFile is the path of a scheduler configuration, or empty.
 	ConfigFile string
+	// ConfigText takes the place of the file, and Gates are the feature gates. Both come from a snapshot.
+	ConfigText []byte
+	Gates      config.Gates
 	// SchedulerNames is what the scheduler answers to if there is no file.
 	SchedulerNames []string
 	// Config is what the scheduler will make of those.
@@ -49,7 +58,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	out := &terminal{w: opts.Out}
 	out.printf("Starting etcd and kube-apiserver...\n")
 	var server controlplane.Options
-	if slices.ContainsFunc(opts.Stages, manifest.Stage.UsesKubernetesPodGroups) {
+	if opts.usesKubernetesPodGroups() {
 		if server.APIServerFlags, err = controlplane.EnablePodGroups(); err != nil {
 			return err
 		}
@@ -63,7 +72,20 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err := install(ctx, cp.Config(), opts.Config.Settings.Quotas.Namespace); err != nil {
 		return err
 	}
-	stopKubelets, err := kubelet.Start(ctx, cp.Config(), kubelet.Options{JobRunTime: opts.JobRunTime})
+	kubelets := kubelet.Options{JobRunTime: opts.JobRunTime}
+	if opts.Snapshot != nil {
+		kubelets.Restored = time.Now()
+		if err := restoreSnapshot(ctx, cp, opts, kubelets.Restored, out); err != nil {
+			return err
+		}
+	}
+	if opts.ConfigText != nil {
+		opts.ConfigFile = filepath.Join(cp.Dir(), "scheduler.yaml")
+		if err := os.WriteFile(opts.ConfigFile, opts.ConfigText, 0o600); err != nil {
+			return err
+		}
+	}
+	stopKubelets, err := kubelet.Start(ctx, cp.Config(), kubelets)
 	if err != nil {
 		return err
 	}
@@ -81,7 +103,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 // schedule runs the scheduler on a cluster that has its objects, and follows what it does.
 func schedule(ctx context.Context, cp *controlplane.ControlPlane, opts Options, out *terminal) error {
-	watcher, err := watch(ctx, cp.Config())
+	watcher, err := watch(ctx, cp.Config(), opts)
 	if err != nil {
 		return err
 	}
@@ -145,7 +167,10 @@ func schedule(ctx context.Context, cp *controlplane.ControlPlane, opts Options, 
 }
 
 func apply(ctx context.Context, cp *controlplane.ControlPlane, stage manifest.Stage, out *terminal) error {
-	objects := count(len(stage.Objects), "object")
+	if len(stage.Objects) == 0 {
+		return nil
+	}
+	objects := model.Count(len(stage.Objects), "object")
 	if stage.Number > 1 {
 		objects += fmt.Sprintf(" of stage %d", stage.Number)
 	}
@@ -162,6 +187,9 @@ func schedulerCommand(cp *controlplane.ControlPlane, opts Options) child.Command
 	command.Args = slices.Concat(command.Args, []string{
 		profiles, "--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0", "--port=0",
 	})
+	for _, name := range slices.Sorted(maps.Keys(opts.Gates)) {
+		command.Args = append(command.Args, fmt.Sprintf("--feature-gates=%s=%t", name, opts.Gates[name]))
+	}
 	command.LogFile = filepath.Join(cp.Dir(), "scheduler.log")
 	return command
 }

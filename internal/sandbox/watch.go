@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,6 +23,7 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/otherapis/schedulerplugins"
 	"github.com/berth/berth/internal/otherapis/volcano"
 	"github.com/berth/berth/internal/sandbox/kubelet"
@@ -32,13 +34,17 @@ type watcher struct {
 	nodes, pods, deployments, replicaSets, statefulSets, jobs, events cache.SharedInformer
 	reservations, podGroups, quotas, nodeMetrics                      cache.SharedInformer
 	pluginsPodGroups, volcanoPodGroups, namespaceQuotas               cache.SharedInformer
+	// kubernetesPodGroups is nil unless that API is on.
+	kubernetesPodGroups cache.SharedInformer
+	settings            *model.Settings
+
 	// changes counts changes to all but events and NodeMetrics, which never rest.
 	changes atomic.Int64
 	stop    func()
 }
 
 // watch returns once the copy is complete.
-func watch(ctx context.Context, config *rest.Config) (*watcher, error) {
+func watch(ctx context.Context, config *rest.Config, opts Options) (*watcher, error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -68,14 +74,20 @@ func watch(ctx context.Context, config *rest.Config) (*watcher, error) {
 		volcanoPodGroups: custom.ForResource(volcano.GroupVersion.WithResource("podgroups")).Informer(),
 		namespaceQuotas:  custom.ForResource(schedulerplugins.GroupVersion.WithResource("elasticquotas")).Informer(),
 
-		stop: func() { cancel(); factory.Shutdown(); custom.Shutdown() },
+		settings: &opts.Config.Settings,
+		stop:     func() { cancel(); factory.Shutdown(); custom.Shutdown() },
 	}
 	changed := func(any) { w.changes.Add(1) }
 	handler := cache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, obj any) { changed(obj) }, DeleteFunc: changed}
-	for _, informer := range []cache.SharedInformer{
+	followed := []cache.SharedInformer{
 		w.nodes, w.pods, w.deployments, w.replicaSets, w.statefulSets, w.jobs, w.reservations, w.podGroups, w.quotas,
 		w.pluginsPodGroups, w.volcanoPodGroups, w.namespaceQuotas,
-	} {
+	}
+	if opts.usesKubernetesPodGroups() {
+		w.kubernetesPodGroups = factory.Scheduling().V1beta1().PodGroups().Informer()
+		followed = append(followed, w.kubernetesPodGroups)
+	}
+	for _, informer := range followed {
 		if _, err := informer.AddEventHandler(handler); err != nil {
 			w.stop()
 			return nil, err
@@ -108,7 +120,13 @@ func (w *watcher) awaitNodes(ctx context.Context) error {
 }
 
 func (w *watcher) snapshot() cluster {
+	var native []*schedulingv1beta1.PodGroup
+	if w.kubernetesPodGroups != nil {
+		native = list[*schedulingv1beta1.PodGroup](w.kubernetesPodGroups)
+	}
 	return cluster{
+		settings: w.settings, kubernetesPodGroups: native,
+
 		nodes:        list[*v1.Node](w.nodes),
 		pods:         list[*v1.Pod](w.pods),
 		deployments:  list[*appsv1.Deployment](w.deployments),

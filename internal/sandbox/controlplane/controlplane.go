@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,6 +46,8 @@ type ControlPlane struct {
 	givenFlags  []string
 	credentials credentials
 	config      *rest.Config
+	// put is nil unless etcd is embedded.
+	put func(ctx context.Context, key string, value []byte) error
 	// stopAPIServer may be called twice. rerunAPIServer starts it again on its port.
 	stopAPIServer  func() error
 	rerunAPIServer func(context.Context) error
@@ -98,6 +101,11 @@ func (cp *ControlPlane) Kubeconfig() string { return cp.path("kubeconfig") }
 // anything that the caller has put there.
 func (cp *ControlPlane) Dir() string { return cp.dir }
 
+// Put writes to the API server's storage, past its validation. It needs a control plane from [Start].
+func (cp *ControlPlane) Put(ctx context.Context, key string, value []byte) error {
+	return cp.put(ctx, key, value)
+}
+
 // RestartAPIServer breaks all connections, and returns once a new server is ready
 // at the same address. An embedded server is shut down, and an external one killed.
 func (cp *ControlPlane) RestartAPIServer(ctx context.Context) error {
@@ -124,7 +132,8 @@ func (cp *ControlPlane) path(name string) string { return filepath.Join(cp.dir, 
 // apiServerFlags returns the flags that every kube-apiserver since 1.18 accepts, and then those that were given.
 func (cp *ControlPlane) apiServerFlags(etcdURL string, port int) []string {
 	return append([]string{
-		"--etcd-servers=" + etcdURL,
+		// The flag is a line of CSV, and the socket's path may have a comma.
+		`--etcd-servers="` + strings.ReplaceAll(etcdURL, `"`, `""`) + `"`,
 		"--bind-address=" + loopback,
 		"--advertise-address=" + loopback,
 		fmt.Sprintf("--secure-port=%d", port),

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"k8s.io/klog/v2"
@@ -75,6 +76,15 @@ func (cp *ControlPlane) startEtcd(ctx context.Context, log zapcore.WriteSyncer) 
 		etcd.Close()
 		return nil
 	})
+	client := v3client.New(etcd.Server)
+	cp.onStop(func() error {
+		_ = client.Close() // It has no connection, and reports only that its context has ended.
+		return nil
+	})
+	cp.put = func(ctx context.Context, key string, value []byte) error {
+		_, err := client.Put(ctx, key, string(value))
+		return err
+	}
 	select {
 	case <-etcd.Server.ReadyNotify():
 		return "unix://" + socket.Path, ctx.Err()

@@ -35,6 +35,8 @@ const workers = 4
 type Options struct {
 	// JobRunTime is how long a Job's pod runs before it succeeds.
 	JobRunTime time.Duration
+	// Restored is when the cluster was copied from another, if it was. The Jobs that it had then do not end.
+	Restored time.Time
 	// Clock defaults to the real one.
 	Clock clock.WithTicker
 }
@@ -45,6 +47,7 @@ type kubelets struct {
 	client     kubernetes.Interface
 	clock      clock.Clock
 	jobRunTime time.Duration
+	restored   time.Time
 	nodes      corelisters.NodeLister
 	pods       corelisters.PodLister
 	nodeQueue  queue
@@ -73,6 +76,7 @@ func Start(ctx context.Context, config *rest.Config, opts Options) (stop func(),
 		client:     client,
 		clock:      opts.Clock,
 		jobRunTime: cmp.Or(opts.JobRunTime, DefaultJobRunTime),
+		restored:   opts.Restored,
 		nodes:      nodes.Lister(),
 		pods:       pods.Lister(),
 		nodeQueue:  newQueue(opts.Clock),

@@ -40,7 +40,7 @@ func (k *kubelets) syncPod(ctx context.Context, name cache.ObjectName) error {
 		return k.setPhase(ctx, pod, v1.PodFailed)
 	case pod.Status.Phase != v1.PodRunning || pod.Status.StartTime == nil:
 		return k.setPhase(ctx, pod, v1.PodRunning)
-	case !ownedByJob(pod):
+	case !ownedByJob(pod) || !k.restored.IsZero() && !pod.CreationTimestamp.After(k.restored):
 		return nil
 	}
 	if left := k.jobRunTime - k.clock.Since(pod.Status.StartTime.Time); left > 0 {

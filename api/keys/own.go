@@ -4,9 +4,12 @@ package keys
 const OwnPrefix = "berth.dev/"
 
 // OwnLabels lists the labels under [OwnPrefix]. Any other is a mistake.
-func OwnLabels() []string { return []string{} }
+func OwnLabels() []string { return []string{LabelInterruptible} }
 
 // OwnAnnotations lists the annotations under [OwnPrefix]. Any other is a mistake.
 func OwnAnnotations() []string {
-	return []string{AnnotationGang, AnnotationPreferredDomain, AnnotationRequiredDomain, AnnotationReservationCharged}
+	return []string{
+		AnnotationGang, AnnotationPreferredDomain, AnnotationRequiredDomain, AnnotationReservationCharged, AnnotationRunTime,
+		OwnPrefix + "start-time", OwnPrefix + "maintenance", OwnPrefix + "usage",
+	}
 }

@@ -28,7 +28,7 @@ import (
 var podKeys = []string{
 	keys.LabelPodGroup, keys.LabelPodGroupName, keys.LabelPodGroupMinAvailable, keys.AnnotationGangName, keys.AnnotationGangMinAvailable,
 	keys.AnnotationGang, schedulerplugins.LabelPodGroup, volcano.AnnotationGroupName, keys.AnnotationRequiredDomain, keys.AnnotationPreferredDomain,
-	keys.LabelQuotaName, keys.LabelQuotaPreemptible, keys.AnnotationReservationAffinity,
+	keys.LabelQuotaName, keys.LabelQuotaPreemptible, keys.AnnotationReservationAffinity, keys.AnnotationRunTime, keys.LabelInterruptible,
 }
 
 func hasKey(object metav1.Object, key string) bool {
@@ -100,7 +100,7 @@ func (a *Advisor) missingSchedulerName(pod *model.Pod) model.Faults {
 		fault.Problem = "is missing, so the default scheduler places it, without Berth's gangs, quotas and Reservations: set it to " + a.ownName()
 	case slices.Equal(a.schedulerNames(), config.ReplaceableNames()) && asksOfBerth(pod):
 		// These names stand in for a configuration that is not known.
-		fault.Problem = "is missing, so its gang and quota keys work only if Berth is installed as " + corev1.DefaultSchedulerName + ": otherwise set it to " + a.ownName()
+		fault.Problem = "is missing, so the keys that it has for Berth work only if Berth is installed as " + corev1.DefaultSchedulerName + ": otherwise set it to " + a.ownName()
 	default:
 		return nil
 	}

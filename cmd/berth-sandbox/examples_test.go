@@ -89,6 +89,11 @@ func examples() map[string]example {
 			`vision-h100 +h100( +\S+){3} +nvidia.com/gpu:4\n`,
 		}},
 
+		"pre-allocation": {want: []string{
+			`db +Available +db-node +cpu:8 +cpu:6\n`,
+			`web-node +placeholder, web\n`,
+			`outsider\n.*Insufficient cpu`,
+		}},
 		"preemption": {flags: []string{"--job-run-time=1h"}, want: []string{
 			`(?s)stage 2.*2 nodes, 10 pods: 8 running, 0 finished, 2 waiting\n.*stage 3`,
 			`(?s)stage 3.*2 nodes, 12 pods: 6 running, 0 finished, 6 waiting\n`,

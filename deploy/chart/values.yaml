@@ -37,7 +37,8 @@ ports:
   open: 10251
 
 # These three are installed where the cluster serves their API.
-# Only schedulers and administrators may write the annotations that record a placement.
+# Only schedulers and administrators may write the annotations that record a placement,
+# and quotas are checked as koord-manager would, as far as one object shows a mistake.
 admissionPolicy:
   enabled: true
 # The API server never queues the Lease's renewals behind Berth's other requests.

@@ -8,6 +8,9 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
+// workloadGate asks for Kubernetes' own gangs. Berth reads them with those of the other APIs.
+const workloadGate = "GenericWorkload"
+
 // Gates is the value of --feature-gates: Kubernetes' gates and Koordinator's.
 type Gates map[string]bool
 
@@ -26,9 +29,12 @@ func (g Gates) ApplyTo(c *Config) {
 	apis := apiGates{budgets: apiGate{wanted: true}, capacities: apiGate{wanted: true}}
 	own := gateSwitches(&c.Settings, &apis)
 	for name, on := range g.unprefixed() {
-		if target := own[name]; target != nil {
+		switch target := own[name]; {
+		case target != nil:
 			*target = on
-		} else if slices.Contains(ignoredGates(), name) {
+		case name == workloadGate && on:
+			c.Settings.Gangs.OtherAPIs = true
+		case slices.Contains(ignoredGates(), name):
 			c.AddNoEffect("feature gate " + name)
 		}
 	}
@@ -99,7 +105,7 @@ func ignoredGates() []string {
 		"DevicePluginAdaption", "ElasticQuotaEvaluationTransformPod",
 		"SupportParentQuotaSubmitPod",
 		// Kubernetes' that need kube-scheduler's own loop.
-		"CoordinatedLeaderElection", "GenericWorkload", "InPlacePodVerticalScalingSchedulerPreemption",
+		"CoordinatedLeaderElection", workloadGate, "InPlacePodVerticalScalingSchedulerPreemption",
 		"TopologyAwareWorkloadScheduling",
 		// Kubernetes' that older schedulers had.
 		"CSIMigration", "DefaultPodTopologySpread", "GangScheduling", "LocalStorageCapacityIsolation",

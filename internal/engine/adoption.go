@@ -34,10 +34,14 @@ func (e *Engine) notAdoptedAfterAll(standIn *model.Pod) (pods []model.Ref) {
 	return pods
 }
 
-// notePlaceholder wakes those who may use a placeholder that has opened, and the Reservations that a closed one kept away.
+// notePlaceholder wakes those who may use a placeholder that has opened, and the
+// Reservations that one kept off its node until it was closed or taken.
 func (e *Engine) notePlaceholder(before, after *ledger.Claim) {
 	wasOpen, open := before != nil && before.OpenPlaceholder(), after.OpenPlaceholder()
 	if wasOpen != open || open && !sameMetadata(before.Pod, after.Pod) {
 		e.waking.changes.Eased(after.Node.Slot, placement.Reservations|placement.Room|placement.Selectors|placement.Ports)
+	}
+	if taken := e.ledger.Reservations.Booking(after.Reservation); taken != nil && taken.Placeholder() && (before == nil || before.State() != after.State()) {
+		e.waking.changes.Topics |= placement.Reservations
 	}
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"time"
 
 	schedulingv1alpha3 "k8s.io/api/scheduling/v1alpha3"
@@ -21,11 +20,6 @@ func ParseKubernetesPodGroup(object *schedulingv1beta1.PodGroup) *PodGroup {
 		minimum = int(policy.Gang.MinCount)
 	case policy.Gang != nil || policy.Basic == nil:
 		reader.block("spec.schedulingPolicy", "must be basic, or gang with a minCount of at least 1")
-	}
-	for i, claim := range given.ResourceClaims {
-		if claim.ResourceClaimTemplateName != nil {
-			reader.block(fmt.Sprintf("spec.resourceClaims[%d].resourceClaimTemplateName", i), "is not supported: create a ResourceClaim, and name it in each pod")
-		}
 	}
 	spec := reader.otherSpec(minimum, reader.waitTime())
 	spec.Domains = kubernetesDomains(given.SchedulingConstraints)

@@ -27,7 +27,8 @@ type podClaim struct {
 	pending *resourcev1.AllocationResult
 }
 
-// claimsOf yields the pod's claims that exist, by their index in its spec.
+// claimsOf yields the pod's claims that exist, by their index in its spec. One that was
+// made for its PodGroup is shared like any that has a name.
 func (d *devices) claimsOf(pod *corev1.Pod) iter.Seq2[int, *resourcev1.ResourceClaim] {
 	return func(yield func(int, *resourcev1.ResourceClaim) bool) {
 		for i := range pod.Spec.ResourceClaims {
@@ -36,7 +37,7 @@ func (d *devices) claimsOf(pod *corev1.Pod) iter.Seq2[int, *resourcev1.ResourceC
 				continue
 			}
 			claim, err := d.tracker.Get(pod.Namespace, *name)
-			if err != nil || generated && resourceclaim.IsForPod(pod, claim, false) != nil {
+			if err != nil || generated && resourceclaim.IsForPod(pod, claim, true) != nil {
 				continue
 			}
 			if !yield(i, claim) {

@@ -91,6 +91,9 @@ func TestAPlaceholderCountsAsAligned(t *testing.T) {
 	c.ExpectPlaced("placeholder", "of-another-team")
 	c.Apply(Pod("late", "cpu=1").KeepingPlaceFor("app", "web"))
 	c.ExpectWaiting("late", model.Unschedulable, conflict)
+
+	c.Apply(reservationOwner("owner", "cpu=1"))
+	c.ExpectPlaced("placeholder", "of-another-team", "owner", "unset")
 }
 
 func TestAPlaceholderGivesNoQuotaAndNoShelter(t *testing.T) {

@@ -108,7 +108,7 @@ func (s *soak) submit() {
 		return Reservation(template, "owns="+quota).Reusable(policy).Label(jobLabel, job)
 	}
 
-	switch s.IntN(12) {
+	switch s.IntN(14) {
 	case 0:
 		s.create(reserve(member(0)))
 	case 1:
@@ -149,6 +149,10 @@ func (s *soak) submit() {
 		group := PluginsPodGroup(job, 1)
 		group.Labels[jobLabel], group.Spec.MinResources = job, Amounts("cpu=4")
 		s.create(member(0).InPluginsPodGroup(job), group, member(1).InPluginsPodGroup(job))
+	case 12:
+		s.create(Reservation(member(0), "owns="+quota).Adopting(schedulingv1alpha1.PreAllocationModeDefault, s.IntN(2) == 0).Label(jobLabel, job))
+	case 13:
+		s.create(member(0).KeepingPlaceFor("owns", quota))
 	default:
 		s.create(member(0))
 	}
@@ -159,7 +163,8 @@ func (s *soak) replace(pod *corev1.Pod) {
 	s.remove(pod)
 	again := Pod(pod.Name, "")
 	again.Labels, again.OwnerReferences, again.Spec = pod.Labels, pod.OwnerReferences, pod.Spec
-	for _, key := range []string{keys.AnnotationGangName, keys.AnnotationGangMinAvailable, keys.AnnotationGangMode, keys.AnnotationGangWaitingTime, volcano.AnnotationGroupName, keys.AnnotationRequiredDomain} {
+	for _, key := range []string{keys.AnnotationGangName, keys.AnnotationGangMinAvailable, keys.AnnotationGangMode, keys.AnnotationGangWaitingTime, volcano.AnnotationGroupName, keys.AnnotationRequiredDomain,
+		keys.AnnotationReservationOwners} {
 		if value, found := pod.Annotations[key]; found {
 			again.Annotate(key, value)
 		}
@@ -179,7 +184,8 @@ func (s *soak) tend(state *audit.Cluster) (busy bool) {
 		case !slices.ContainsFunc(state.Nodes, func(node *corev1.Node) bool { return node.Name == pod.Spec.NodeName }):
 			s.replace(pod)
 		case pod.Status.Phase == corev1.PodPending:
-			pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, new(metav1.Now())
+			pod.Status.StartTime = new(metav1.Now())
+			MakeReady(pod)
 			s.setStatus(pod)
 		default:
 			continue

@@ -38,3 +38,33 @@ profiles:
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* Not empty if admission policies are wanted and served. Without a cluster to ask, Helm knows versions but not kinds. */}}
+{{- define "berth.admissionPolicies" -}}
+{{- $served := or (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy") (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
+{{- if and .Values.admissionPolicy.enabled $served }}true{{ end }}
+{{- end }}
+
+{{/* Puts a policy in force. It takes the chart's context and the end of the policy's name. */}}
+{{- define "berth.policyBinding" -}}
+{{- $name := printf "%s-%s" (include "berth.name" (first .)) (last .) -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "berth.labels" (first .) | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- end }}
+
+{{/* Where the configuration keeps the built-in quotas. */}}
+{{- define "berth.quotaNamespace" -}}
+{{- $namespace := "koordinator-system" }}
+{{- range (include "berth.config" . | fromYaml).profiles }}
+  {{- range .pluginConfig }}
+    {{- if eq (toString .name) "ElasticQuota" }}{{ $namespace = (.args).quotaGroupNamespace | default $namespace }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- $namespace }}
+{{- end }}

@@ -1,6 +1,4 @@
-{{- /* Without a cluster to ask, Helm knows versions but not kinds. */}}
-{{- $served := or (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy") (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
-{{- if and .Values.admissionPolicy.enabled $served }}
+{{- if include "berth.admissionPolicies" . }}
 {{- $name := include "berth.name" . }}
 # Berth rebuilds its books from these annotations, so a pod's owner must not edit them.
 apiVersion: admissionregistration.k8s.io/v1
@@ -45,12 +43,5 @@ spec:
     messageExpression: '"only the scheduler may set, change or remove the annotation " + variables.changed[0]'
     reason: Forbidden
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}-annotations
-  labels: {{- include "berth.labels" . | nindent 4 }}
-spec:
-  policyName: {{ $name }}-annotations
-  validationActions: [Deny]
+{{ include "berth.policyBinding" (list . "annotations") }}
 {{- end }}

@@ -23,6 +23,8 @@ type Placement struct {
 	Node   string `json:"node"`
 	// Reservation is the one that the pod draws on, if any.
 	Reservation string `json:"reservation,omitempty"`
+	// Adopts is the running pods whose room a Reservation takes over.
+	Adopts []Object `json:"adopts,omitempty"`
 }
 
 // Eviction is a pod that has to leave.
@@ -50,6 +52,11 @@ func (a *Advisor) bind(request *engine.BindRequest) {
 		placement := Placement{Object: replica.KeyFor(b.Pod.Ref), Node: b.Node}
 		if drawn := a.engine.Ledger().Claim(a.engine.Ledger().Claim(b.Pod.UID).Reservation); drawn != nil {
 			placement.Reservation = drawn.Pod.Name
+		}
+		if b.Pod.Adopts() {
+			for _, pod := range b.Pod.Reservation.Adopted {
+				placement.Adopts = append(placement.Adopts, replica.KeyFor(pod))
+			}
 		}
 		a.current.placed[b.Pod.UID] = placement
 	}

@@ -62,6 +62,7 @@ type Fate struct {
 	Object      Object    `json:"object"`
 	Node        string    `json:"node,omitempty"`
 	Reservation string    `json:"reservation,omitempty"`
+	Adopts      []Object  `json:"adopts,omitempty"`
 	Obstacle    *Obstacle `json:"obstacle,omitempty"`
 	// Workload is set for a pod of a removed node: its gang, its owner, or else itself.
 	Workload Object `json:"workload,omitzero"`
@@ -317,6 +318,7 @@ func (a *Advisor) decideFate(fate *Fate, done *record, waiting map[types.UID]eng
 	}
 	placement := done.placed[pod.UID]
 	delete(done.placed, pod.UID)
+	fate.Adopts = placement.Adopts
 	job, waits := waiting[pod.UID]
 	// A nominated pod gets its node once the pods that are leaving it have gone.
 	if fate.Node, fate.Reservation = cmp.Or(placement.Node, pod.NodeName, job.Nominated[pod.UID]), placement.Reservation; fate.Node != "" {

@@ -261,12 +261,19 @@ func causeOf(eviction advice.Eviction) string {
 func nodesOf(outcome advice.Outcome) string {
 	var nodes []string
 	for _, placement := range outcome.Placements {
-		nodes = append(nodes, placeOf(placement.Node, placement.Reservation))
+		nodes = append(nodes, placeOf(placement.Node, placement.Reservation, placement.Adopts))
 	}
 	return tally(nodes)
 }
 
-func placeOf(node, reservation string) string {
+func placeOf(node, reservation string, adopts []advice.Object) string {
+	if len(adopts) > 0 {
+		names := make([]string, len(adopts))
+		for i, pod := range adopts {
+			names[i] = nameOf(pod)
+		}
+		return fmt.Sprintf("%s (adopting %s)", node, some(names))
+	}
 	if reservation == "" {
 		return node
 	}

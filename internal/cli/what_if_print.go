@@ -96,7 +96,7 @@ func printWorkload(p *page, w advice.Workload) (waiting int) {
 	var nodes []string
 	for _, member := range w.Members {
 		if member.Obstacle == nil {
-			nodes = append(nodes, placeOf(member.Node, member.Reservation))
+			nodes = append(nodes, placeOf(member.Node, member.Reservation, member.Adopts))
 		} else {
 			waiting++
 		}

@@ -209,6 +209,16 @@ func TestKoordinatorStockFiles(t *testing.T) {
 	}
 }
 
+func TestTheGateOfKubernetesGangsSwitchesThemOn(t *testing.T) {
+	for _, on := range []bool{false, true} {
+		cfg := mustParse(t, "")
+		cfg.Settings.Gangs.OtherAPIs = false
+		if (Gates{"GenericWorkload": on}).ApplyTo(cfg); cfg.Settings.Gangs.OtherAPIs != on {
+			t.Errorf("with the gate set to %t, they are read: %t", on, !on)
+		}
+	}
+}
+
 func TestGates(t *testing.T) {
 	for name, tc := range map[string]struct {
 		gates    Gates
@@ -219,6 +229,10 @@ func TestGates(t *testing.T) {
 			Gates{"kube:MultiQuotaTree": true, "DisableDefaultQuota": false, "SyncBarrier": true, "WatchListClient": false},
 			func(s *model.Settings) { s.Quotas.MultiTree = true },
 			[]string{"feature gate SyncBarrier"},
+		},
+		"Reservations and other schedulers": {
+			gates: Gates{"ResizePod": true, "CrossSchedulerNomination": true},
+			want:  func(s *model.Settings) { s.Reservations.BookGrantedGPUs, s.Preemption.OthersNominees = true, true },
 		},
 		"rewrites": {
 			gates: Gates{"PriorityTransformer": true, "PreemptionPolicyTransformer": true, "ReplaceResourcesTransformer": true},

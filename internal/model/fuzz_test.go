@@ -222,6 +222,26 @@ func FuzzOtherGangAPIs(f *testing.F) {
 	})
 }
 
+func FuzzPlaceholder(f *testing.F) {
+	seeds := []string{
+		`[{"labelSelector":{}}]`, `[{}]`, `[null]`, `[{"object":{"namespace":"other"}}]`, `[{"controller":{"namespace":"other"}}]`,
+		`[{"labelSelector":{"matchExpressions":[{"key":"a","operator":"Gt"}]}}]`,
+	}
+	settings := DefaultSettings("berth")
+	stranger := ParsePod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "other", OwnerReferences: []metav1.OwnerReference{{}}}})
+	fuzzParser(f, seeds, func(t *testing.T, in fuzzInput) {
+		object := in.pod(keys.AnnotationReservationOwners, keys.AnnotationReservationCurrentOwner, keys.LabelReservationOrder)
+		object.Labels[keys.LabelOperatingMode] = string(keys.OperatingModeReservation)
+		pod := settings.ParsePod(object)
+		if pod.Placeholder.Reservation.Owners.Match(stranger) {
+			t.Errorf("%q lets another namespace in", in.text)
+		}
+		if blocking := pod.Faults.Blocking().String(); strings.Contains(blocking, keys.AnnotationReservationOwners) {
+			t.Errorf("the pod cannot run: %s", blocking)
+		}
+	})
+}
+
 func FuzzReservation(f *testing.F) {
 	seeds := []string{
 		`{"resources":{"cpu":"8","pods":"3"}}`, `{"resources":{"cpu":"1e-999999999"}}`, `{"resources":{"cpu":"-1e30"}}`, `{"resources":["cpu"]}`,

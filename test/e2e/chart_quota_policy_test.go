@@ -65,7 +65,9 @@ status: {used: {cpu: 6500m, memory: 6Gi}}`, keys.AnnotationQuotaSharedWeight, ke
 		}()
 		q := quotaEdits{c}
 		label := func(key, value string) string { return fmt.Sprintf("labels: {%q: %s}", key, value) }
-		weight := func(value string) string { return fmt.Sprintf("annotations: {%q: %q}", keys.AnnotationQuotaSharedWeight, value) }
+		weight := func(value string) string {
+			return fmt.Sprintf("annotations: {%q: %q}", keys.AnnotationQuotaSharedWeight, value)
+		}
 		relabel := func(pod, key, value string, subresource ...string) error {
 			body := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %s}}}`, key, value)
 			_, err := c.pods().Patch(t.Context(), pod, types.MergePatchType, body, metav1.PatchOptions{DryRun: onlyTry}, subresource...)

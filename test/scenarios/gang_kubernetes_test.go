@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1alpha3 "k8s.io/api/scheduling/v1alpha3"
 	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,6 +52,23 @@ func TestMembersMustHaveTheirPodGroupsPriority(t *testing.T) {
 	c := New(t, Options{}, Node("n", "cpu=8"), Pod("right", "").InKubernetesPodGroup("g").Priority(5), Pod("wrong", "").InKubernetesPodGroup("g"), group)
 	c.ExpectWaiting("wrong", model.Invalid, "should have the same priority")
 	c.ExpectWaiting("right", model.WaitingForGang, "1 invalid")
+}
+
+func TestMembersShareTheClaimThatWasMadeForTheirPodGroup(t *testing.T) {
+	cluster := func(claimOf string) *Cluster {
+		group, template := KubernetesPodGroup("g", 2), "gpus"
+		group.Spec.ResourceClaims = []schedulingv1beta1.PodGroupResourceClaim{{Name: "gpus", ResourceClaimTemplateName: &template}}
+		claim := byClaim(Pod("g", ""), 1)[0]
+		claim.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "scheduling.k8s.io/v1beta1", Kind: "PodGroup", Name: claimOf, UID: "group", Controller: new(true)}})
+		member := Pod("w", "cpu=1").InKubernetesPodGroup("g")
+		member.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpus", ResourceClaimTemplateName: &template}}
+		member.Status.ResourceClaimStatuses = []corev1.PodResourceClaimStatus{{Name: "gpus", ResourceClaimName: new(claim.GetName())}}
+		c := New(t, Options{}, append(inSlice(Node("gpu", "cpu=2"), 1), Node("other", "cpu=64"), &resourcev1.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: gpuDriver}}, group, claim)...)
+		c.Apply(copiesOf(2, member)...)
+		return c
+	}
+	cluster("g").ExpectPlacements(Placements{"w-0": "gpu", "w-1": "gpu"})
+	cluster("another").ExpectPlaced()
 }
 
 func TestDisruptionModes(t *testing.T) {

@@ -75,3 +75,11 @@ func TestPartsOfCardsNeedTheNodeToOfferThem(t *testing.T) {
 	c.Apply(Node("n", "cpu=4").Offering(GPUs("n", 2, "16Gi")))
 	c.ExpectPlaced("half")
 }
+
+// It is koord-manager's webhook that keeps pods out of a parent, unless its gate is on.
+func TestAPodMayJoinAParentQuota(t *testing.T) {
+	c := New(t, Options{}, Node("n", "cpu=16"), Quota("org", "cpu=4", "cpu=4").Parent(), Quota("team", "cpu=1", "cpu=4").Under("org"),
+		Pod("first", "cpu=3").InQuota("org"), Pod("second", "cpu=3").InQuota("org"))
+	c.ExpectPlaced("first")
+	c.ExpectWaiting("second", model.WaitingForQuota)
+}

@@ -50,6 +50,11 @@ func examples() map[string]example {
 			`train +Running +2 +2\n`,
 		}},
 
+		"gpu-wiring": {want: []string{
+			`2 nodes, 5 pods: 5 running, 0 finished, 0 waiting\n`,
+			`ascend-1 +transcode\n`,
+			`h800-1 +monitor, notebook, train-0, train-1\n`,
+		}},
 		"gpus": {want: []string{
 			`gpu-1 +notebook-0, notebook-1, notebook-2, train\n`,
 			`late\n.*Insufficient gpu devices.*the next has 10%`,

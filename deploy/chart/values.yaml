@@ -52,6 +52,9 @@ networkPolicy:
   - namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: monitoring}
 
+# Write what the device plugins of Huawei, Cambricon, MetaX and HAMi need. It lets Berth patch Nodes.
+devicePluginAdaption: false
+
 # For example [--feature-gates=MultiQuotaTree=true, -v=2].
 extraArgs: []
 

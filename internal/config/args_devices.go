@@ -42,11 +42,14 @@ func (a *deviceArgs) enable(p *model.ProfileSettings, weight int64) {
 	p.Devices.Strategy = a.ScoringStrategy.strategy(p.Devices.Strategy.Resources)
 	p.Devices.Strategy.Type = cmp.Or(a.ScoringStrategy.Type, a.defaultStrategy)
 	p.Devices.AlignWithNUMA = !a.DisableDeviceNUMATopologyAlignment
+	for _, listed := range a.GPUShareUnsupportedModels {
+		p.Devices.Unshareable = append(p.Devices.Unshareable, model.GPUModel{Vendor: listed.Vendor, Name: listed.Model})
+	}
+	given, templates := &a.GPUSharedResourceTemplatesConfig, &p.Devices.Templates
+	templates.ConfigMap.Namespace, templates.ConfigMap.Name, templates.Resources = given.ConfigMapNamespace, given.ConfigMapName, given.MatchedResources
 }
 
-func (*deviceArgs) unimplemented() []string {
-	return []string{"allocator", "gpuShareUnsupportedModels", "gpuSharedResourceTemplatesConfig"}
-}
+func (*deviceArgs) unimplemented() []string { return []string{"allocator"} }
 
 type numaArgs struct {
 	metav1.TypeMeta `json:",inline"`

@@ -24,7 +24,7 @@ profiles:
   - {name: SelectorSpread, args: {token: SECRET}}
   - {name: ElasticQuota, args: {monitorAllQuotas: true, revokePodInterval: 1s, hookPlugins: [{key: k, factoryArgs: SECRET}]}}
   - {name: LoadAwareScheduling, args: {estimator: SECRET}}
-  - {name: DeviceShare, args: {allocator: SECRET, gpuSharedResourceTemplatesConfig: {configMapName: SECRET}}}
+  - {name: DeviceShare, args: {allocator: SECRET, gpuSharedResourceTemplatesConfig: {configMapName: sizes}}}
 `
 
 func TestRedactedFileMeansTheSame(t *testing.T) {

@@ -80,6 +80,8 @@ func gateSwitches(s *model.Settings, apis *apiGates) map[string]*bool {
 		"ElasticQuotaImmediateIgnoreTerminatingPod": &s.Quotas.IgnoreTerminatingPodsAtOnce,
 		"MultiQuotaTree":                            &s.Quotas.MultiTree,
 
+		"DevicePluginAdaption": &s.ServeDevicePlugins,
+
 		"PreemptionPolicyTransformer": &s.Rewrites.PreemptionPolicy,
 		"PriorityTransformer":         &s.Rewrites.Priority,
 		"ReplaceResourcesTransformer": &s.Rewrites.Resources,
@@ -102,7 +104,7 @@ func ignoredGates() []string {
 		"EnableBatchScheduleNodeSnapshot", "EnableInlineBatchSchedule", "LazyReservationRestore",
 		"SkipFilterWithNominatedPods", "SkipReservationFitsNode",
 		// Koordinator's, for what Berth does not do.
-		"DevicePluginAdaption", "ElasticQuotaEvaluationTransformPod",
+		"ElasticQuotaEvaluationTransformPod",
 		"SupportParentQuotaSubmitPod",
 		// Kubernetes' that need kube-scheduler's own loop.
 		"CoordinatedLeaderElection", workloadGate, "InPlacePodVerticalScalingSchedulerPreemption",

@@ -160,12 +160,12 @@ profiles:
   - {name: Berth, args: {holdRoomAfter: 1m}}
   - {name: Coscheduling, args: {enablePreemption: true, awareNetworkTopology: true}}
   - {name: DefaultPreemption, args: {minCandidateNodesAbsolute: 5}}
-  - {name: DeviceShare, args: {gpuShareUnsupportedModels: [{vendor: a, model: b}], scoringStrategy: {type: MostAllocated}}}
+  - {name: DeviceShare, args: {allocator: a, gpuShareUnsupportedModels: [{vendor: a, model: b}], scoringStrategy: {type: MostAllocated}}}
   - {name: ElasticQuota, args: {monitorAllQuotas: true}}
   - {name: SchedulingHint, args: {maxHintNodes: 1}}`)
 	want := []string{
 		"DefaultPreemptionArgs.minCandidateNodesAbsolute",
-		"DeviceShareArgs.gpuShareUnsupportedModels", "ElasticQuotaArgs (the plugin is not enabled)",
+		"DeviceShareArgs.allocator", "ElasticQuotaArgs (the plugin is not enabled)",
 		"SchedulingHintArgs (the plugin is not enabled)", "healthzBindAddress", "percentageOfNodesToScore", "plugin SelectorSpread",
 	}
 	if diff := cmp.Diff(want, cfg.NoEffect); diff != "" {

@@ -6,7 +6,7 @@
 package device
 
 import (
-	"slices"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,6 +26,10 @@ type Books struct {
 	grants  int
 	changed sets.Set[int]
 
+	servesPlugins bool
+	// templates is keyed by vendor and model.
+	templates map[string][]model.ShareTemplate
+
 	mix mix
 	// claimable is keyed by node name, and hasGPUs and stocks by slot. gpuNodes counts
 	// those that have GPUs.
@@ -39,14 +43,15 @@ type Books struct {
 	scopedStock stock
 }
 
-// NewBooks returns empty books.
-func NewBooks() *Books {
+// NewBooks returns empty books. If they serve vendors' own device plugins, they refuse what those cannot give.
+func NewBooks(servesPlugins bool) *Books {
 	return &Books{
-		slots:       map[string]int{},
-		inventories: map[string]*model.DeviceInventory{},
-		claimable:   map[string]Claimable{},
-		changed:     sets.New[int](),
-		mix:         newMix(),
+		servesPlugins: servesPlugins,
+		slots:         map[string]int{},
+		inventories:   map[string]*model.DeviceInventory{},
+		claimable:     map[string]Claimable{},
+		changed:       sets.New[int](),
+		mix:           newMix(),
 	}
 }
 
@@ -58,11 +63,15 @@ func (b *Books) SetNode(slot int, facts *model.Node) {
 		b.hasGPUs = append(b.hasGPUs, make([]bool, missing)...)
 		b.stocks = append(b.stocks, make([]stock, missing)...)
 	}
-	n := b.nodes[slot]
-	if n == nil {
+	n, labels := b.nodes[slot], model.ParseGPULabels(facts.Object.Labels)
+	fresh := n == nil
+	if fresh {
 		n = &node{name: facts.Name, pods: map[types.UID]tenant{}, claimable: b.claimable[facts.Name]}
-		n.equip(b.inventories[n.name])
 		b.nodes[slot], b.slots[n.name] = n, slot
+	}
+	if fresh || labels != n.labels {
+		n.labels = labels
+		n.equip(b.inventories[n.name], b.servesPlugins)
 	}
 	n.allocatable = allocatableOf(facts.Allocatable)
 	for kind := range model.DeviceKinds {
@@ -87,7 +96,7 @@ func (b *Books) RemoveNode(slot int) {
 func (b *Books) SetInventory(inventory *model.DeviceInventory) {
 	old := b.inventories[inventory.Name]
 	b.inventories[inventory.Name] = inventory
-	if old == nil || !slices.EqualFunc(old.Cards[:], inventory.Cards[:], slices.Equal) {
+	if old == nil || !reflect.DeepEqual(old, inventory) {
 		b.refit(inventory.Name)
 	}
 }
@@ -102,7 +111,7 @@ func (b *Books) RemoveInventory(name string) {
 
 func (b *Books) refit(name string) {
 	if slot, found := b.slots[name]; found {
-		b.nodes[slot].equip(b.inventories[name])
+		b.nodes[slot].equip(b.inventories[name], b.servesPlugins)
 		b.recount(slot)
 		b.changed.Insert(slot)
 	}
@@ -118,10 +127,6 @@ func (b *Books) TakeChanged() []int {
 	b.changed = sets.New[int]()
 	return slots
 }
-
-// Active reports whether there is any inventory or grant. Until there is, every
-// node passes.
-func (b *Books) Active() bool { return len(b.inventories) > 0 || b.grants > 0 }
 
 // Add counts a pod or a Reservation's stand-in that is on the node in a slot, or
 // on its way there, in place of any earlier version. It takes every pod, since

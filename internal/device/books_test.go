@@ -85,7 +85,7 @@ func TestAReservationWithoutAGrantIsCountedOnceWithItsOwners(t *testing.T) {
 
 func TestANodeWithoutAnInventoryPassesUntilItShowsThatItHadOne(t *testing.T) {
 	c := oneNode(model.LeastAllocated)
-	if c.run(t, gets("nvidia.com/gpu=1", "")); c.Active() {
+	if c.run(t, gets("nvidia.com/gpu=1", "")); c.Concerns(c.demand(c.pod("gpu=1"))) {
 		t.Error("the books are active with no inventory and no grant")
 	}
 	c.SetInventory(inventoryOf("0", gpus(3, "16Gi")))
@@ -96,7 +96,7 @@ func TestANodeWithoutAnInventoryPassesUntilItShowsThatItHadOne(t *testing.T) {
 	}
 	c.SetNode(0, nodeOf("0", "cpu=64 gpu-memory-ratio=300"))
 	c.run(t, gets("nvidia.com/gpu=1", noGPU+" (the node's Device object is missing)"), gets("cpu=1", ""))
-	if !c.Active() || !c.Judge(0, c.demand(c.pod("gpu=1")), device.Scope{}).InventoryGone() {
+	if d := c.demand(c.pod("gpu=1")); !c.Concerns(d) || c.Suits(0, d) {
 		t.Error("the missing inventory does not show")
 	}
 }

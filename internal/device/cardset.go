@@ -8,6 +8,8 @@ import (
 // cardSet is some of a node's cards of one kind, one bit for each index.
 type cardSet uint64
 
+const allCards = ^cardSet(0)
+
 func only(index int) cardSet { return 1 << index }
 
 func (s cardSet) len() int { return bits.OnesCount64(uint64(s)) }

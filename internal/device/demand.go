@@ -1,7 +1,9 @@
 package device
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,7 +16,16 @@ import (
 type Demand struct {
 	requests []model.DeviceRequest
 	host     host
-	aligned  bool
+	// rules is nil for most pods.
+	rules *model.DeviceRules
+	// unshareable and templated are set only for parts of GPUs.
+	unshareable []model.GPUModel
+	templated   bool
+	// particular is set if any of those three is, and needsInventory if only a node with one will do.
+	particular, needsInventory bool
+	takesGPUs                  bool
+
+	aligned bool
 
 	strategy model.StrategyType
 	scored   bool
@@ -38,16 +49,26 @@ type Scope struct {
 
 // Demand prepares a pod for [Books.Judge], the scores and [Books.Assign].
 func (*Books) Demand(pod *model.Pod, settings model.DeviceSettings) Demand {
+	needs := needsOf(pod)
+	gpus, asksForGPUs := pod.Devices.Request(model.GPU)
+	takesGPUs := asksForGPUs || needs.gpus > 0
 	if !settings.Enabled {
-		return Demand{}
+		return Demand{takesGPUs: takesGPUs}
 	}
 	d := Demand{
-		requests: pod.Devices.Requests,
-		host:     needsOf(pod),
-		aligned:  settings.AlignWithNUMA,
-		strategy: settings.Strategy.Type,
-		scored:   settings.Weight > 0,
+		requests:  pod.Devices.Requests,
+		host:      needs,
+		rules:     pod.Devices.Rules,
+		takesGPUs: takesGPUs,
+		aligned:   settings.AlignWithNUMA,
+		strategy:  settings.Strategy.Type,
+		scored:    settings.Weight > 0,
 	}
+	if asksForGPUs && gpus.Shared() {
+		d.unshareable, d.templated = settings.Unshareable, settings.Templates.Binds(pod)
+	}
+	d.particular = d.rules != nil || len(d.unshareable) > 0 || d.templated
+	d.needsInventory = d.rules != nil && d.rules.NeedsInventory()
 	for _, resource := range settings.Strategy.Resources {
 		switch resource.Name {
 		case keys.ResourceGPUMemoryRatio:
@@ -84,19 +105,41 @@ func (d *Demand) Keeping(grant model.DeviceGrant) *Demand {
 func (d *Demand) NeedsCards() bool { return len(d.requests) > 0 }
 
 // AppendKey appends bytes that are equal only for demands to which [Books.Judge]
-// gives the same verdicts.
+// gives the same verdicts, under one profile.
 func (d *Demand) AppendKey(key []byte) []byte {
 	key = append(key, byte(len(d.requests)))
 	for _, request := range d.requests {
 		key = append(key, byte(request.Kind))
-		for _, number := range [...]int64{request.Cards, request.Each.Share, request.Each.Core, request.Each.Memory} {
+		each := request.Each
+		for _, number := range [...]int64{request.Cards, each.Share, each.Core, each.Memory, int64(each.NPU.Core), int64(each.NPU.CPU), int64(each.NPU.DVPP)} {
 			key = binary.AppendVarint(key, number)
 		}
 	}
-	if d.aligned {
-		return append(key, 1)
+	var rules string
+	if d.rules != nil {
+		rules = d.rules.Key
 	}
-	return append(key, 0)
+	key = append(binary.AppendUvarint(key, uint64(len(rules))), rules...)
+	for _, flag := range [...]bool{d.aligned, d.templated} {
+		if key = append(key, 0); flag {
+			key[len(key)-1] = 1
+		}
+	}
+	return key
+}
+
+// noRules is never modified.
+var noRules model.DeviceRules
+
+func (d *Demand) hint(kind model.DeviceKind) *model.DeviceHint {
+	return &cmp.Or(d.rules, &noRules).Hints[kind]
+}
+
+func (d *Demand) partition() model.PartitionDemand { return cmp.Or(d.rules, &noRules).Partition }
+
+// request is for a kind that the pod asks for.
+func (d *Demand) request(kind model.DeviceKind) model.DeviceRequest {
+	return d.requests[slices.IndexFunc(d.requests, func(r model.DeviceRequest) bool { return r.Kind == kind })]
 }
 
 // gpus is the request for GPUs, which has no cards if there is none.

@@ -106,7 +106,7 @@ type cluster struct {
 }
 
 func newCluster(strategy model.StrategyType) *cluster {
-	return &cluster{Books: device.NewBooks(), settings: settingsOf(strategy)}
+	return &cluster{Books: device.NewBooks(false), settings: settingsOf(strategy)}
 }
 
 func oneNode(strategy model.StrategyType, all ...cards) *cluster {

@@ -42,9 +42,17 @@ type node struct {
 	// offersParts is set for each kind of which allocatable lists a percentage.
 	offersParts [model.DeviceKinds]bool
 	// equipped is set if the node has an inventory.
-	equipped  bool
-	racks     [model.DeviceKinds]rack
-	claimable Claimable
+	equipped bool
+	// particular is set if it refuses some requests for GPUs even while it is empty.
+	particular bool
+	racks      [model.DeviceKinds]rack
+	claimable  Claimable
+
+	inventory *model.DeviceInventory
+	// labels are the Node's. gpuModel is from those, or else from the Device's.
+	labels   model.GPULabels
+	gpuModel model.GPUModel
+	vendor   vendor
 
 	pods map[types.UID]tenant
 	// plain sums the plain tenants. holders lists the others, in order.
@@ -59,13 +67,29 @@ type node struct {
 	guesses []guess
 }
 
-func (n *node) equip(inventory *model.DeviceInventory) {
-	n.equipped, n.racks = inventory != nil, [model.DeviceKinds]rack{}
-	if inventory != nil {
-		for kind, cards := range inventory.Cards {
-			n.racks[kind] = newRack(model.DeviceKind(kind), cards)
-		}
+// equip follows a change in the inventory, which may be nil, or in the labels.
+func (n *node) equip(inventory *model.DeviceInventory, servesPlugins bool) {
+	n.inventory, n.equipped, n.racks = inventory, inventory != nil, [model.DeviceKinds]rack{}
+	n.particular, n.gpuModel, n.vendor = false, n.labels.Model, vendor{}
+	if inventory == nil {
+		return
 	}
+	for kind, cards := range inventory.Cards {
+		n.racks[kind] = newRack(model.DeviceKind(kind), cards)
+	}
+	n.gpuModel = n.gpuModel.Or(inventory.Labels.Model)
+	if servesPlugins {
+		n.vendor = vendors[inventory.Labels.Model.Vendor]
+	}
+
+	gpus := &n.racks[model.GPU]
+	// A Device whose table cannot be read still insists on partitions.
+	gpus.honorsPartitions = inventory.DeclaresPartitions && inventory.Labels.HonorsPartitions
+	if gpus.setPartitions(inventory.Partitions); len(inventory.Partitions) == 0 {
+		gpus.setPartitions(builtInPartitions(n.gpuModel))
+		gpus.honorsPartitions = gpus.honorsPartitions || n.labels.HonorsPartitions
+	}
+	n.particular = gpus.honorsPartitions || n.vendor.memoryUnit > 0
 }
 
 func (n *node) admit(t tenant) {

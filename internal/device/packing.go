@@ -50,8 +50,9 @@ func (b *Books) Packs(d *Demand) bool {
 	return b.gpuNodes > 0 && d.scored && d.strategy == model.LeastStranded
 }
 
-// TakesGPUs leaves resource claims aside.
-func (d *Demand) TakesGPUs() bool { return d.host.gpus > 0 || d.gpus().Cards > 0 }
+// TakesGPUs reports whether the pod requests some by any name, even under a profile
+// that does not share devices. It leaves resource claims aside.
+func (d *Demand) TakesGPUs() bool { return d.takesGPUs }
 
 // Packing is for a pod whose resource claims ask for some number of GPUs. It is valid
 // until the books see or forget a pod.
@@ -128,7 +129,7 @@ func (b *Books) costOfSharing(slot int, before *stock, d *Demand, scope Scope) f
 	o := b.mix.outlookFor(v.rack)
 	var chosen cardSet
 	if v.own != nil {
-		chosen = b.choose(v, d, request)
+		chosen = b.take(v, d, request, v.fitting(request), cardsOf(request))
 	} else {
 		// Topology only picks among cards that lose alike, so it can be left out.
 		chosen = v.fitting(request).best(cardsOf(request), func(i int) int64 { return o.cardScore(v, request, i) })

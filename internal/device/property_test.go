@@ -169,7 +169,7 @@ func TestTheBooksDoNotDependOnHistory(t *testing.T) {
 		})
 
 		const slot = 3
-		fresh := device.NewBooks()
+		fresh := device.NewBooks(false)
 		fresh.SetNode(slot, nodeOf("0", "cpu=64 memory=512Gi"))
 		events := []func(){func() { fresh.SetInventory(w.inventory) }}
 		for _, uid := range slices.Sorted(maps.Keys(w.seated)) {

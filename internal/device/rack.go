@@ -14,6 +14,9 @@ type rack struct {
 	healthy cardSet
 	// switches and zones group GPUs, by id. They are nil unless all are located.
 	switches, zones []group
+	// partitions is the GPUs' table. honorsPartitions is set if whole cards come only from it.
+	partitions       []partition
+	honorsPartitions bool
 
 	// free is what neither pods nor Reservations hold. It is negative on a card
 	// that has been allocated twice.

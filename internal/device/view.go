@@ -8,8 +8,12 @@ type view struct {
 	// room is what the pod may use of each card, and host of the rest of the node.
 	room []model.CardAmounts
 	host host
-	// reachable leaves out the cards that the scope rules out.
+	// reachable leaves out the cards that the scope or a selector rules out.
 	reachable cardSet
+	// hint is the pod's for this kind. selected has the cards that its rules name, and
+	// offered those that are as idle as they demand and have a virtual function for it.
+	hint              *model.DeviceHint
+	selected, offered cardSet
 	// own is the room to use first, if there is any such.
 	own []model.CardAmounts
 
@@ -20,7 +24,8 @@ type view struct {
 func (b *Books) look(n *node, kind model.DeviceKind, d *Demand, scope Scope) *view {
 	n.settle()
 	v, r := &b.view, &n.racks[kind]
-	v.rack, v.room, v.host, v.reachable, v.own = r, r.free, n.free, ^cardSet(0), nil
+	v.rack, v.room, v.host, v.reachable, v.own = r, r.free, n.free, allCards, nil
+	v.hint, v.selected, v.offered = d.hint(kind), allCards, allCards
 	if d.aligned && scope.Zones != model.AnyZone {
 		v.reachable = r.where(func(card *model.Card) bool { return scope.Zones.Allows(card.Zone) })
 	}
@@ -37,6 +42,9 @@ func (b *Books) look(n *node, kind model.DeviceKind, d *Demand, scope Scope) *vi
 		if scope.Restricted {
 			v.restrictTo(k)
 		}
+	}
+	if d.rules != nil {
+		v.narrow(n, d, scope)
 	}
 	return v
 }
@@ -61,11 +69,15 @@ func (v *view) restrictTo(k *booking) {
 		if k.whole[v.kind][i].Core == 0 {
 			limit.Core = v.room[i].Core
 		}
+		if k.whole[v.kind][i].NPU.CPU == 0 {
+			// Whole NPUs are booked by their cores and memory alone.
+			limit.NPU.CPU, limit.NPU.DVPP = v.room[i].NPU.CPU, v.room[i].NPU.DVPP
+		}
 		v.room[i] = v.room[i].Min(limit)
 	}
 }
 
 // fitting returns the cards that could each take their part of the request.
 func (v *view) fitting(request model.DeviceRequest) cardSet {
-	return v.healthy & v.reachable & v.holding(v.room, request.Each)
+	return v.healthy & v.reachable & v.offered & v.holding(v.room, request.Each)
 }

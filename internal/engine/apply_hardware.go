@@ -11,6 +11,11 @@ type (
 	// InventoryGone is a deleted Device.
 	InventoryGone struct{ Inventory *model.DeviceInventory }
 
+	// TemplatesSeen is the new or updated ConfigMap of the sizes into which cards can be cut.
+	TemplatesSeen struct{ Templates *model.ShareTemplates }
+	// TemplatesGone is its deletion.
+	TemplatesGone struct{ Templates *model.ShareTemplates }
+
 	// TopologySeen is a new or updated NodeResourceTopology.
 	TopologySeen struct{ Topology *model.Topology }
 	// TopologyGone is a deleted NodeResourceTopology.
@@ -26,6 +31,20 @@ func (c InventorySeen) applyTo(e *Engine) {
 func (c InventoryGone) applyTo(e *Engine) {
 	e.ledger.Devices.RemoveInventory(c.Inventory.Name)
 	e.status.ForgetWarnings(c.Inventory.UID)
+	e.noteHardwareChanged()
+}
+
+func (c TemplatesSeen) applyTo(e *Engine) {
+	if c.Templates.ByModel != nil {
+		e.ledger.Devices.SetTemplates(c.Templates.ByModel)
+	}
+	e.status.Warn(c.Templates.Ref, c.Templates.Faults)
+	e.noteHardwareChanged()
+}
+
+func (c TemplatesGone) applyTo(e *Engine) {
+	e.ledger.Devices.SetTemplates(nil)
+	e.status.ForgetWarnings(c.Templates.UID)
 	e.noteHardwareChanged()
 }
 

@@ -162,6 +162,10 @@ func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding 
 	profile := e.settings.Profiles[m.pod.Profile]
 	if profile.Devices.Enabled {
 		annotate(device.Annotation(m.Pod.Devices.Granted))
+		if e.settings.ServeDevicePlugins && m.pod.Reservation == nil && len(m.Pod.Devices.Granted) > 0 {
+			handover := e.ledger.Devices.Handover(m.Node.Slot, m.Pod, e.clock.Now())
+			binding.Annotate, binding.Label, binding.NodeLock = labels.Merge(binding.Annotate, handover.Annotations), handover.Labels, handover.NodeLock
+		}
 	}
 	if profile.CPUs.Enabled {
 		for key, value := range numa.Annotations(m.Pod, m.Pod.CPUs.Granted) {

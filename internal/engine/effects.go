@@ -74,6 +74,10 @@ type Binding struct {
 	Unannotate []string
 	// Disown is pods that must stop naming the Reservation by then. Those that it has adopted must begin to.
 	Disown []model.Ref
+	// Label and NodeLock are for vendors' device plugins. NodeLock, if set, is an annotation
+	// of the node that must name the pod before it is bound.
+	Label    map[string]string
+	NodeLock string
 	// Setup and Binder are usually nil.
 	Setup  *placement.Setup
 	Binder placement.Binder

@@ -74,6 +74,8 @@ const (
 	NamesClass
 	// StatusSubresource marks those of the kinds that the scheduler reports on which have one.
 	StatusSubresource
+	// Sole marks ConfigMaps. Only the one that [model.Settings.TemplatesConfigMap] names is read.
+	Sole
 )
 
 // Beta is the older version of a kind that [WasBeta].

@@ -61,6 +61,13 @@ var table = slices.Concat([]*Kind{
 		inventory := model.ParseDevice(o)
 		return Changes{engine.InventorySeen{Inventory: inventory}, engine.InventoryGone{Inventory: inventory}}, &inventory.Faults
 	}).onlyIf(func(p model.ProfileSettings) bool { return p.Devices.Enabled }),
+	parsed(corev1.SchemeGroupVersion, "configmaps", Namespaced|Sole, func(env Env, o *corev1.ConfigMap) (Changes, *model.Faults) {
+		if source := env.Settings.TemplatesConfigMap(); o.Namespace != source.Namespace || o.Name != source.Name {
+			return Changes{engine.Batch{}, engine.Batch{}}, nil
+		}
+		templates := model.ParseShareTemplates(o)
+		return Changes{engine.TemplatesSeen{Templates: templates}, engine.TemplatesGone{Templates: templates}}, nil
+	}).onlyIf(func(p model.ProfileSettings) bool { return p.Devices.Enabled }),
 	parsed(topologyv1alpha1.GroupVersion, "noderesourcetopologies", Custom|OfNode, func(_ Env, o *topologyv1alpha1.NodeResourceTopology) (Changes, *model.Faults) {
 		topology := model.ParseTopology(o)
 		return Changes{engine.TopologySeen{Topology: topology}, engine.TopologyGone{Topology: topology}}, &topology.Faults
@@ -112,10 +119,10 @@ func Named(name model.Kind) *Kind {
 	return find(func(k *Kind) bool { return k.Name == name })
 }
 
-// For returns nil for a kind, or a version of one, that scheduling does not read.
+// For returns nil for a kind, or a version of one, that scheduling does not read, and for one that is [Sole].
 func For(given schema.GroupVersionKind) *Kind {
 	return find(func(k *Kind) bool {
-		return k.GroupKind() == given.GroupKind() && slices.Contains(k.Versions(), given.Version)
+		return k.GroupKind() == given.GroupKind() && slices.Contains(k.Versions(), given.Version) && !k.Has(Sole)
 	})
 }
 

@@ -22,7 +22,7 @@ func TestEachKindIsFoundByItsNameTypeAndVersions(t *testing.T) {
 			t.Errorf("%s has the Go type of another kind", kind.GroupVersionKind)
 		}
 		for _, version := range kind.Versions() {
-			if For(kind.GroupKind().WithVersion(version)) != kind {
+			if found := For(kind.GroupKind().WithVersion(version)) == kind; found == kind.Has(Sole) {
 				t.Errorf("%s is not found at %s", kind.Name, version)
 			}
 		}

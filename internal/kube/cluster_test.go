@@ -103,7 +103,7 @@ func (s *quietServer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func typeOfList(collection string) string {
 	for kind := range scheme.Scheme.AllKnownTypes() {
-		if resource, _ := meta.UnsafeGuessKindToResource(kind); Path(resource, "") == collection {
+		if resource, _ := meta.UnsafeGuessKindToResource(kind); Path(resource, "") == collection || Path(resource, "koordinator-system") == collection {
 			return fmt.Sprintf(`"apiVersion": %q, "kind": "%sList", `, kind.GroupVersion(), kind.Kind)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
@@ -51,7 +52,13 @@ type rooted struct {
 func (r rooted) Get() *rest.Request { return r.client.Get().AbsPath(r.root) }
 
 func (c *Cluster) version(kind *kinds.Kind, name string, keep Keep) *version {
-	return &version{NewListerWatcher(c.clients.Builtin.CoreV1().RESTClient(), kind, name, keep), kind.ResourceIn(name)}
+	client := c.clients.Builtin.CoreV1().RESTClient()
+	if kind.Has(kinds.Sole) {
+		sole := c.settings.TemplatesConfigMap()
+		byName := fields.OneTermEqualSelector(metav1.ObjectNameField, sole.Name)
+		return &version{cache.NewListWatchFromClient(client, kind.Resource, sole.Namespace, byName), kind.ResourceIn(name)}
+	}
+	return &version{NewListerWatcher(client, kind, name, keep), kind.ResourceIn(name)}
 }
 
 // allowedVersions returns those that the operator's settings leave, best first.

@@ -61,7 +61,7 @@ func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
 		Reservations:  reservation.NewBooks(settings.Reservations),
 		Quotas:        quota.NewBooks(settings.Quotas),
 		Load:          load.NewBooks(settings.Load),
-		Devices:       device.NewBooks(),
+		Devices:       device.NewBooks(settings.ServeDevicePlugins),
 		CPUs:          numa.NewBooks(),
 		quotaSettings: settings.Quotas,
 		clock:         clock,

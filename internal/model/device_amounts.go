@@ -46,6 +46,7 @@ type CardAmounts struct {
 	Share int64
 	// Core is a percentage of a GPU's compute, and Memory its memory in bytes.
 	Core, Memory int64
+	NPU          NPUAmounts
 }
 
 // maxCardAmount is 256 tebibytes. It keeps a node's totals safe to take as percentages.
@@ -59,11 +60,13 @@ func cardAmountsOf(kind DeviceKind, list corev1.ResourceList) (CardAmounts, bool
 	}
 	amount := func(name corev1.ResourceName) int64 { return AmountOf(name, list[name]) }
 	a := CardAmounts{Share: amount(kind.ShareName())}
+	sane := true
 	if kind == GPU {
 		a.Core, a.Memory = amount(keys.ResourceGPUCore), amount(keys.ResourceGPUMemory)
+		a.NPU, sane = npuAmountsOf(amount(keys.ResourceNPUCore), amount(keys.ResourceNPUCPU), amount(keys.ResourceNPUDVPP))
 	}
 	const maxPercent = 100 * WholeCard
-	return a, min(a.Share, a.Core, a.Memory) >= 0 && max(a.Share, a.Core) <= maxPercent && a.Memory <= maxCardAmount
+	return a, sane && min(a.Share, a.Core, a.Memory) >= 0 && max(a.Share, a.Core) <= maxPercent && a.Memory <= maxCardAmount
 }
 
 // List names the amounts as a card of that kind does. A share that has been
@@ -76,22 +79,26 @@ func (a CardAmounts) List(kind DeviceKind) corev1.ResourceList {
 	if a.Memory != 0 {
 		amounts[keys.ResourceGPUMemory] = a.Memory
 	}
+	a.NPU.addTo(amounts)
 	return amounts.List()
 }
 
 // Plus returns the sum.
 func (a CardAmounts) Plus(b CardAmounts) CardAmounts {
-	return CardAmounts{a.Share + b.Share, a.Core + b.Core, a.Memory + b.Memory}
+	return CardAmounts{a.Share + b.Share, a.Core + b.Core, a.Memory + b.Memory,
+		NPUAmounts{a.NPU.Core + b.NPU.Core, a.NPU.CPU + b.NPU.CPU, a.NPU.DVPP + b.NPU.DVPP}}
 }
 
 // Minus returns the difference, which may be negative.
 func (a CardAmounts) Minus(b CardAmounts) CardAmounts {
-	return CardAmounts{a.Share - b.Share, a.Core - b.Core, a.Memory - b.Memory}
+	return CardAmounts{a.Share - b.Share, a.Core - b.Core, a.Memory - b.Memory,
+		NPUAmounts{a.NPU.Core - b.NPU.Core, a.NPU.CPU - b.NPU.CPU, a.NPU.DVPP - b.NPU.DVPP}}
 }
 
 // Min returns the lesser of each amount.
 func (a CardAmounts) Min(b CardAmounts) CardAmounts {
-	return CardAmounts{min(a.Share, b.Share), min(a.Core, b.Core), min(a.Memory, b.Memory)}
+	return CardAmounts{min(a.Share, b.Share), min(a.Core, b.Core), min(a.Memory, b.Memory),
+		NPUAmounts{min(a.NPU.Core, b.NPU.Core), min(a.NPU.CPU, b.NPU.CPU), min(a.NPU.DVPP, b.NPU.DVPP)}}
 }
 
 // Beyond returns how far each amount exceeds that of b, or zero.
@@ -99,7 +106,8 @@ func (a CardAmounts) Beyond(b CardAmounts) CardAmounts { return a.Minus(a.Min(b)
 
 // Covers reports whether no amount is less than that of b.
 func (a CardAmounts) Covers(b CardAmounts) bool {
-	return a.Share >= b.Share && a.Core >= b.Core && a.Memory >= b.Memory
+	return a.Share >= b.Share && a.Core >= b.Core && a.Memory >= b.Memory &&
+		a.NPU.Core >= b.NPU.Core && a.NPU.CPU >= b.NPU.CPU && a.NPU.DVPP >= b.NPU.DVPP
 }
 
 // On fills in whichever form of memory is missing, for a card of that capacity.

@@ -19,6 +19,22 @@ type CardGrant struct {
 	ID    string
 	// Amounts may lack one form of a GPU's memory. [CardAmounts.On] gives it.
 	Amounts CardAmounts
+	// Extension is nil for most cards. It is shared: never modify it.
+	Extension *keys.DeviceExtension
+}
+
+// Functions returns the virtual functions that the pod has of the card.
+func (c *CardGrant) Functions() []keys.VirtualFunction {
+	if c.Extension == nil {
+		return nil
+	}
+	return c.Extension.VFs
+}
+
+// distinct returns a copy of the first entry for each card of one kind.
+func (g DeviceGrant) distinct(kind DeviceKind) DeviceGrant {
+	cards := slices.DeleteFunc(slices.Clone(g), func(card CardGrant) bool { return card.Kind != kind })
+	return slices.CompactFunc(cards, func(a, b CardGrant) bool { return a.Minor == b.Minor })
 }
 
 // Has reports whether the grant includes a card of that kind.
@@ -46,7 +62,11 @@ func parseDeviceGrant(value string) (DeviceGrant, error) {
 			case len(grant) == MaxCards*int(DeviceKinds):
 				return nil, fmt.Errorf("it lists more than %d cards", len(grant))
 			}
-			grant = append(grant, CardGrant{Kind: kind, Minor: entry.Minor, ID: entry.ID, Amounts: amounts})
+			card := CardGrant{Kind: kind, Minor: entry.Minor, ID: entry.ID, Amounts: amounts}
+			if more := entry.Extension; more != nil && (len(more.VFs) > 0 || more.GPUSharedResourceTemplate != "") {
+				card.Extension = more
+			}
+			grant = append(grant, card)
 		}
 	}
 	slices.SortStableFunc(grant, func(a, b CardGrant) int {

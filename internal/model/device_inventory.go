@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -21,7 +20,12 @@ type DeviceInventory struct {
 	Ref
 	// Cards has those of each kind, by minor.
 	Cards  [DeviceKinds][]Card
-	Faults Faults
+	Labels GPULabels
+	// Partitions is in order of size, and then as listed. DeclaresPartitions is set if
+	// the Device has a table, even one that cannot be read.
+	Partitions         []Partition
+	DeclaresPartitions bool
+	Faults             Faults
 }
 
 // Card is one GPU, RDMA card or FPGA.
@@ -37,11 +41,21 @@ type Card struct {
 	Zone int
 	// Switch is its PCIe switch.
 	Switch string
+
+	Labels map[string]string
+	// Functions is in order of bus id.
+	Functions []VirtualFunction
+}
+
+// VirtualFunction is one slice of a card, with the labels of its group.
+type VirtualFunction struct {
+	keys.VirtualFunction
+	Labels map[string]string
 }
 
 // ParseDevice reads a Device. An entry that cannot be used is left out.
 func ParseDevice(object *schedulingv1alpha1.Device) *DeviceInventory {
-	inventory := &DeviceInventory{Ref: refOf(KindDevice, &object.ObjectMeta)}
+	inventory := &DeviceInventory{Ref: refOf(KindDevice, &object.ObjectMeta), Labels: ParseGPULabels(object.Labels)}
 	for i := range object.Spec.Devices {
 		if field, problem := inventory.add(&object.Spec.Devices[i]); problem != "" && len(inventory.Faults) < maxDeviceFaults {
 			inventory.Faults = append(inventory.Faults, Fault{Field: fmt.Sprintf("spec.devices[%d].%s", i, field), Problem: problem})
@@ -50,12 +64,7 @@ func ParseDevice(object *schedulingv1alpha1.Device) *DeviceInventory {
 	for _, cards := range inventory.Cards {
 		slices.SortFunc(cards, func(a, b Card) int { return cmp.Compare(a.Minor, b.Minor) })
 	}
-	if strings.EqualFold(strings.TrimSpace(object.Labels[keys.LabelGPUPartitionPolicy]), "Honor") {
-		inventory.Faults = append(inventory.Faults, Fault{
-			Field:   labelField(keys.LabelGPUPartitionPolicy),
-			Problem: "GPU partitions are not supported; cards are grouped by PCIe switch and NUMA zone",
-		})
-	}
+	inventory.parsePartitions(object.Annotations[keys.AnnotationGPUPartitions])
 	return inventory
 }
 
@@ -81,18 +90,36 @@ func (v *DeviceInventory) add(info *schedulingv1alpha1.DeviceInfo) (field, probl
 		return "resources", fmt.Sprintf("%s is missing%s", kind.ShareName(), skipped)
 	}
 
-	card := Card{Minor: *info.Minor, ID: info.ID, Healthy: info.Health, Capacity: capacity, Zone: -1}
+	card := Card{Minor: *info.Minor, ID: info.ID, Healthy: info.Health, Capacity: capacity, Zone: -1, Labels: info.Labels}
 	if at := info.Topology; at != nil {
 		card.Located, card.Zone, card.Switch = true, max(int(at.NodeID), -1), at.PCIEID
 	}
+	var unnamed bool
+	card.Functions, unnamed = functionsOf(info.VFGroups)
 	v.Cards[kind] = append(v.Cards[kind], card)
 
 	switch {
+	case unnamed:
+		return "vfGroups", "a virtual function has no busID, and is not used"
 	case kind != GPU || !card.Healthy:
-	case capacity.Core == 0:
+	case capacity.Core == 0 && capacity.NPU.Core == 0:
 		return "resources", fmt.Sprintf("%s is missing; the card serves only requests for memory", keys.ResourceGPUCore)
 	case capacity.Memory == 0:
 		return "resources", fmt.Sprintf("%s is missing; the card serves no request in bytes", keys.ResourceGPUMemory)
 	}
 	return "", ""
+}
+
+func functionsOf(groups []schedulingv1alpha1.VirtualFunctionGroup) (functions []VirtualFunction, someUnnamed bool) {
+	for _, group := range groups {
+		for _, function := range group.VFs {
+			if function.BusID == "" {
+				someUnnamed = true
+			} else {
+				functions = append(functions, VirtualFunction{keys.VirtualFunction(function), group.Labels})
+			}
+		}
+	}
+	slices.SortStableFunc(functions, func(a, b VirtualFunction) int { return cmp.Compare(a.BusID, b.BusID) })
+	return functions, someUnnamed
 }

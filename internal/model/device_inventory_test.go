@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -37,7 +39,7 @@ func parseDeviceTestEntries(entries string) (*DeviceInventory, error) {
 }
 
 func TestAFlawedEntryOfADeviceAffectsOnlyThatCard(t *testing.T) {
-	good := Card{Minor: 7, ID: "good", Healthy: true, Capacity: CardAmounts{100, 100, 16 << 30}, Located: true, Zone: 1, Switch: "a"}
+	good := Card{Minor: 7, ID: "good", Healthy: true, Capacity: CardAmounts{Share: 100, Core: 100, Memory: 16 << 30}, Located: true, Zone: 1, Switch: "a"}
 	for entry, flaw := range deviceTestFlaws {
 		inventory, err := parseDeviceTestEntries(deviceTestCard + "," + entry)
 		if err != nil {
@@ -62,10 +64,50 @@ func TestCardsPastTheLimitAreLeftOut(t *testing.T) {
 	}
 }
 
-func TestADeviceThatInsistsOnPartitionsIsWarned(t *testing.T) {
+var deviceTestTables = map[string]struct {
+	groups  int
+	warning string
+}{
+	`{"2":[{"minors":[1,0],"gpuLinkType":"NVLink","ringBusBandwidth":"200Gi","allocationScore":"1"}]}`: {1, ""},
+	`{"2":[{"minors":[0,1]},{"minors":[2]},{"minors":[3,3]}]}`:                                         {1, "those that do not (2)"},
+	`{"two":[]}`: {0, "the table is not used"},
+	`{"1":[{"minors":[0],"allocationScore":0.5}]}`:                                   {0, "not a 32-bit integer"},
+	`{"1":[{"minors":[0],"ringBusBandwidth":"1e-999999999"}]}`:                       {0, "the table is not used"},
+	`{"1":[` + strings.Repeat(`{"minors":[0]},`, maxPartitions) + `{"minors":[0]}]}`: {0, "more than 512 groups"},
+}
+
+func parseDeviceTestTable(table string) *DeviceInventory {
 	var object schedulingv1alpha1.Device
-	object.Labels = map[string]string{keys.LabelGPUPartitionPolicy: "Honor"}
-	loadWantFault(t, ParseDevice(&object).Faults, "GPU partitions are not supported")
+	object.Annotations = map[string]string{keys.AnnotationGPUPartitions: table}
+	return ParseDevice(&object)
+}
+
+func TestAFlawedPartitionTableIsWarnedOf(t *testing.T) {
+	for table, want := range deviceTestTables {
+		inventory := parseDeviceTestTable(table)
+		if loadWantFault(t, inventory.Faults, want.warning); len(inventory.Partitions) != want.groups {
+			t.Errorf("%.80s: got %+v", table, inventory.Partitions)
+		}
+	}
+}
+
+func FuzzPartitionsAndTemplates(f *testing.F) {
+	for table := range deviceTestTables {
+		f.Add(table)
+	}
+	f.Add(`a-b: {small: {huawei.com/npu-core: "1", koordinator.sh/gpu-memory: 3Gi}, bad: {huawei.com/npu-cpu: "-1"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, partition := range parseDeviceTestTable(text).Partitions {
+			if len(partition.Minors) == 0 || partition.Bandwidth < 0 {
+				t.Errorf("accepted %+v", partition)
+			}
+		}
+		for _, templates := range ParseShareTemplates(&corev1.ConfigMap{Data: map[string]string{TemplatesKey: text}}).ByModel {
+			if slices.ContainsFunc(templates, func(template ShareTemplate) bool { return !template.Amounts.Covers(CardAmounts{}) }) {
+				t.Errorf("accepted %+v", templates)
+			}
+		}
+	})
 }
 
 func FuzzParseDevice(f *testing.F) {

@@ -1,9 +1,6 @@
 package model
 
 import (
-	"slices"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/api/keys"
@@ -13,6 +10,8 @@ import (
 type PodDevices struct {
 	// Requests has at most one entry for each kind, in the order of the kinds.
 	Requests []DeviceRequest
+	// Rules is nil for most pods.
+	Rules *DeviceRules
 	// Granted is read only once the pod is bound. Before that the annotation is
 	// left over from an earlier attempt, or from the pod that this one copies.
 	Granted DeviceGrant
@@ -51,9 +50,7 @@ func (p *Pod) parseDevicesGrantedIn(annotations map[string]string) {
 		p.parseDeviceRequests()
 	}
 	if len(p.Devices.Requests) > 0 {
-		p.checkDeviceHints()
-		p.checkJointAllocation()
-		p.checkGPUDemands()
+		p.parseDeviceRules()
 	}
 	if value := annotations[keys.AnnotationDeviceAllocated]; p.NodeName != "" && value != "" {
 		var err error
@@ -71,55 +68,6 @@ func (p *Pod) requestsMoreThanCPUAndMemory() bool {
 		}
 	}
 	return others > 0
-}
-
-// checkDeviceHints refuses hints, which despite their name are demands.
-func (p *Pod) checkDeviceHints() {
-	hints, _ := deviceAnnotation[keys.DeviceAllocateHints](p, keys.AnnotationDeviceAllocateHint)
-	for _, request := range p.Devices.Requests {
-		if name := request.Kind.Type(); hints[name] != (keys.DeviceHint{}) {
-			p.blockDevices(annotationField(keys.AnnotationDeviceAllocateHint), "hints are not supported; remove the one for "+string(name))
-		}
-	}
-}
-
-func (p *Pod) checkJointAllocation() {
-	joint, _ := deviceAnnotation[keys.DeviceJointAllocate](p, keys.AnnotationDeviceJointAllocate)
-	switch field := annotationField(keys.AnnotationDeviceJointAllocate); {
-	case !slices.ContainsFunc(p.Devices.Requests, func(r DeviceRequest) bool { return slices.Contains(joint.DeviceTypes, r.Kind.Type()) }):
-	case joint.RequiredScope != "":
-		p.blockDevices(field, "requiredScope is not supported")
-	default:
-		p.warnDevices(field, "joint allocation is not supported; each type of card is chosen by itself")
-	}
-}
-
-func (p *Pod) checkGPUDemands() {
-	request, found := p.Devices.Request(GPU)
-	if !found {
-		return
-	}
-	if _, found := deviceAnnotation[struct{}](p, keys.AnnotationGPUPartitionSpec); found && !request.Shared() {
-		p.blockDevices(annotationField(keys.AnnotationGPUPartitionSpec), "GPU partitions are not supported")
-	}
-	if request.Shared() && p.Object.Labels[keys.LabelGPUIsolationProvider] != "" {
-		p.blockDevices(labelField(keys.LabelGPUIsolationProvider), "isolation providers are not supported")
-	}
-}
-
-// deviceAnnotation decodes an annotation. One that is malformed blocks the pod,
-// since it may have been a demand.
-func deviceAnnotation[T any](p *Pod, key string) (value T, found bool) {
-	text := p.Object.Annotations[key]
-	if strings.TrimSpace(text) == "" {
-		return value, false
-	}
-	var decoded T
-	if err := decodeAnnotation(text, &decoded); err != nil {
-		p.blockDevices(annotationField(key), err.Error())
-		return value, false
-	}
-	return decoded, true
 }
 
 func (p *Pod) blockDevices(field, problem string) {

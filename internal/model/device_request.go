@@ -38,7 +38,7 @@ func IsDeviceResource(name corev1.ResourceName) bool {
 	case keys.ResourceGPUCore, keys.ResourceGPUShared, keys.ResourceRDMA, keys.ResourceFPGA:
 		return true
 	}
-	return slices.Contains(gpuSizeNames[:], name)
+	return slices.Contains(gpuSizeNames[:], name) || slices.Contains(npuNames[:], name)
 }
 
 func (p *Pod) parseDeviceRequests() {
@@ -52,11 +52,6 @@ func (p *Pod) parseDeviceRequests() {
 			}
 		}
 	}
-	for _, name := range [...]corev1.ResourceName{keys.ResourceNPUCore, keys.ResourceNPUCPU, keys.ResourceNPUDVPP} {
-		if p.Requests[name] > 0 {
-			p.blockDevices(deviceRequestField(name), "sharing NPUs is not supported")
-		}
-	}
 }
 
 func (p *Pod) parseGPURequest() {
@@ -68,7 +63,7 @@ func (p *Pod) parseGPURequest() {
 	}
 	switch len(sizes) {
 	case 0:
-		for _, name := range [...]corev1.ResourceName{keys.ResourceGPUCore, keys.ResourceGPUShared} {
+		for _, name := range [...]corev1.ResourceName{keys.ResourceGPUCore, keys.ResourceGPUShared, keys.ResourceNPUCore, keys.ResourceNPUCPU, keys.ResourceNPUDVPP} {
 			if p.Requests[name] > 0 {
 				p.blockDevices(deviceRequestField(name), fmt.Sprintf("%sit needs %s or %s beside it",
 					invalidDeviceMix, keys.ResourceGPUMemoryRatio, keys.ResourceGPUMemory))
@@ -76,7 +71,11 @@ func (p *Pod) parseGPURequest() {
 		}
 	case 1:
 		name := corev1.ResourceName(sizes[0])
-		if request, problem := gpuRequest(name, p.Requests); problem == "" {
+		request, problem := gpuRequest(name, p.Requests)
+		if problem == "" {
+			request, problem = withNPU(request, name, p.Requests)
+		}
+		if problem == "" {
 			p.Devices.Requests = append(p.Devices.Requests, request)
 		} else {
 			p.blockDevices(deviceRequestField(name), problem)

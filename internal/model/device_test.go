@@ -53,19 +53,23 @@ func TestValidDeviceRequests(t *testing.T) {
 
 func TestImpossibleDeviceRequestsBlockOnlyWhereDevicesAreShared(t *testing.T) {
 	for requests, want := range map[string]string{
-		"gpu=150":                                   "[koordinator.sh/gpu]: invalid resource unit: 150 is above 100",
-		"rdma=101":                                  "[koordinator.sh/rdma]: invalid resource unit",
-		"gpu-core=50":                               "invalid resource device requests: it needs koordinator.sh/gpu-memory-ratio or",
-		"gpu.shared=1":                              "invalid resource device requests: it needs",
-		"nvidia.com/gpu=1 gpu=100":                  "invalid resource device requests: ask for only one of nvidia.com/gpu, koordinator.sh/gpu",
-		"gpu-memory=1Gi gpu-memory-ratio=10":        "ask for only one of",
-		"gpu=50 gpu.shared=1":                       "cannot be combined",
-		"gpu-memory-ratio=150":                      "invalid resource device requests: 150 is above 100",
-		"gpu-memory-ratio=50 gpu-core=200":          "200% of each card",
-		"gpu-memory-ratio=300 gpu.shared=2":         "150% of each card",
-		"gpu-memory-ratio=50 gpu.shared=3":          "50 cannot be split evenly over the 3 cards",
-		"gpu-memory=1 gpu.shared=2":                 "less than a byte",
-		"gpu-memory-ratio=50 huawei.com/npu-core=4": "sharing NPUs is not supported",
+		"gpu=150":                                        "[koordinator.sh/gpu]: invalid resource unit: 150 is above 100",
+		"rdma=101":                                       "[koordinator.sh/rdma]: invalid resource unit",
+		"gpu-core=50":                                    "invalid resource device requests: it needs koordinator.sh/gpu-memory-ratio or",
+		"gpu.shared=1":                                   "invalid resource device requests: it needs",
+		"nvidia.com/gpu=1 gpu=100":                       "invalid resource device requests: ask for only one of nvidia.com/gpu, koordinator.sh/gpu",
+		"gpu-memory=1Gi gpu-memory-ratio=10":             "ask for only one of",
+		"gpu=50 gpu.shared=1":                            "cannot be combined",
+		"gpu-memory-ratio=150":                           "invalid resource device requests: 150 is above 100",
+		"gpu-memory-ratio=50 gpu-core=200":               "200% of each card",
+		"gpu-memory-ratio=300 gpu.shared=2":              "150% of each card",
+		"gpu-memory-ratio=50 gpu.shared=3":               "50 cannot be split evenly over the 3 cards",
+		"gpu-memory=1 gpu.shared=2":                      "less than a byte",
+		"huawei.com/npu-core=4":                          "it needs",
+		"gpu=100 huawei.com/npu-core=4":                  "ask for huawei.com/npu-core with",
+		"gpu-memory=1Gi huawei.com/npu-core=4":           "ask for huawei.com/npu-core with",
+		"gpu-memory-ratio=200 huawei.com/npu-core=5":     "cannot be split evenly over 2 cards",
+		"gpu-memory-ratio=100 huawei.com/npu-core=70000": "more than an NPU has",
 	} {
 		pod := ParsePod(deviceTestPod(requests))
 		if got := pod.Devices.Faults.Blocking().String(); !strings.Contains(got, want) || len(pod.Faults) > 0 {
@@ -74,29 +78,30 @@ func TestImpossibleDeviceRequestsBlockOnlyWhereDevicesAreShared(t *testing.T) {
 	}
 }
 
-func TestDemandsThatCannotBeMetBlockThePod(t *testing.T) {
+func TestOnlyMalformedDemandsBlockThePod(t *testing.T) {
 	const hint, joint, partition = keys.AnnotationDeviceAllocateHint, keys.AnnotationDeviceJointAllocate, keys.AnnotationGPUPartitionSpec
 	for _, test := range []struct {
 		requests, key, value string
 		faults, blocking     int
 	}{
-		{"rdma=1", hint, `{"rdma":{"vfSelector":{}}}`, 1, 1},
-		{"gpu=200", hint, `{"gpu":{"requiredTopologyScope":"PCIe"}}`, 1, 1},
+		{"rdma=1", hint, `{"rdma":{"vfSelector":{}}}`, 0, 0},
+		{"rdma=1", hint, `{"rdma":null}`, 0, 0},
+		{"rdma=1", hint, `{"rdma":{"vfSelector":{"matchLabels":{"a b":"c"}}}}`, 1, 1},
+		{"rdma=1", hint, `{"rdma":{"allocateStrategy":"Some"}}`, 1, 0},
+		{"gpu=200", hint, `{"gpu":{"requiredTopologyScope":"Rack"}}`, 1, 1},
+		{"gpu=200", hint, `{"gpu":{"requiredTopologyScope":"PCIe"}}`, 0, 0},
 		{"gpu=200", hint, `{"gpu":{},"rdma":{"allocateStrategy":"ApplyForAll"}}`, 0, 0},
 		{"gpu=200", hint, `{"gpu":`, 1, 1},
 		{"gpu=200", hint, " \r\n", 0, 0},
 		{"", hint, `{"gpu":`, 0, 0},
-		{"gpu=100 rdma=1", joint, `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`, 1, 1},
-		{"gpu=100 rdma=1", joint, `{"deviceTypes":["gpu","rdma"]}`, 1, 0},
+		{"gpu=100 rdma=1", joint, `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`, 0, 0},
+		{"gpu=100 rdma=1", joint, `{"deviceTypes":["gpu","rdma"],"requiredScope":"SameNUMA"}`, 1, 0},
 		{"gpu=100", joint, `[]`, 1, 1},
-		{"gpu=200", partition, `{"allocatePolicy":"BestEffort"}`, 1, 1},
+		{"gpu=200", partition, `{"allocatePolicy":"Fastest"}`, 1, 0},
 		{"gpu=50", partition, `{}`, 0, 0},
-		{"gpu=50", keys.LabelGPUIsolationProvider, "HAMi-core", 1, 1},
-		{"gpu=100", keys.LabelGPUIsolationProvider, "HAMi-core", 0, 0},
 	} {
 		object := deviceTestPod(test.requests)
 		object.Annotations = map[string]string{test.key: test.value}
-		object.Labels = object.Annotations
 		faults := ParsePod(object).Devices.Faults
 		if len(faults) != test.faults || len(faults.Blocking()) != test.blocking || test.faults > 0 && !strings.Contains(faults[0].Field, test.key) {
 			t.Errorf("%+v: got %+v", test, faults)
@@ -114,12 +119,33 @@ func devicesOfPodOn(node, grant string) PodDevices {
 }
 
 func TestAGrantCountsOnceThePodIsBound(t *testing.T) {
-	want := DeviceGrant{{GPU, 3, "a", CardAmounts{Share: 50, Core: 50}}, {RDMA, 1, "", CardAmounts{Share: 100}}}
+	want := DeviceGrant{{GPU, 3, "a", CardAmounts{Share: 50, Core: 50}, nil}, {RDMA, 1, "", CardAmounts{Share: 100}, nil}}
 	if diff := cmp.Diff(want, devicesOfPodOn("node", deviceTestGrant).Granted); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 	if got := devicesOfPodOn("", deviceTestGrant).Granted; got != nil {
 		t.Errorf("a waiting pod has %v", got)
+	}
+}
+
+func TestAGrantCountsForWhatThePodsRulesCouldHaveGiven(t *testing.T) {
+	const gpu = `"resources":{"koordinator.sh/gpu-core":"100","koordinator.sh/gpu-memory-ratio":"100"}}`
+	const nic = `"resources":{"koordinator.sh/rdma":"1"},"extension":{"vfs":[{"busID":"a"},{"busID":"b"}]}}`
+	const grant = `{"gpu":[{"minor":0,` + gpu + `,{"minor":1,` + gpu + `],"rdma":[{"minor":0,` + nic + `,{"minor":1,` + nic + `,{"minor":2,` + nic + `]}`
+	for _, test := range []struct {
+		key, value string
+		nics       int
+	}{
+		{keys.AnnotationDeviceAllocateHint, "", 1},
+		{keys.AnnotationDeviceJointAllocate, `{"deviceTypes":["gpu","rdma"]}`, 2},
+		{keys.AnnotationDeviceAllocateHint, `{"rdma":{"allocateStrategy":"ApplyForAll"}}`, 3},
+	} {
+		object := deviceTestPod("gpu=200 rdma=1")
+		object.Spec.NodeName, object.Annotations = "node", map[string]string{keys.AnnotationDeviceAllocated: grant, test.key: test.value}
+		nics := ParsePod(object).Devices.Granted.distinct(RDMA)
+		if len(nics) != test.nics || len(nics[0].Functions()) != 1 {
+			t.Errorf("%+v: got %+v", test, nics)
+		}
 	}
 }
 

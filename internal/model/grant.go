@@ -32,7 +32,7 @@ func (p *Pod) SameGrants(other *Pod) bool {
 	mine, others := &p.CPUs.Granted, &other.CPUs.Granted
 	sameCard := func(a, b CardGrant) bool {
 		// A pod's part of a card follows from its requests.
-		return a.Kind == b.Kind && a.Minor == b.Minor && (p.Reservation == nil || a.Amounts == b.Amounts)
+		return a.Kind == b.Kind && a.Minor == b.Minor && slices.Equal(a.Functions(), b.Functions()) && (p.Reservation == nil || a.Amounts == b.Amounts)
 	}
 	return slices.EqualFunc(p.Devices.Granted, other.Devices.Granted, sameCard) && slices.Equal(mine.CPUs, others.CPUs) &&
 		slices.EqualFunc(mine.Amounts, others.Amounts, func(a, b ZoneAmounts) bool {

@@ -14,20 +14,22 @@ import (
 // and the requests say how much. A Reservation's are not bounded: whoever may edit
 // one may reserve anything.
 
-// boundCards leaves the pod as many cards as it requests, and the requested part
-// of each. A kind of which too few are listed counts as if none were.
+// boundCards leaves the pod as many cards as it could have been given, with the requested
+// part and one virtual function of each. A kind of which too few are listed counts as if none were.
 func (p *Pod) boundCards() {
 	var bounded DeviceGrant
 	accurate := true
 	for _, request := range p.Devices.Requests {
-		cards := slices.DeleteFunc(slices.Clone(p.Devices.Granted), func(card CardGrant) bool { return card.Kind != request.Kind })
-		cards = slices.CompactFunc(cards, func(a, b CardGrant) bool { return a.Minor == b.Minor })
+		cards := p.Devices.Granted.distinct(request.Kind)
 		if int64(len(cards)) < request.Cards {
 			continue
 		}
-		for _, card := range cards[:request.Cards] {
+		for _, card := range cards[:min(int64(len(cards)), p.Devices.mostCards(request))] {
 			accurate = accurate && request.asksFor(card.Amounts)
 			card.Amounts = request.Each
+			if functions := card.Functions(); len(functions) > 1 {
+				card.Extension, accurate = &keys.DeviceExtension{VFs: functions[:1]}, false
+			}
 			bounded = append(bounded, card)
 		}
 	}
@@ -39,7 +41,7 @@ func (p *Pod) boundCards() {
 
 // asksFor passes over the form of a GPU's memory that the request leaves open.
 func (r DeviceRequest) asksFor(amounts CardAmounts) bool {
-	return amounts.Core == r.Each.Core && (r.Each.Share == 0 || amounts.Share == r.Each.Share) &&
+	return amounts.Core == r.Each.Core && amounts.NPU == r.Each.NPU && (r.Each.Share == 0 || amounts.Share == r.Each.Share) &&
 		(r.Each.Memory == 0 || amounts.Memory == r.Each.Memory)
 }
 

@@ -13,6 +13,8 @@ type Hint struct {
 	Nodes []string
 	// Preferred are tried in order, and the first that will do wins.
 	Preferred []string
+	// DemandsCards and DemandsCPUs are set if the pod must get those that its annotations list.
+	DemandsCards, DemandsCPUs bool
 }
 
 // parseHint reads the first of the two hint annotations that is not blank.
@@ -30,15 +32,8 @@ func decodeHint(field, value string) (Hint, Faults) {
 	if err := json.Unmarshal([]byte(value), &given); err != nil {
 		return Hint{}, Faults{{Field: field, Problem: err.Error(), Blocking: true}}
 	}
-	var faults Faults
-	for _, plugin := range [...]string{"DeviceShare", "NodeNUMAResource"} {
-		if _, demanded := given.Extensions[plugin]; demanded {
-			faults = append(faults, Fault{
-				Field:    field + ".extensions." + plugin,
-				Problem:  "demanding particular devices or CPUs is not supported",
-				Blocking: true,
-			})
-		}
-	}
-	return Hint{Nodes: given.NodeNames, Preferred: given.PreferredNodeNames}, faults
+	hint := Hint{Nodes: given.NodeNames, Preferred: given.PreferredNodeNames}
+	_, hint.DemandsCards = given.Extensions["DeviceShare"]
+	_, hint.DemandsCPUs = given.Extensions["NodeNUMAResource"]
+	return hint, nil
 }

@@ -21,6 +21,8 @@ type PodCPUs struct {
 	Policy keys.NUMAPolicy
 	// ZoneExclusive keeps pods of one zone and pods of several apart.
 	ZoneExclusive bool
+	// Demanded, if set, has the only CPUs that will do, or the only zones, or both.
+	Demanded *CPUGrant
 
 	// Granted is empty until the pod has a node.
 	Granted CPUGrant

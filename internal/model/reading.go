@@ -20,6 +20,7 @@ func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
 		var hintFaults Faults
 		pod.Hint, hintFaults = parseHint(object.Annotations)
 		faults = append(faults, hintFaults...)
+		pod.demandHardware()
 	}
 	pod.Faults = slices.Concat(pod.Faults, faults, s.hardwareFaults(pod), s.ignoredKeyFaults(pod))
 	return pod
@@ -28,7 +29,6 @@ func (s *Settings) ParsePod(object *corev1.Pod) *Pod {
 // ParseReservation is the same for a Reservation, which is never rewritten.
 func (s *Settings) ParseReservation(object *schedulingv1alpha1.Reservation, classPriority func(name string) (int32, bool)) *Pod {
 	standIn := ParseReservation(object, classPriority)
-	standIn.Faults = append(standIn.Faults, s.hardwareFaults(standIn)...)
 	standIn.Faults = append(standIn.Faults, s.ignoredKeyFaults(standIn)...)
 	standIn.Faults = append(standIn.Faults, s.Reservations.Adoption.faults(standIn)...)
 	if s.takesHint(standIn) {
@@ -39,7 +39,9 @@ func (s *Settings) ParseReservation(object *schedulingv1alpha1.Reservation, clas
 			fault.Field = parser.fieldOf(fault.Field)
 			standIn.Faults = append(standIn.Faults, fault)
 		}
+		standIn.demandHardware()
 	}
+	standIn.Faults = append(standIn.Faults, s.hardwareFaults(standIn)...)
 	return standIn
 }
 

@@ -106,7 +106,7 @@ func FuzzHint(f *testing.F) {
 			t.Fatal(err)
 		}
 		again, faults := parseHint(map[string]string{keys.AnnotationSchedulingHint: string(written)})
-		if diff := cmp.Diff(hint, again, cmpopts.EquateEmpty()); diff != "" || len(faults) > 0 {
+		if diff := cmp.Diff(Hint{Nodes: hint.Nodes, Preferred: hint.Preferred}, again, cmpopts.EquateEmpty()); diff != "" || len(faults) > 0 {
 			t.Errorf("faults %v, hint (-first +second):\n%s", faults, diff)
 		}
 	})

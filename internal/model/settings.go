@@ -23,6 +23,8 @@ type Settings struct {
 	Rewrites     Rewrites
 	// DrainBefore is how long before its maintenance a node is closed to pods with no declared end.
 	DrainBefore time.Duration
+	// ServeDevicePlugins writes what vendors' own device plugins need to find a pod's cards.
+	ServeDevicePlugins bool
 }
 
 // ProfileSettings says which features apply to the pods of one scheduler name.

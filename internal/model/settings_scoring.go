@@ -74,6 +74,9 @@ type DeviceSettings struct {
 	Strategy Strategy
 	// AlignWithNUMA keeps a pod's devices in the NUMA zones of its CPUs.
 	AlignWithNUMA bool
+	// Unshareable lists the models of GPU that are given only whole.
+	Unshareable []GPUModel
+	Templates   TemplateSettings
 }
 
 // CPUBindPolicy says how pinned CPUs are laid over cores.

@@ -64,6 +64,9 @@ func (a *attempt) holds(zones model.ZoneSet) bool {
 // align chooses the pod's zones, and reports whether the policy is met.
 func (a *attempt) align() bool {
 	a.listNeeds()
+	if a.demandsZones() {
+		return a.alignAsDemanded()
+	}
 	if len(a.needs) == 0 && a.DevicesFit == nil {
 		return true
 	}

@@ -3,6 +3,7 @@ package numa
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,6 +27,8 @@ type Demand struct {
 	cpuExclusive        keys.CPUExclusivePolicy
 	podPolicy           keys.NUMAPolicy
 	zoneExclusive       bool
+	// demanded is nil unless only some CPUs or zones will do.
+	demanded *model.CPUGrant
 
 	// terms make up the node's score, and are empty if there is none.
 	terms                  []term
@@ -46,8 +49,9 @@ func (*Books) Demand(pod *model.Pod, settings model.CPUSettings) Demand {
 	d := Demand{
 		requests:      pod.Requests,
 		cpu:           pod.Requests[corev1.ResourceCPU],
-		particular:    asked.Pinned || asked.Policy != "",
-		pinned:        asked.Pinned,
+		particular:    asked.Pinned || asked.Policy != "" || asked.Demanded != nil,
+		pinned:        asked.Pinned || asked.Demanded != nil && len(asked.Demanded.CPUs) > 0,
+		demanded:      asked.Demanded,
 		required:      resolve(asked.Spec.RequiredCPUBindPolicy, settings.DefaultBindPolicy),
 		preferred:     cmp.Or(resolve(asked.Spec.PreferredCPUBindPolicy, settings.DefaultBindPolicy), settings.DefaultBindPolicy),
 		cpuExclusive:  asked.Spec.PreferredCPUExclusivePolicy,
@@ -92,7 +96,11 @@ func (d *Demand) AppendKey(key []byte) []byte {
 			key[len(key)-1] = 1
 		}
 	}
-	for _, word := range [...]string{string(d.required), string(d.podPolicy)} {
+	var demanded string
+	if d.demanded != nil {
+		demanded = fmt.Sprint(d.demanded.CPUs, d.demanded.Zones)
+	}
+	for _, word := range [...]string{string(d.required), string(d.podPolicy), demanded} {
 		key = append(binary.AppendUvarint(key, uint64(len(word))), word...)
 	}
 	return key

@@ -63,6 +63,9 @@ func (a *attempt) run(slot int) Verdict {
 		return verdict
 	}
 	whole := a.look()
+	if a.demanded != nil && len(a.demanded.CPUs) > 0 {
+		whole, a.inside = a.onlyDemanded(whole), a.onlyDemanded(a.inside)
+	}
 	if a.ratio != 0 && a.cpu > 0 && a.cpuCost() > a.amplifiedFree(slot) {
 		return lacksAmplifiedCPU
 	}
@@ -79,7 +82,9 @@ func (a *attempt) run(slot int) Verdict {
 
 func (a *attempt) settlePolicy() Verdict {
 	ofPod, ofNode := a.podPolicy, a.policy
-	a.alignment = cmp.Or(ofPod, ofNode)
+	if a.alignment = cmp.Or(ofPod, ofNode); a.alignment == "" && a.demandsZones() {
+		a.alignment = keys.NUMARestricted
+	}
 	switch {
 	case a.own.BadPolicy:
 		return badPolicy

@@ -2,6 +2,7 @@ package numa
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -80,6 +81,8 @@ func (b *Books) Explain(slot int, d *Demand, s *Scope) string {
 	case verdict == lacksAmplifiedCPU:
 		cost, free := model.Quantity(corev1.ResourceCPU, a.cpuCost()), model.Quantity(corev1.ResourceCPU, max(a.amplifiedFree(slot), 0))
 		return fmt.Sprintf("%s has %s cpu free and the pod needs %s, as each pinned CPU counts %g times", where, &free, &cost, a.ratio.Float())
+	case a.offered(sumOf(a.view.supplies)) < a.pins && a.demanded != nil && len(a.demanded.CPUs) > 0:
+		return fmt.Sprintf("%s can pin %d%s of the CPUs %s, which the scheduling hint demands", where, a.offered(sumOf(a.view.supplies)), a.layoutWords(), a.demanded.CPUs)
 	case a.offered(sumOf(a.view.supplies)) < a.pins:
 		return fmt.Sprintf("%s can pin %d CPUs%s and the pod needs %d", where, a.offered(sumOf(a.view.supplies)), a.layoutWords(), a.pins)
 	}
@@ -110,6 +113,9 @@ func (a *attempt) describeZones() string {
 		needed[need.name] = need.units * need.unit
 	}
 	text := fmt.Sprintf("%s; under %s the pod needs %s", strings.Join(parts, ", "), a.alignment, needed)
+	if a.demandsZones() {
+		text += fmt.Sprintf(" in the zones %v, which the scheduling hint demands", slices.Collect(members(a.demanded.Zones)))
+	}
 	if a.DevicesFit != nil {
 		text += ", beside its devices"
 	}

@@ -22,7 +22,7 @@ type hardware struct {
 
 func (q *query) prepareHardware() {
 	h, s := &q.hardware, q.Subject
-	h.judgesCards = s.cards.NeedsCards() && q.ledger.Devices.Active()
+	h.judgesCards = q.ledger.Devices.Concerns(&s.cards)
 	if h.judgesCPUs = q.ledger.CPUs.Concerns(&s.cpus); !h.judgesCPUs {
 		return
 	}

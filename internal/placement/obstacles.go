@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 
-	"github.com/berth/berth/internal/device"
 	"github.com/berth/berth/internal/ledger"
 )
 
@@ -32,7 +31,7 @@ func (p *Placer) Selects(ctx context.Context, subject *Subject) func(*ledger.Nod
 	return func(node *ledger.Node) bool {
 		return (class == nil || class.on(ctx, p.mirror, int32(node.Slot)).objection == 0) && subject.hint.allows(node.Name) && !outside(subject.pool, node) &&
 			!closure.closes(node) &&
-			(!subject.cards.NeedsCards() || !p.ledger.Devices.Judge(node.Slot, &subject.cards, device.Scope{}).InventoryGone())
+			(!subject.cards.NeedsCards() || p.ledger.Devices.Suits(node.Slot, &subject.cards))
 	}
 }
 

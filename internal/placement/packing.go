@@ -60,11 +60,16 @@ func (q *query) totalOf(slot int32, scores *fwk.NodePluginScores) (total int64) 
 	return total
 }
 
+// UsesGPUs reports whether the pod requests GPUs by any name. It takes any resource claim for one.
+func (s *Subject) UsesGPUs() bool {
+	return s.cards.TakesGPUs() || len(s.object.Spec.ResourceClaims) > 0
+}
+
 // NodesToSpare has, by slot, the nodes whose GPUs the pod could leave without cpu and memory.
 // It is nil if the pod takes GPUs itself, or if packing is off.
 func (p *Placer) NodesToSpare(s *Subject) []bool {
 	books := p.ledger.Devices
-	if !books.Packs(&s.cards) || s.cards.TakesGPUs() || len(s.object.Spec.ResourceClaims) > 0 {
+	if !books.Packs(&s.cards) || s.UsesGPUs() {
 		return nil
 	}
 	return books.HasGPUs()

@@ -72,7 +72,7 @@ func (g *goal) pieceOf(group *domain.Group, wanted func(*member) bool) *piece {
 	var parts []*piece
 	for _, i := range group.Loose() {
 		if m := g.members[i]; wanted(m) {
-			parts = append(parts, &piece{common: m, commons: 1, members: 1, usesGPUs: usesGPUs(m.Subject), bonds: m.bonds, first: i, rank: m.rank})
+			parts = append(parts, &piece{common: m, commons: 1, members: 1, usesGPUs: m.UsesGPUs(), bonds: m.bonds, first: i, rank: m.rank})
 		}
 	}
 	for _, subgroup := range group.Subgroups {

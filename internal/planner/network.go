@@ -116,16 +116,10 @@ func (p *Planner) gathersUnasked(job *Job) bool {
 	}
 	// Members that can run alone have little to say to each other.
 	minimum, _ := p.gangs.Size(first.Gang.ID)
-	return minimum > 1 && slices.ContainsFunc(job.Members, usesGPUs) && len(p.placer.Network().Levels) > 0 &&
+	return minimum > 1 && slices.ContainsFunc(job.Members, (*placement.Subject).UsesGPUs) && len(p.placer.Network().Levels) > 0 &&
 		!slices.ContainsFunc(job.Members, func(s *placement.Subject) bool {
 			return s.HasPreferences() || s.Pod.Network != nil && s.Pod.Network.Unconstrained
 		})
-}
-
-// usesGPUs takes any resource claim for one.
-func usesGPUs(s *placement.Subject) bool {
-	_, requested := s.Pod.Devices.Request(model.GPU)
-	return requested || len(s.Pod.Object.Spec.ResourceClaims) > 0
 }
 
 func byRank(subjects []*placement.Subject) []*placement.Subject {

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -59,6 +60,9 @@ func (r *Replica) bind(b engine.Binding) {
 	}
 	update(r, b.Pod.Ref, "", nil, func(pod *corev1.Pod) {
 		annotate(pod, b.Annotate, b.Unannotate...)
+		if len(b.Label) > 0 {
+			pod.Labels = labels.Merge(pod.Labels, b.Label)
+		}
 		pod.Spec.NodeName = b.Node
 		r.setScheduled(pod, corev1.PodCondition{Status: corev1.ConditionTrue})
 	})

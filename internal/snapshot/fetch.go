@@ -33,6 +33,9 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 	lists := make([]listing, len(all))
 	group, fetching := errgroup.WithContext(ctx)
 	for i, kind := range all {
+		if kind.Has(kinds.Sole) {
+			continue
+		}
 		group.Go(func() error {
 			if lists[i] = f.list(fetching, kind); kind.Has(kinds.Essential) && lists[i].err != nil {
 				return fmt.Errorf("reading %s: %w", kind.Resource, lists[i].err)
@@ -66,10 +69,12 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 	if len(forbidden) > 0 {
 		s.warnf("you may not list %s in all namespaces, so answers leave them out and may be wrong", strings.Join(forbidden, ", "))
 	}
-	s.findSchedulers(f.leaders, candidates, func(namespace, name string) (*corev1.ConfigMap, error) {
+	getConfigMap := func(namespace, name string) (*corev1.ConfigMap, error) {
 		configMap := &corev1.ConfigMap{}
 		return configMap, c.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("configmaps").Name(name).Do(ctx).Into(configMap)
-	})
+	}
+	s.findSchedulers(f.leaders, candidates, getConfigMap)
+	s.addTemplates(getConfigMap)
 	return s, s.complete()
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/internal/document"
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -53,6 +54,7 @@ func Read(path string, stdin io.Reader, leaseNamespaces ...string) (*Snapshot, e
 		return nil, fmt.Errorf("%s: has no nodes, pods or other objects that scheduling reads", path)
 	}
 	f.finish(trustedNamespaces(leaseNamespaces))
+	f.snapshot.addTemplates(f.getConfigMap)
 	err = f.snapshot.complete()
 	if refused, is := errors.AsType[*refusal](err); is {
 		return nil, fmt.Errorf("%s: %w", f.sources[refused.object], err)
@@ -146,10 +148,12 @@ func (f *fileReader) finish(leaseNamespaces []string) {
 			candidates = append(candidates, pod)
 		}
 	}
-	f.snapshot.findSchedulers(leaders, candidates, func(namespace, name string) (*corev1.ConfigMap, error) {
-		if configMap := f.configMaps[replica.Key{Kind: "ConfigMap", Namespace: namespace, Name: name}]; configMap != nil {
-			return configMap, nil
-		}
-		return nil, errors.New("it is not in the snapshot")
-	})
+	f.snapshot.findSchedulers(leaders, candidates, f.getConfigMap)
+}
+
+func (f *fileReader) getConfigMap(namespace, name string) (*corev1.ConfigMap, error) {
+	if configMap := f.configMaps[replica.Key{Kind: model.KindConfigMap, Namespace: namespace, Name: name}]; configMap != nil {
+		return configMap, nil
+	}
+	return nil, errors.New("it is not in the snapshot")
 }

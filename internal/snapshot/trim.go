@@ -40,6 +40,8 @@ func trim(object replica.Object) {
 		*o = schedulingv1.PriorityClass{ObjectMeta: keptMeta(o.ObjectMeta), Value: o.Value, GlobalDefault: o.GlobalDefault, PreemptionPolicy: o.PreemptionPolicy}
 	case *nodev1.RuntimeClass:
 		*o = nodev1.RuntimeClass{ObjectMeta: keptMeta(o.ObjectMeta), Overhead: o.Overhead, Scheduling: o.Scheduling}
+	case *corev1.ConfigMap:
+		*o = keptTemplates(o)
 	case *corev1.LimitRange:
 		*o = corev1.LimitRange{ObjectMeta: keptMeta(o.ObjectMeta), Spec: corev1.LimitRangeSpec{Limits: each(o.Spec.Limits, keptLimits)}}
 

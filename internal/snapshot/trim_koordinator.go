@@ -31,7 +31,9 @@ func keptReservation(o *schedulingv1alpha1.Reservation) schedulingv1alpha1.Reser
 }
 
 func keptCard(d schedulingv1alpha1.DeviceInfo) schedulingv1alpha1.DeviceInfo {
-	return schedulingv1alpha1.DeviceInfo{Type: d.Type, ID: d.ID, Minor: d.Minor, Health: d.Health, Resources: d.Resources, Topology: d.Topology}
+	return schedulingv1alpha1.DeviceInfo{
+		Type: d.Type, ID: d.ID, Minor: d.Minor, Health: d.Health, Resources: d.Resources, Topology: d.Topology, Labels: d.Labels, VFGroups: d.VFGroups,
+	}
 }
 
 func keptZone(z topologyv1alpha1.Zone) topologyv1alpha1.Zone {

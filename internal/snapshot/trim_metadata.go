@@ -26,7 +26,7 @@ var readKeys = sets.New(
 	resourcev1.ExtendedResourceClaimAnnotation,
 
 	keys.AnnotationDeviceAllocated, keys.AnnotationDeviceAllocateHint, keys.AnnotationDeviceJointAllocate,
-	keys.AnnotationGPUPartitionSpec, keys.AnnotationGPUPartitions,
+	keys.AnnotationGPUPartitionSpec, keys.AnnotationGPUPartitions, keys.AnnotationBindTimestamp, keys.AnnotationGPUMinors,
 	keys.AnnotationGangName, keys.AnnotationGangMinAvailable, keys.AnnotationGangWaitingTime, keys.AnnotationGangTimeout,
 	keys.AnnotationGangTotalNumber, keys.AnnotationGangMode, keys.AnnotationGangGroups, keys.AnnotationGangMatchPolicy,
 	keys.AnnotationPodGroupMatchPolicy, keys.AnnotationBindGangGroupID, keys.AnnotationBindGangMemberCount,
@@ -56,7 +56,7 @@ var readKeys = sets.New(
 	workloads.AnnotationJobSetExclusive, workloads.AnnotationJobSetByLabel, workloads.AnnotationLWSSize, workloads.AnnotationLWSExclusive,
 	model.AnnotationYuniKornTaskGroups, model.AnnotationYuniKornTaskGroup, model.AnnotationKAIPodGroup,
 
-	keys.LabelGPUIsolationProvider, keys.LabelGPUPartitionPolicy,
+	keys.LabelGPUIsolationProvider, keys.LabelGPUPartitionPolicy, keys.LabelGPUVendor, keys.LabelGPUModel,
 	keys.LabelPodGroup, keys.LabelPodGroupName, keys.LabelPodGroupMinAvailable, keys.LabelDisablePreemptible,
 	keys.LabelQuestionedObjectKey,
 	keys.LabelPriorityClass, keys.LabelQoSClass, keys.LabelPriority,

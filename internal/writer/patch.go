@@ -28,6 +28,7 @@ type patchMetadata struct {
 	ResourceVersion string    `json:"resourceVersion,omitempty"`
 	// Annotations has nil for those to remove.
 	Annotations map[string]*string `json:"annotations,omitempty"`
+	Labels      map[string]string  `json:"labels,omitempty"`
 }
 
 // encode cannot fail on the types that patches are made of.

@@ -84,10 +84,12 @@ func (w *Writer) serveBinds(ctx context.Context, queue workqueue.TypedInterface[
 }
 
 // needsPreparing is false where the binding itself can carry the annotations.
-func needsPreparing(b engine.Binding) bool { return b.Setup != nil || needsPatch(&b) }
+func needsPreparing(b engine.Binding) bool { return mayWait(b) || needsPatch(&b) }
+
+func mayWait(b engine.Binding) bool { return b.Setup != nil || b.NodeLock != "" }
 
 func needsPatch(b *engine.Binding) bool {
-	return len(adoptedBy(b))+len(b.Disown) > 0 ||
+	return len(adoptedBy(b))+len(b.Disown)+len(b.Label) > 0 ||
 		len(b.Unannotate) > 0 || len(b.Annotate) > 0 && (b.Binder != nil || b.Pod.Reservation != nil)
 }
 
@@ -113,6 +115,9 @@ func (w *Writer) prepareAndBind(ctx context.Context, request *engine.BindRequest
 		}
 		members.Go(func() {
 			err := w.prepare(preparing, t, q, begun)
+			if err == nil && t.binding().NodeLock != "" {
+				err = w.lockNode(ctx, t.binding(), len(request.Bindings) > 1)
+			}
 			w.limitFor(t).do(func() {
 				if err != nil {
 					w.finish(ctx, request, t.binding(), err)
@@ -122,7 +127,7 @@ func (w *Writer) prepareAndBind(ctx context.Context, request *engine.BindRequest
 			})
 		})
 	}
-	if slices.ContainsFunc(request.Bindings, func(b engine.Binding) bool { return b.Setup != nil }) {
+	if slices.ContainsFunc(request.Bindings, mayWait) {
 		w.inbox.Add(engine.SetupsBegun{Request: request})
 	}
 	members.Wait()
@@ -205,6 +210,9 @@ func (w *Writer) finish(ctx context.Context, request *engine.BindRequest, b *eng
 	}
 	if err != nil {
 		w.disownAdopted(ctx, b)
+	}
+	if err != nil && b.NodeLock != "" {
+		w.unlockNode(ctx, b)
 	}
 	if errors.Is(err, errGone) {
 		err = nil

@@ -29,8 +29,9 @@ func (e extenderRefusal) Unwrap() error { return e.error }
 func (t podTarget) binding() *engine.Binding { return t.Binding }
 
 func (t podTarget) annotate(ctx context.Context) error {
+	edits := patchMetadata{UID: t.Pod.UID, Annotations: annotationEdits(t.Annotate, t.Unannotate), Labels: t.Label}
 	return t.writer.onPod(http.MethodPatch, t.Pod).SetHeader("Content-Type", string(types.MergePatchType)).
-		Body(annotationPatch(t.Pod.UID, t.Annotate, t.Unannotate)).Do(ctx).Error()
+		Body(patch[struct{}]{Metadata: edits}.encode()).Do(ctx).Error()
 }
 
 // bind carries the annotations, which the server puts on the pod in the same write.

@@ -35,6 +35,22 @@ func TestEachCheckCanFail(t *testing.T) {
 		"CPU 0 of node node is handed out twice": func(c *Cluster) {
 			Edit(c, "card", copyFrom(c, "pinned", keys.AnnotationResourceStatus))
 		},
+		"virtual function 0000:0f:00.2 of node node is handed out twice": func(c *Cluster) {
+			Edit(c, "pinned", copyFrom(c, "card", keys.AnnotationDeviceAllocated))
+		},
+		"are no partition": func(c *Cluster) {
+			Edit(c, "card", func(pod *corev1.Pod) { pod.Annotations[keys.AnnotationGPUPartitionSpec] = "{}" })
+		},
+		"are on other switches": func(c *Cluster) {
+			Edit(c, "card", func(pod *corev1.Pod) {
+				pod.Annotations[keys.AnnotationDeviceJointAllocate] = `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`
+			})
+		},
+		"has 0 virtual functions": func(c *Cluster) {
+			Edit(c, "card", func(pod *corev1.Pod) {
+				pod.Annotations[keys.AnnotationDeviceAllocateHint] = `{"gpu":{"vfSelector":{}}}`
+			})
+		},
 		"large waits without a reason": func(c *Cluster) {
 			Edit(c, "large", func(pod *corev1.Pod) { pod.Status.Conditions = nil })
 		},
@@ -52,18 +68,19 @@ func TestEachCheckCanFail(t *testing.T) {
 		"says that it uses": func(c *Cluster) { c.Delete(Pod("card", "")) },
 	} {
 		t.Run(want, func(t *testing.T) {
-			cards := GPUs("node", 1, "16Gi")
+			cards := GPUs("node", 1, "16Gi").NICs(1).At("0a 0b").Functions(1)
 			c := New(t, Options{}, Node("node", "cpu=8").Offering(cards), cards, Topology("node", "cpu=8"),
 				Quota("org", "cpu=0", "cpu=2").Parent(), Quota("team", "cpu=0", "cpu=8").Under("org"), PodGroup("gang", 1),
 				Reservation(Pod("booked", "cpu=2"), "owns=booked").Reusable(schedulingv1alpha1.AllocatePolicyRestricted))
 			c.Settle()
 			c.Apply(Pod("owner", "cpu=1").Label("owns", "booked"), Pod("pinned", "cpu=2").Pinned().InPodGroup("gang"),
-				Pod("card", "cpu=1,koordinator.sh/gpu=60").InQuota("team"), Pod("over", "cpu=2").InQuota("team"), Pod("large", "cpu=4"))
+				Pod("card", "cpu=1,koordinator.sh/gpu=100,koordinator.sh/rdma=1").InQuota("team").Annotate(keys.AnnotationDeviceAllocateHint, `{"rdma":{"vfSelector":{}}}`),
+				Pod("over", "cpu=2").InQuota("team"), Pod("large", "cpu=4"))
 			c.ExpectPlaced("booked", "owner", "pinned", "card")
 
 			spoil(c)
 			objects := audit.Of(All[Object](c))
-			err := errors.Join(objects.Overfull(), objects.HandedOutTwice(), objects.OverMax(), objects.OutsideDomain(), objects.FalseStatus())
+			err := errors.Join(objects.Overfull(), objects.HandedOutTwice(), objects.WrongCards(), objects.OverMax(), objects.OutsideDomain(), objects.FalseStatus())
 			if want == "" && err != nil || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
 				t.Errorf("got %v, want %q", err, want)
 			}

@@ -98,7 +98,11 @@ func TestChart(t *testing.T) {
 		const viewer account = "viewer"
 		sandboxtest.Apply(t, s.Config(), viewer.holding(release+"-viewer"))
 		for _, kind := range kinds.All() {
-			s.awaitRight(t, viewer, authorizationv1.ResourceAttributes{Verb: "list", Group: kind.Group, Resource: kind.Resource})
+			right := authorizationv1.ResourceAttributes{Verb: "list", Group: kind.Group, Resource: kind.Resource}
+			if kind.Has(kinds.Sole) {
+				right.Verb, right.Name = "get", "gpu-shared-resource-templates"
+			}
+			s.awaitRight(t, viewer, right)
 		}
 	})
 

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -20,16 +19,15 @@ import (
 )
 
 func TestHardware(t *testing.T) {
-	newServer(t).run(t, "cards and CPUs are not handed out twice across a kill -9", func(t *testing.T, c *cluster) {
+	s := newServer(t)
+	s.run(t, "a gang gets GPUs with the virtual functions beside them, and a restart keeps them", testJointAllocation)
+	s.run(t, "parts of NPUs follow their ConfigMap, and vendors get their annotations and locks", testVendors)
+	s.run(t, "cards and CPUs are not handed out twice across a kill -9", func(t *testing.T, c *cluster) {
 		// The node's totals would take all twelve pods. Its cards and CPUs take eight.
 		cards, topology := enginetest.GPUs("n", 4, "16Gi"), enginetest.Topology("n", "cpu=8", "cpu=8")
-		cards.SetGroupVersionKind(schedulingv1alpha1.GroupVersion.WithKind("Device"))
 		topology.SetGroupVersionKind(topologyv1alpha1.GroupVersion.WithKind("NodeResourceTopology"))
-		for _, object := range []metav1.Object{cards.Device, topology.NodeResourceTopology} {
-			text, err := yaml.Marshal(object)
-			check(t, err)
-			c.applyf("%s", text)
-		}
+		cards.SetGroupVersionKind(schedulingv1alpha1.GroupVersion.WithKind("Device"))
+		c.applyObjects(cards.Device, topology.NodeResourceTopology)
 		c.addNode("n", "64", func(node *corev1.Node) { node.Status.Capacity[keys.ResourceGPU] = enginetest.Amounts("n=1000")["n"] })
 		submit := func(prefix string) {
 			for i := range 6 {

@@ -86,10 +86,8 @@ func TestHintedPodEvictsOnlyOnItsNodes(t *testing.T) {
 
 func TestBadHintStopsItsPodUntilItIsCorrected(t *testing.T) {
 	for hint, phrase := range map[string]string{
-		`{"nodeNames":`:                          "unexpected end",
-		`{"nodeNames":"small"}`:                  "nodeNames",
-		`{"extensions":{"DeviceShare":{}}}`:      "extensions.DeviceShare",
-		`{"extensions":{"NodeNUMAResource":""}}`: "extensions.NodeNUMAResource",
+		`{"nodeNames":`:         "unexpected end",
+		`{"nodeNames":"small"}`: "nodeNames",
 	} {
 		t.Run(hint, func(t *testing.T) {
 			c := New(t, Options{}, hintNodes(hintedPod("bad", "cpu=2", hint), Pod("good", "cpu=2"))...)

@@ -18,7 +18,7 @@ import (
 
 func checkNothingOverfull(t T, c *Cluster) {
 	objects := audit.Of(All[Object](c))
-	if err := errors.Join(objects.Overfull(), objects.HandedOutTwice()); err != nil {
+	if err := errors.Join(objects.Overfull(), objects.HandedOutTwice(), objects.WrongCards()); err != nil {
 		t.Fatalf("%v", err)
 	}
 }

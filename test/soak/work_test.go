@@ -3,6 +3,7 @@ package soak
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,7 +28,9 @@ const (
 	jobLabel = "job"
 )
 
-func cardsOf(node string) DeviceBuilder { return GPUs(node, 2, "16Gi") }
+func cardsOf(node string) DeviceBuilder {
+	return GPUs(node, 2, "16Gi").NICs(2).At("0a 1b 0a 1b").Functions(2).Annotate(keys.AnnotationGPUPartitions, `{"1":[{"minors":[1]}],"2":[{"minors":[0,1]}]}`)
+}
 
 func nodeNamed(name string) Object {
 	rack := fmt.Sprint("rack-", name[len(name)-1]%2)
@@ -92,11 +95,19 @@ func (s *soak) submit() {
 	job, quota, class := fmt.Sprint("job", s.jobs), pick(s, "vision", "speech", "shop", "outlet", ""), pick(s, "low", "low", "middle", "high")
 	requests := pick(s, "cpu=1", "cpu=2", "cpu=3", "cpu=1,koordinator.sh/gpu=40", "cpu=1,koordinator.sh/gpu=60", "cpu=2,nvidia.com/gpu=1")
 	pinned, owner := s.IntN(4) == 0, s.IntN(3) == 0
+	wired := strings.Contains(requests, "gpu") && s.IntN(2) == 0
+	if wired {
+		requests += ",koordinator.sh/rdma=1"
+	}
 	member := func(i int) PodBuilder {
 		pod := Pod(fmt.Sprint(job, "-", i), requests).Label(jobLabel, job).InQuota(quota)
 		pod.Spec.PriorityClassName, pod.Spec.Containers[0].Resources.Limits = class, Amounts(requests)
 		if pinned {
 			pod.Pinned()
+		}
+		if wired {
+			pod.Annotate(keys.AnnotationDeviceJointAllocate, `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`).
+				Annotate(keys.AnnotationDeviceAllocateHint, `{"rdma":{"vfSelector":{}}}`).Annotate(keys.AnnotationGPUPartitionSpec, "{}")
 		}
 		if owner {
 			pod.Label("owns", quota)
@@ -164,7 +175,8 @@ func (s *soak) replace(pod *corev1.Pod) {
 	again := Pod(pod.Name, "")
 	again.Labels, again.OwnerReferences, again.Spec = pod.Labels, pod.OwnerReferences, pod.Spec
 	for _, key := range []string{keys.AnnotationGangName, keys.AnnotationGangMinAvailable, keys.AnnotationGangMode, keys.AnnotationGangWaitingTime, volcano.AnnotationGroupName, keys.AnnotationRequiredDomain,
-		keys.AnnotationReservationOwners} {
+		keys.AnnotationReservationOwners,
+		keys.AnnotationDeviceJointAllocate, keys.AnnotationDeviceAllocateHint, keys.AnnotationGPUPartitionSpec} {
 		if value, found := pod.Annotations[key]; found {
 			again.Annotate(key, value)
 		}

@@ -54,11 +54,11 @@ type DeviceInfo struct {
 	// Topology says where the card is attached.
 	Topology *DeviceTopology `json:"topology,omitempty"`
 
-	// Labels describe the card. The scheduler does not read them.
+	// Labels describe the card, for a pod's hint to select by.
 	Labels map[string]string `json:"labels,omitempty"`
 	// ModuleID is the card's physical position. The scheduler does not read it.
 	ModuleID *int32 `json:"moduleID,omitempty"`
-	// VFGroups are the card's virtual functions. The scheduler does not read them.
+	// VFGroups are the card's virtual functions.
 	VFGroups []VirtualFunctionGroup `json:"vfGroups,omitempty"`
 	// Conditions explain Health. The scheduler does not read them.
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -116,8 +116,8 @@ spec:
                     labels:
                       additionalProperties:
                         type: string
-                      description: Labels describe the card. The scheduler does not
-                        read them.
+                      description: Labels describe the card, for a pod's hint to select
+                        by.
                       type: object
                     minor:
                       description: |-
@@ -168,8 +168,7 @@ spec:
                       description: Type is gpu, rdma or fpga.
                       type: string
                     vfGroups:
-                      description: VFGroups are the card's virtual functions. The
-                        scheduler does not read them.
+                      description: VFGroups are the card's virtual functions.
                       items:
                         description: VirtualFunctionGroup is some virtual functions
                           that have the same labels.

@@ -52,6 +52,11 @@
 - apiGroups: [scheduling.koordinator.sh]
   resources: [clusternetworktopologies, devices, reservations]
   verbs: [get, list, watch]
+# The sizes into which NPUs can be cut.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [gpu-shared-resource-templates]
+  verbs: [get, list, watch]
 - apiGroups: [slo.koordinator.sh]
   resources: [nodemetrics]
   verbs: [get, list, watch]

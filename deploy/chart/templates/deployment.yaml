@@ -67,6 +67,9 @@ spec:
         - --secure-port={{ .Values.ports.secure }}
         - --port={{ .Values.ports.open }}
         - --authentication-skip-lookup=true
+        {{- if .Values.devicePluginAdaption }}
+        - --feature-gates=DevicePluginAdaption=true
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}

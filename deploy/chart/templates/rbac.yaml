@@ -14,6 +14,12 @@ metadata:
 rules:
 {{ .Files.Get "rules/read.yaml" }}
 {{- .Files.Get "rules/write.yaml" -}}
+{{- if .Values.devicePluginAdaption -}}
+# Some vendors' device plugins need a lock on the Node.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [patch]
+{{ end -}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

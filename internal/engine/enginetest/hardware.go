@@ -3,6 +3,7 @@ package enginetest
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/api/keys"
@@ -40,6 +41,41 @@ func (b DeviceBuilder) At(places string) DeviceBuilder {
 	for i, place := range strings.Fields(places) {
 		b.Spec.Devices[i].Topology = &schedulingv1alpha1.DeviceTopology{NodeID: int32(place[0] - '0'), PCIEID: place[1:]}
 	}
+	return b
+}
+
+// WiredGPUs returns the Device of a node with GPUs 0 to 7 and RDMA cards 1 to 4, each of which has
+// two virtual functions. Each PCIe switch has two GPUs and one card, and each NUMA zone two switches.
+func WiredGPUs(node string) DeviceBuilder {
+	b := GPUs(node, 8, "80Gi").NICs(5)
+	b.Spec.Devices = slices.Delete(b.Spec.Devices, 8, 9)
+	return b.At("0a 0a 0b 0b 1c 1c 1d 1d 0a 0b 1c 1d").Functions(2)
+}
+
+// Functions gives each RDMA card so many virtual functions. The first of card 1 is 0000:1f:00.2.
+func (b DeviceBuilder) Functions(count int) DeviceBuilder {
+	for i, card := range b.Spec.Devices {
+		if card.Type != schedulingv1alpha1.RDMA {
+			continue
+		}
+		var group schedulingv1alpha1.VirtualFunctionGroup
+		for function := range count {
+			group.VFs = append(group.VFs, schedulingv1alpha1.VirtualFunction{Minor: -1, BusID: fmt.Sprintf("0000:%df:00.%d", *card.Minor, function+2)})
+		}
+		b.Spec.Devices[i].VFGroups = []schedulingv1alpha1.VirtualFunctionGroup{group}
+	}
+	return b
+}
+
+// Label sets a label.
+func (b DeviceBuilder) Label(key, value string) DeviceBuilder {
+	b.Labels[key] = value
+	return b
+}
+
+// Annotate sets an annotation.
+func (b DeviceBuilder) Annotate(key, value string) DeviceBuilder {
+	b.Annotations[key] = value
 	return b
 }
 
@@ -121,12 +157,17 @@ func GrantOf(t T, annotations map[string]string) (grant Grant) {
 	return grant
 }
 
-// String gives the cards' ids, the CPUs and each zone's cpu, as in "gpu0 rdma1 cpus:0-3 zone0:4".
+// String gives the ids of the cards and their virtual functions, the CPUs and each zone's cpu, as in "gpu0 rdma1 cpus:0-3 zone0:4".
 func (g Grant) String() string {
 	var words []string
 	for kind := range model.DeviceKinds {
 		for _, card := range g.Cards[kind.Type()] {
 			words = append(words, card.ID)
+			if card.Extension != nil {
+				for _, function := range card.Extension.VFs {
+					words = append(words, function.BusID)
+				}
+			}
 		}
 	}
 	if g.Status.CPUSet != "" {

@@ -179,6 +179,33 @@ spec:
   nodeSelector: {group: gpu}
   containers: [{name: main, image: app, resources: {limits: {koordinator.sh/gpu: "30"}}}]
 ---
+# Cards by their labels, their virtual functions, and a partition table that the model selects.
+apiVersion: v1
+kind: Node
+metadata: {name: wired, labels: {group: wired}}
+status: {capacity: {cpu: "8", memory: 32Gi, nvidia.com/gpu: "1", koordinator.sh/rdma: "200"}}
+---
+apiVersion: scheduling.koordinator.sh/v1alpha1
+kind: Device
+metadata: {name: wired, labels: {node.koordinator.sh/gpu-model: H800}}
+spec:
+  devices:
+  - {type: gpu, minor: 0, health: true, resources: {koordinator.sh/gpu-core: "100", koordinator.sh/gpu-memory-ratio: "100", koordinator.sh/gpu-memory: 16Gi}}
+  - {type: rdma, minor: 0, health: true, resources: {koordinator.sh/rdma: "100"}, vfGroups: [{vfs: [{minor: 0, busID: slow}]}]}
+  - {type: rdma, minor: 1, health: true, resources: {koordinator.sh/rdma: "100"}, vfGroups: [{vfs: [{minor: 0, busID: fast}]}], labels: {type: fast}}
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: by-function
+  annotations:
+    berth.dev/want: '"busID":"fast"'
+    scheduling.koordinator.sh/gpu-partition-spec: '{}'
+    scheduling.koordinator.sh/device-allocate-hint: '{"rdma":{"selector":{"matchLabels":{"type":"fast"}},"vfSelector":{}}}'
+spec:
+  nodeSelector: {group: wired}
+  containers: [{name: main, image: app, resources: {limits: {nvidia.com/gpu: "1", koordinator.sh/rdma: "1"}}}]
+---
 # Pinned CPUs.
 apiVersion: v1
 kind: Node

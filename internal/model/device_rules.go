@@ -1,0 +1,209 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth/berth/api/keys"
+)
+
+// DeviceRules is what a pod says about which cards it gets. The zero value takes any.
+type DeviceRules struct {
+	Hints [DeviceKinds]DeviceHint
+
+	// Joint is empty, or lists two or three kinds. Cards of the others follow those of the first.
+	Joint []DeviceKind
+	// SameSwitches demands that all of those kinds are on the same PCIe switches.
+	SameSwitches bool
+
+	Partition PartitionDemand
+	// Isolation is the software that must keep the pod within its part of a GPU.
+	Isolation string
+	// Demanded has the only cards that will do, of the kinds that it lists.
+	Demanded DeviceGrant
+
+	// Key is equal only if the rules are, among pods with equal requests.
+	Key string
+}
+
+// DeviceHint narrows the choice of one kind of card.
+type DeviceHint struct {
+	// Cards selects by the cards' labels. Nil selects all.
+	Cards labels.Selector
+	// Functions, if set, adds one of the virtual functions that it selects to each card.
+	Functions labels.Selector
+	// All takes the requested amount of every card that is selected.
+	All bool
+	// IdleSwitch takes only cards on whose switch no card of the kind is in use.
+	IdleSwitch bool
+	Scope      TopologyScope
+}
+
+// TopologyScope is how far apart a pod's GPUs may be.
+type TopologyScope uint8
+
+// The scopes. All but the first need GPUs that say where they are attached.
+const (
+	AnyScope TopologyScope = iota
+	SwitchScope
+	ZoneScope
+	NodeScope
+)
+
+// PartitionDemand says which of a node's GPU partitions will do.
+type PartitionDemand struct {
+	// Required is set if nothing but a partition will.
+	Required bool
+	// BestOnly leaves out those that score less than another of their size.
+	BestOnly     bool
+	MinBandwidth int64
+}
+
+// NeedsInventory reports whether the rules make a demand that only a Device can meet.
+func (r *DeviceRules) NeedsInventory() bool {
+	return r.SameSwitches || r.Partition.Required || len(r.Demanded) > 0 || slices.ContainsFunc(r.Hints[:], func(h DeviceHint) bool {
+		return h.Cards != nil || h.Functions != nil || h.All || h.IdleSwitch || h.Scope != AnyScope
+	})
+}
+
+func (p *Pod) parseDeviceRules() {
+	annotations := p.Object.Annotations
+	sources := [...]string{
+		annotations[keys.AnnotationDeviceAllocateHint], annotations[keys.AnnotationDeviceJointAllocate],
+		annotations[keys.AnnotationGPUPartitionSpec], p.Object.Labels[keys.LabelGPUIsolationProvider],
+	}
+	if sources == [len(sources)]string{} {
+		return
+	}
+	p.Devices.Rules = &DeviceRules{Key: fmt.Sprintf("%q", sources)}
+
+	hints, _ := deviceAnnotation[keys.DeviceAllocateHints](p, keys.AnnotationDeviceAllocateHint, "DeviceAllocateHint")
+	for i := range p.Devices.Requests {
+		request := &p.Devices.Requests[i]
+		p.parseDeviceHint(request, hints[request.Kind.Type()])
+	}
+	p.parseJointAllocation()
+	if request, found := p.Devices.Request(GPU); found {
+		p.parseGPURules(request)
+	}
+}
+
+// parseDeviceHint edits the request, if the hint says that it is a number of cards.
+func (p *Pod) parseDeviceHint(request *DeviceRequest, given keys.DeviceHint) {
+	hint := &p.Devices.Rules.Hints[request.Kind]
+	field := annotationField(keys.AnnotationDeviceAllocateHint) + "." + string(request.Kind.Type())
+	selector := func(name string, given *metav1.LabelSelector) labels.Selector {
+		if given == nil {
+			return nil
+		}
+		selector, err := metav1.LabelSelectorAsSelector(given)
+		if err != nil {
+			p.blockDevices(field, fmt.Sprintf("invalid %s of DeviceHint, deviceType: %s, err: %v", name, request.Kind.Type(), err))
+		}
+		return selector
+	}
+	hint.Cards, hint.Functions = selector("Selector", given.Selector), selector("VFSelector", given.VFSelector)
+
+	exclusive := p.deviceWord(field+".exclusivePolicy", given.ExclusivePolicy, keys.ExclusiveDevice, keys.ExclusivePCIe)
+	hint.IdleSwitch = exclusive == keys.ExclusivePCIe
+	switch strategy := p.deviceWord(field+".allocateStrategy", given.AllocateStrategy, keys.ApplyForAll, keys.RequestsAsCount); {
+	case request.Kind == GPU:
+		hint.Scope = p.parseTopologyScope(field+".requiredTopologyScope", given.RequiredTopologyScope, *request)
+	case request.Cards > 1:
+	case strategy == keys.ApplyForAll:
+		hint.All = true
+	case strategy == keys.RequestsAsCount && exclusive == keys.ExclusiveDevice:
+		request.Cards, request.Each.Share = request.Each.Share, WholeCard
+	case strategy == keys.RequestsAsCount:
+		request.Cards, request.Each.Share = request.Each.Share, 1
+	}
+}
+
+func (p *Pod) parseTopologyScope(field, given string, request DeviceRequest) TopologyScope {
+	word, known := optionalWord(given, keys.ScopeDevice, keys.ScopePCIe, keys.ScopeNUMANode, keys.ScopeNode)
+	switch {
+	case !known:
+		p.blockDevices(field, fmt.Sprintf("%q is not Device, PCIe, NUMANode or Node", given))
+	case word == "" || request.Cards == 1:
+	case word == keys.ScopeDevice:
+		p.blockDevices(field, fmt.Sprintf("Device means one card, and the pod asks for %d", request.Cards))
+	case request.Shared():
+		p.blockDevices(field, "Unsupported Multi-Shared GPU: parts of several cards cannot be kept to a scope")
+	}
+	return map[string]TopologyScope{keys.ScopePCIe: SwitchScope, keys.ScopeNUMANode: ZoneScope, keys.ScopeNode: NodeScope}[word]
+}
+
+func (p *Pod) parseJointAllocation() {
+	rules := p.Devices.Rules
+	given, _ := deviceAnnotation[keys.DeviceJointAllocate](p, keys.AnnotationDeviceJointAllocate, "DeviceJointAllocate")
+	var kinds []DeviceKind
+	for _, name := range given.DeviceTypes {
+		kind, known := deviceKindOf(name)
+		switch _, requested := p.Devices.Request(kind); {
+		case !known || !requested || rules.Hints[kind].All || slices.Contains(kinds, kind):
+		case kind == GPU:
+			// A kind that follows can get more cards than it requests, which no quota would count.
+			kinds = slices.Insert(kinds, 0, kind)
+		default:
+			kinds = append(kinds, kind)
+		}
+	}
+	if len(kinds) > 1 {
+		field := annotationField(keys.AnnotationDeviceJointAllocate) + ".requiredScope"
+		rules.Joint, rules.SameSwitches = kinds, p.deviceWord(field, given.RequiredScope, keys.ScopeSamePCIe) != ""
+	}
+}
+
+func (p *Pod) parseGPURules(request DeviceRequest) {
+	rules := p.Devices.Rules
+	spec, found := deviceAnnotation[keys.GPUPartitionSpec](p, keys.AnnotationGPUPartitionSpec, "GPUPartitionSpec")
+	switch {
+	case request.Shared():
+		rules.Isolation = strings.TrimSpace(p.Object.Labels[keys.LabelGPUIsolationProvider])
+	case found:
+		field := annotationField(keys.AnnotationGPUPartitionSpec) + ".allocatePolicy"
+		policy := p.deviceWord(field, spec.AllocatePolicy, keys.PartitionBestEffort, keys.PartitionRestricted)
+		rules.Partition = PartitionDemand{Required: true, BestOnly: policy == keys.PartitionRestricted, MinBandwidth: bandwidthOf(spec.RingBusBandwidth)}
+	}
+}
+
+// deviceAnnotation decodes an annotation. One that is malformed blocks the pod,
+// since it may have been a demand.
+func deviceAnnotation[T any](p *Pod, key, name string) (value T, found bool) {
+	text := p.Object.Annotations[key]
+	if strings.TrimSpace(text) == "" {
+		return value, false
+	}
+	var decoded T
+	if err := decodeAnnotation(text, &decoded); err != nil {
+		p.blockDevices(annotationField(key), fmt.Sprintf("invalid %s annotation, err: %v", name, err))
+		return value, false
+	}
+	return decoded, true
+}
+
+// deviceWord gives nothing, and a warning, for a value that is none of the words.
+func (p *Pod) deviceWord(field, value string, words ...string) string {
+	word, known := optionalWord(value, words...)
+	if !known {
+		p.warnDevices(field, fmt.Sprintf("%q is not %s; it is ignored", value, strings.Join(words, " or ")))
+	}
+	return word
+}
+
+// mostCards is how many cards a request could have been given.
+func (d *PodDevices) mostCards(request DeviceRequest) int64 {
+	switch rules := d.Rules; {
+	case rules == nil:
+	case rules.Hints[request.Kind].All:
+		return MaxCards
+	case slices.Index(rules.Joint, request.Kind) > 0:
+		first, _ := d.Request(rules.Joint[0])
+		return max(request.Cards, first.Cards)
+	}
+	return request.Cards
+}

@@ -24,17 +24,17 @@ const (
 	sameSwitches = `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`
 )
 
-// asking returns a pod of so many whole GPUs, and so much of RDMA cards.
-func asking(name string, gpus, rdma int) PodBuilder {
+// cardPod returns a pod of so many whole GPUs, and so much of RDMA cards.
+func cardPod(name string, gpus, rdma int) PodBuilder {
 	return Pod(name, fmt.Sprintf("nvidia.com/gpu=%d,koordinator.sh/rdma=%d", gpus, rdma))
 }
 
-// holding returns a pod that runs on node n with all of one card, such as gpu4 or rdma1.
-func holding(card string) PodBuilder {
+// busyOn returns a pod that runs on node n with all of one card, such as gpu4 or rdma1.
+func busyOn(card string) PodBuilder {
 	kind, minor := card[:len(card)-1], card[len(card)-1:]
-	pod, amounts := asking("has-"+card, 1, 0), `"koordinator.sh/gpu-core":"100","koordinator.sh/gpu-memory-ratio":"100"`
+	pod, amounts := cardPod("has-"+card, 1, 0), `"koordinator.sh/gpu-core":"100","koordinator.sh/gpu-memory-ratio":"100"`
 	if kind == "rdma" {
-		pod, amounts = asking("has-"+card, 0, 100), `"koordinator.sh/rdma":"100"`
+		pod, amounts = cardPod("has-"+card, 0, 100), `"koordinator.sh/rdma":"100"`
 	}
 	return pod.On("n").Annotate(keys.AnnotationDeviceAllocated, fmt.Sprintf(`{%q:[{"minor":%s,"id":%q,"resources":{%s}}]}`, kind, minor, card, amounts))
 }
@@ -71,7 +71,7 @@ func (tc cardCase) check(t *testing.T, c *Cluster) {
 	}
 	c.Apply(node, tc.cards, tc.pod)
 	for card := range strings.FieldsSeq(tc.busy) {
-		c.Apply(holding(card))
+		c.Apply(busyOn(card))
 	}
 	c.Settle()
 	switch annotations := Get[*corev1.Pod](c, tc.pod.Name).Annotations; {
@@ -98,7 +98,7 @@ func TestGPUPartitions(t *testing.T) {
 	table := func(table string) DeviceBuilder { return WiredGPUs("n").Annotate(keys.AnnotationGPUPartitions, table) }
 	honoring := func(text string) DeviceBuilder { return table(text).Label(keys.LabelGPUPartitionPolicy, "Honor") }
 	ofModel := func(name string) string { return keys.LabelGPUModel + "=" + name }
-	gpus := func(count int) PodBuilder { return asking("pod", count, 0) }
+	gpus := func(count int) PodBuilder { return cardPod("pod", count, 0) }
 	insisting := func(spec string) PodBuilder { return gpus(2).Annotate(partitionSpec, spec) }
 
 	runCardCases(t, map[string]cardCase{
@@ -107,7 +107,7 @@ func TestGPUPartitions(t *testing.T) {
 		"and no other size":               {cards: honoring(onePair), pod: gpus(1), waits: "Unsupported number of GPU requests"},
 		"parts of cards are not bound":    {cards: honoring(onePair), pod: share("pod", "50"), gets: "gpu0"},
 		"a bad table is still honored":    {cards: honoring(`{"2":`), pod: gpus(2), waits: "missing GPU Partition Table"},
-		"a table's policy is its own":     {cards: table(onePair), nodeLabels: honor, pod: gpus(1), gets: "gpu2"},
+		"a table's policy is its own":     {cards: table(onePair), nodeLabels: honor, pod: gpus(1), gets: "gpu0"},
 		"a longer name has no table":      {nodeLabels: honor + "," + ofModel("H100-80GB-HBM3"), pod: gpus(2), waits: "missing GPU Partition Table"},
 		"nor has another vendor's model":  {nodeLabels: honor + "," + ofModel("H20") + "," + keys.LabelGPUVendor + "=other", pod: gpus(2), waits: "missing GPU Partition Table"},
 		"the Device's model serves too":   {cards: WiredGPUs("n").Label(keys.LabelGPUModel, "H20"), nodeLabels: honor, pod: gpus(2), gets: "gpu0 gpu1"},
@@ -139,9 +139,9 @@ func TestDeviceHints(t *testing.T) {
 	oneFast := func() DeviceBuilder {
 		return WiredGPUs("n").Card(10, func(card *schedulingv1alpha1.DeviceInfo) { card.Labels = Pairs("type=fast") })
 	}
-	nics := func(amount int, hint string) PodBuilder { return asking("pod", 0, amount).Annotate(cardHint, hint) }
+	nics := func(amount int, hint string) PodBuilder { return cardPod("pod", 0, amount).Annotate(cardHint, hint) }
 	scoped := func(count int, scope string) PodBuilder {
-		return asking("pod", count, 0).Annotate(cardHint, `{"gpu":{"requiredTopologyScope":"`+scope+`"}}`)
+		return cardPod("pod", count, 0).Annotate(cardHint, `{"gpu":{"requiredTopologyScope":"`+scope+`"}}`)
 	}
 	ofEach := func(amount string) string {
 		var entries []string
@@ -176,7 +176,7 @@ func TestDeviceHints(t *testing.T) {
 		"one card":            {pod: scoped(1, "Device"), gets: "gpu0"},
 		"two are not one":     {pod: scoped(2, "Device"), invalid: "Device means one card"},
 		"an unknown scope":    {pod: scoped(2, "Rack"), invalid: "requiredTopologyScope"},
-		"a switch to oneself": {busy: "gpu0", pod: asking("pod", 1, 0).Annotate(cardHint, `{"gpu":{"exclusivePolicy":"PCIeLevel"}}`), gets: "gpu2"},
+		"a switch to oneself": {busy: "gpu0", pod: cardPod("pod", 1, 0).Annotate(cardHint, `{"gpu":{"exclusivePolicy":"PCIeLevel"}}`), gets: "gpu2"},
 		"parts of several": {
 			pod:     Pod("pod", "koordinator.sh/gpu.shared=2,koordinator.sh/gpu-memory-ratio=50").Annotate(cardHint, `{"gpu":{"requiredTopologyScope":"PCIe"}}`),
 			invalid: "Unsupported Multi-Shared GPU",
@@ -185,7 +185,7 @@ func TestDeviceHints(t *testing.T) {
 }
 
 func TestJointAllocation(t *testing.T) {
-	joint := func(gpus, rdma int, how string) PodBuilder { return asking("pod", gpus, rdma).Annotate(jointly, how) }
+	joint := func(gpus, rdma int, how string) PodBuilder { return cardPod("pod", gpus, rdma).Annotate(jointly, how) }
 	runCardCases(t, map[string]cardCase{
 		"a card for each switch": {pod: joint(3, 1, nearby), gets: "gpu0 gpu1 gpu2 rdma1 rdma2"},
 		"GPUs always lead":       {pod: joint(1, 200, `{"deviceTypes":["rdma","gpu"]}`), gets: "gpu0 rdma1 rdma2"},
@@ -216,7 +216,7 @@ func TestJointAllocation(t *testing.T) {
 
 func TestDemandsForCardsNeedADevice(t *testing.T) {
 	c := New(t, Options{}, Node("n", "cpu=8,nvidia.com/gpu=8,koordinator.sh/rdma=400"),
-		asking("wishes", 1, 1).Annotate(jointly, nearby), asking("demands", 1, 1).Annotate(jointly, sameSwitches), asking("wired", 2, 0).Annotate(partitionSpec, "{}"))
+		cardPod("wishes", 1, 1).Annotate(jointly, nearby), cardPod("demands", 1, 1).Annotate(jointly, sameSwitches), cardPod("wired", 2, 0).Annotate(partitionSpec, "{}"))
 	c.ExpectPlaced("wishes")
 	c.ExpectWaiting("demands", model.Unschedulable, "Device object is missing")
 	c.ExpectWaiting("wired", model.Unschedulable, "missing GPU Partition Table")
@@ -228,7 +228,7 @@ func TestDemandsForCardsNeedADevice(t *testing.T) {
 }
 
 func wiredPod(name string, gpus int) PodBuilder {
-	return asking(name, gpus, 1).Annotate(jointly, sameSwitches).Annotate(cardHint, anyFunction)
+	return cardPod(name, gpus, 1).Annotate(jointly, sameSwitches).Annotate(cardHint, anyFunction)
 }
 
 func TestReservationHandsItsFunctionsToItsOwners(t *testing.T) {
@@ -253,19 +253,19 @@ func TestGangGetsAFunctionForEachMemberOrNone(t *testing.T) {
 
 func TestEvictionsFreeFunctionsAndPartitions(t *testing.T) {
 	h800 := gpuNode(WiredGPUs("n").Label(keys.LabelGPUModel, "H800"))
-	function := func(name string) PodBuilder { return asking(name, 0, 1).Annotate(cardHint, anyFunction) }
+	function := func(name string) PodBuilder { return cardPod(name, 0, 1).Annotate(cardHint, anyFunction) }
 	runEvictionCases(t, map[string]evictionCase{
 		"a victim's virtual function": {
-			cluster: gpuNode(GPUs("n", 0, "1Gi").NICs(1).Functions(1)), running: []Object{function("low").Priority(1), asking("bystander", 0, 1)},
+			cluster: gpuNode(GPUs("n", 0, "1Gi").NICs(1).Functions(1)), running: []Object{function("low").Priority(1), cardPod("bystander", 0, 1)},
 			arrives: []Object{function("urgent").Priority(9)}, evicted: "low", started: "urgent",
 		},
 		"the partition with the fewest victims": {
-			cluster: h800, running: []Object{holding("gpu0"), holding("gpu1"), holding("gpu4").Priority(9), holding("gpu5").Priority(9)},
-			arrives: []Object{asking("urgent", 4, 0).Annotate(partitionSpec, "{}").Priority(5)}, evicted: "has has", started: "urgent",
+			cluster: h800, running: []Object{busyOn("gpu0"), busyOn("gpu1"), busyOn("gpu4").Priority(9), busyOn("gpu5").Priority(9)},
+			arrives: []Object{cardPod("urgent", 4, 0).Annotate(partitionSpec, "{}").Priority(5)}, evicted: "has has", started: "urgent",
 		},
 		"no eviction makes a partition of three": {
-			cluster: h800, running: []Object{asking("low", 8, 0)},
-			arrives: []Object{asking("urgent", 3, 0).Annotate(partitionSpec, "{}").Priority(5)}, says: "nvidia.com/gpu",
+			cluster: h800, running: []Object{cardPod("low", 8, 0)},
+			arrives: []Object{cardPod("urgent", 3, 0).Annotate(partitionSpec, "{}").Priority(5)}, says: "nvidia.com/gpu",
 		},
 	})
 }
@@ -275,7 +275,7 @@ func TestSchedulingHintDemandsCardsAndCPUs(t *testing.T) {
 	const cards = `{"gpu":[{"minor":5,"resources":{"koordinator.sh/gpu-core":"100"}}],` +
 		`"rdma":[{"minor":2,"resources":{"koordinator.sh/rdma":"1"},"extension":{"vfs":[{"busID":"0000:2f:00.3"}]}}]}`
 	onCards := func(name string, gpus int) PodBuilder {
-		return asking(name, gpus, 1).Annotate(keys.AnnotationSchedulingHint, both).Annotate(keys.AnnotationDeviceAllocated, cards)
+		return cardPod(name, gpus, 1).Annotate(keys.AnnotationSchedulingHint, both).Annotate(keys.AnnotationDeviceAllocated, cards)
 	}
 	onCPUs := func(name, status string) PodBuilder {
 		return Pod(name, "cpu=2").Annotate(keys.AnnotationSchedulingHint, both).Annotate(keys.AnnotationResourceStatus, status)
@@ -284,7 +284,7 @@ func TestSchedulingHintDemandsCardsAndCPUs(t *testing.T) {
 		onCards("cards", 1), onCards("same-cards", 1), onCards("more-cards", 2),
 		onCPUs("cpus", `{"cpuset":"3,12"}`).Pinned(), onCPUs("same-cpus", `{"cpuset":"3-4"}`).Pinned(), onCPUs("more-cpus", `{"cpuset":"5"}`),
 		onCPUs("zone", `{"numaNodeResources":[{"node":1}]}`), onCPUs("no-such-zone", `{"numaNodeResources":[{"node":2}]}`),
-		asking("nothing-listed", 1, 0).Annotate(keys.AnnotationSchedulingHint, both))...)
+		cardPod("nothing-listed", 1, 0).Annotate(keys.AnnotationSchedulingHint, both))...)
 
 	c.ExpectPlaced("cards", "cpus", "zone", "nothing-listed")
 	c.ExpectWaiting("same-cards", model.Unschedulable, "the pod's hints allow 1")

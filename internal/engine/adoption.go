@@ -2,11 +2,16 @@ package engine
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 )
+
+// adopts is true of a job whose quota was asked without some running pods. Whether that
+// refusal still stands cannot be told with them.
+func (j *job) adopts() bool { return slices.ContainsFunc(j.pods, (*model.Pod).Adopts) }
 
 // offerToAdopters wakes the Reservations that wait, and may adopt a pod that is new on its node or has changed.
 func (e *Engine) offerToAdopters(before, after *ledger.Claim) {
@@ -42,6 +47,6 @@ func (e *Engine) notePlaceholder(before, after *ledger.Claim) {
 		e.waking.changes.Eased(after.Node.Slot, placement.Reservations|placement.Room|placement.Selectors|placement.Ports)
 	}
 	if taken := e.ledger.Reservations.Booking(after.Reservation); taken != nil && taken.Placeholder() && (before == nil || before.State() != after.State()) {
-		e.waking.changes.Topics |= placement.Reservations
+		e.waking.changes.Eased(after.Node.Slot, placement.Reservations)
 	}
 }

@@ -129,7 +129,7 @@ func (e *Engine) wakeJobs() {
 
 func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 	topics := changes.Topics & j.obstacles.Topics
-	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && slices.ContainsFunc(j.obstacles.Quotas, e.relieved) {
+	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && (len(e.adopters) > 0 && j.adopts() || slices.ContainsFunc(j.obstacles.Quotas, e.relieved)) {
 		return true
 	}
 	if topics&victimTopic != 0 && (j.obstacles.BehindKeptRoom || e.inAnyPool(j, func() bool { return e.planner.CouldEvict(j.asked) })) {

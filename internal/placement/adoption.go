@@ -5,10 +5,29 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/model"
 )
 
 // adoptionTopics can change which pods there are to adopt, or the room beside them.
 const adoptionTopics = Nodes | Reservations | Room
+
+// HasCandidates returns a test of slots, which passes every node with a pod that a
+// Reservation may adopt, and visits no pod. It is valid until the next query.
+func (p *Placer) HasCandidates(standIn *model.Pod) func(slot int) bool {
+	var counts []perNode
+	for _, selector := range p.ledger.Reservations.CandidateSelectors(standIn) {
+		counts = append(counts, p.mirror.neighbours.tally(withTerminating, podSelector{labels: selector}).counts)
+	}
+	return func(slot int) bool {
+		return slices.ContainsFunc(counts, func(on perNode) bool { return on[int32(slot)] > 0 })
+	}
+}
+
+// easedBesideCandidates reports whether a node has changed on which a Reservation may adopt.
+func (p *Placer) easedBesideCandidates(changes *Changes, standIn *model.Pod) bool {
+	return slices.ContainsFunc(changes.eased.UnsortedList(), p.HasCandidates(standIn))
+}
 
 // Unadopted collects why a Reservation could adopt no pods. Its zero value has seen no candidate.
 type Unadopted struct {

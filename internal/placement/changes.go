@@ -116,7 +116,15 @@ func (p *Placer) MayHelp(changes *Changes, s *Subject, refusedOn Topics) bool {
 	if topics&^(Room|Load|Neighbours|Reservations) != 0 {
 		return true
 	}
-	if topics&(Room|Load) != 0 && s.Pod.Adopts() || topics&Reservations != 0 && (s.Pod.Reserves() || s.Pod.Reservations.Required) {
+	if s.Pod.Adopts() {
+		if p.easedBesideCandidates(changes, s.Pod) {
+			return true
+		}
+		if s.Pod.Reservation.Adoption.Required {
+			topics &= Neighbours
+		}
+	}
+	if topics&Reservations != 0 && (s.Pod.Reserves() || s.Pod.Reservations.Required) {
 		return true
 	}
 	if topics&(Room|Load|Reservations) != 0 && len(p.ledger.Reservations.Matching(s.Pod)) > 0 {

@@ -95,9 +95,12 @@ func (s *adoptionSearch) find(ctx context.Context) (placement.Choice, bool) {
 // sites goes by the sums alone.
 func (s *adoptionSearch) sites() (sites []*adoptionSite) {
 	p, standIn := s.allocator.planner, s.member.Pod
-	needs := p.placer.Needs(s.member.Subject)
+	needs, hasCandidates := p.placer.Needs(s.member.Subject), p.placer.HasCandidates(standIn)
 	s.allocator.work.add(len(s.request.Among))
 	for _, node := range s.request.Among {
+		if !hasCandidates(node.Slot) {
+			continue
+		}
 		pods := p.ledger.Adoptable(standIn, node)
 		if len(pods) == 0 {
 			continue
@@ -202,8 +205,9 @@ func covers(granted, wanted *model.Pod) bool {
 
 // addAdoptionSites marks the nodes on which a Reservation may have more than the free room.
 func (p *Planner) addAdoptionSites(d *demand) {
+	hasCandidates := p.placer.HasCandidates(d.pod)
 	for node := range p.ledger.Nodes() {
-		if len(p.ledger.Adoptable(d.pod, node)) > 0 {
+		if hasCandidates(node.Slot) {
 			d.reservedNodes.Insert(node.Slot)
 		}
 	}

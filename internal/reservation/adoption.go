@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/model"
@@ -32,12 +33,29 @@ func (b *Books) MayAdopt(standIn, pod *model.Pod) bool {
 		return false
 	}
 	if r.Adoption.Cluster {
-		offer := pod.Object.Labels[cmp.Or(b.settings.Adoption.OfferLabel, keys.LabelIsPreAllocatable)]
-		return strings.EqualFold(offer, "true")
+		return strings.EqualFold(pod.Object.Labels[b.offerLabel()], "true")
 	}
 	return r.Owners.Match(pod) && slices.ContainsFunc(r.Owners, func(owner model.ReservationOwner) bool {
 		return owner.Selector != nil && owner.Selector.Matches(labels.Set(pod.Object.Labels))
 	})
+}
+
+// CandidateSelectors returns selectors of which at least one matches each pod that [Books.MayAdopt] allows.
+func (b *Books) CandidateSelectors(standIn *model.Pod) (selectors []labels.Selector) {
+	if standIn.Reservation.Adoption.Cluster {
+		offered, _ := labels.NewRequirement(b.offerLabel(), selection.Exists, nil) // The configuration has checked the key.
+		return []labels.Selector{labels.NewSelector().Add(*offered)}
+	}
+	for _, owner := range standIn.Reservation.Owners {
+		if owner.Selector != nil {
+			selectors = append(selectors, owner.Selector)
+		}
+	}
+	return selectors
+}
+
+func (b *Books) offerLabel() string {
+	return cmp.Or(b.settings.Adoption.OfferLabel, keys.LabelIsPreAllocatable)
 }
 
 // Adoptions returns, best first, what a Reservation could adopt of some pods of one node

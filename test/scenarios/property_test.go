@@ -18,6 +18,7 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/engine"
 	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -187,7 +188,14 @@ func failNextBind(c *Cluster) {
 func checkAgainstFreshEngine(d T, c *Cluster) {
 	fresh := c.Fork(true)
 	fresh.CatchUp()
-	if diff := cmp.Diff(fresh.Engine.Ledger().Snapshot(), c.Engine.Ledger().Snapshot(), cmpopts.EquateEmpty()); diff != "" {
+	options := cmp.Options{cmpopts.EquateEmpty()}
+	for claim := range c.Engine.Ledger().Kept() {
+		// A nomination records the node alone, so a new leader picks the cards and CPUs anew.
+		if len(claim.Pod.Devices.Granted) > 0 || !claim.Pod.CPUs.Granted.Empty() {
+			options = append(options, cmpopts.IgnoreFields(ledger.Snapshot{}, "Cards", "CPUs"))
+		}
+	}
+	if diff := cmp.Diff(fresh.Engine.Ledger().Snapshot(), c.Engine.Ledger().Snapshot(), options); diff != "" {
 		d.Fatalf("the ledger has drifted (-rebuilt +kept):\n%s\nwaiting: %v", diff, c.Waits())
 	}
 	fresh.Drain()

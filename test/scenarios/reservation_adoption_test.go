@@ -282,3 +282,52 @@ func TestATenantCannotOfferItsPodToAnotherTeamsReservation(t *testing.T) {
 	Edit(c, "red/batch", func(pod *corev1.Pod) { pod.Labels, pod.Annotations = nil, nil })
 	reservationExpectStatus(t, c, "r", schedulingv1alpha1.ReservationAvailable, "cpu=1", "batch")
 }
+
+func TestAWaitingAdopterSleepsThroughChangesElsewhere(t *testing.T) {
+	busy := Pod("busy", "cpu=1").On("m")
+	c := New(t, Options{}, Node("n", "cpu=3"), Node("m", "cpu=8"), busy, reservationOwner("a", "cpu=3").On("n"), mustAdopt(adopter("cpu=4")))
+	c.ExpectWaiting("r", model.Unschedulable)
+	before := c.Decisions
+	c.Delete(busy)
+	if c.Drain(); c.Decisions != before {
+		t.Errorf("it was tried %d more times", c.Decisions-before)
+	}
+}
+
+func TestAnAdopterWakesWhenItsQuotaHasJustEnough(t *testing.T) {
+	sibling := Pod("sibling", "cpu=1").InQuota("team").On("m")
+	c := New(t, Options{}, Node("n", "cpu=4"), Node("m", "cpu=2"), Quota("team", "cpu=4", "cpu=4"), sibling,
+		reservationOwner("a", "cpu=3").InQuota("team").On("n"), Reservation(Pod("r", "cpu=4").InQuota("team"), "app=web").Adopting(amongOwners, false))
+	c.ExpectWaiting("r", model.WaitingForQuota)
+	c.Delete(sibling)
+	c.Drain()
+	if c.Placements()["r"] != "n" {
+		t.Errorf("r still waits: %v", c.Waits()["r"])
+	}
+}
+
+// BenchmarkAdoption has 100 Reservations adopt a pod each, of 50,000 on 5,000 full nodes.
+func BenchmarkAdoption(b *testing.B) {
+	const nodes, perNode, adopters = 5000, 10, 100
+	for name, ownersOf := range map[string]func(int) string{
+		"each its own pod": func(i int) string { return fmt.Sprint("id=", i*perNode) },
+		"any of all pods":  func(int) string { return "app=web" },
+	} {
+		b.Run(name, func(b *testing.B) {
+			measure(b, func() *Cluster {
+				c := New(b, Options{})
+				for i := range nodes * perNode {
+					node := fmt.Sprint("n", i/perNode)
+					if i%perNode == 0 {
+						c.Apply(Node(node, fmt.Sprint("cpu=", perNode)))
+					}
+					c.Apply(reservationOwner(fmt.Sprint("p", i), "cpu=1").Label("id", fmt.Sprint(i)).On(node))
+				}
+				for i := range adopters {
+					c.Apply(Reservation(Pod(fmt.Sprint("r", i), "cpu=1"), ownersOf(i)).Adopting(amongOwners, false))
+				}
+				return c
+			}, expectPlaced(b, nodes*perNode+adopters))
+		})
+	}
+}

@@ -84,6 +84,8 @@ type berthArgs struct {
 	Pools                  bool     `json:"pools"`
 	OtherGangAPIs          bool     `json:"otherGangAPIs"`
 	DrainBeforeMaintenance duration `json:"drainBeforeMaintenance"`
+	Defragment             bool     `json:"defragment"`
+	BrokenGangTimeout      duration `json:"brokenGangTimeout"`
 	// SystemNamespaces is nil if it is not given. An empty list means none.
 	SystemNamespaces []string `json:"systemNamespaces"`
 	TopologyLevels   []string `json:"topologyLevels"`
@@ -95,6 +97,8 @@ func newBerthArgs(defaults model.Settings) *berthArgs {
 		ChargeReservations: defaults.Quotas.ChargeReservations,
 		LoadFromMetricsAPI: defaults.Load.FromMetricsAPI,
 		HoldRoomAfter:      duration{metav1.Duration{Duration: defaults.Preemption.HoldAfter}},
+		Defragment:         defaults.Preemption.Defragment,
+		BrokenGangTimeout:  duration{metav1.Duration{Duration: defaults.Preemption.BrokenGangTimeout}},
 		IsolateTenants:     defaults.Quotas.IsolateTenants,
 		GatherGPUGangs:     defaults.Network.GatherGPUGangs,
 		Pools:              defaults.Quotas.Pools,
@@ -107,6 +111,7 @@ func newBerthArgs(defaults model.Settings) *berthArgs {
 func (a *berthArgs) validate(path *field.Path) field.ErrorList {
 	errs := slices.Concat(
 		checkDuration(path.Child("holdRoomAfter"), a.HoldRoomAfter),
+		checkDuration(path.Child("brokenGangTimeout"), a.BrokenGangTimeout),
 		checkDuration(path.Child("minRunTime"), a.MinRunTime),
 		checkDuration(path.Child("drainBeforeMaintenance"), a.DrainBeforeMaintenance),
 		checkLevels(path.Child("topologyLevels"), a.TopologyLevels),
@@ -130,6 +135,8 @@ func (a *berthArgs) apply(s *model.Settings) {
 	s.Network = model.NetworkSettings{Levels: a.TopologyLevels, GatherGPUGangs: a.GatherGPUGangs}
 	s.Preemption.HoldAfter = a.HoldRoomAfter.value()
 	s.DrainBefore = a.DrainBeforeMaintenance.value()
+	s.Preemption.Defragment = a.Defragment
+	s.Preemption.BrokenGangTimeout = a.BrokenGangTimeout.value()
 	s.Preemption.MinRunTime = a.MinRunTime.value()
 	s.Preemption.MaxEvictionsPerMinute = a.MaxEvictionsPerMinute
 }

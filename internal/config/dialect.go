@@ -51,12 +51,16 @@ func (d dialect) defaults() model.Settings {
 	s.Preemption.Gangs = false
 	s.Preemption.ReclaimAfter = 2 * time.Minute
 	s.Preemption.HoldAfter = 0
+	s.Preemption.Defragment = false
+	s.Preemption.BrokenGangTimeout = 0
 	return s
 }
 
 // ArgsOff names, in order, the switches that are on in Berth's defaults and off in s.
 func ArgsOff(s model.Settings) (args []string) {
 	for arg, on := range map[string]bool{
+		"BerthArgs.brokenGangTimeout":                                  s.Preemption.BrokenGangTimeout > 0,
+		"BerthArgs.defragment":                                         s.Preemption.Defragment,
 		"BerthArgs.chargeReservations":                                 s.Quotas.ChargeReservations,
 		"BerthArgs.gatherGPUGangs":                                     s.Network.GatherGPUGangs,
 		"BerthArgs.holdRoomAfter":                                      s.Preemption.HoldAfter > 0,

@@ -31,7 +31,7 @@ func (c PodSeen) applyTo(e *Engine) {
 		e.status.Warn(pod.Ref, pod.Faults)
 	}
 	if pod.Pending() && before != nil && sameRequest(before, pod) {
-		e.adoptNomination(m)
+		e.adoptKeptRoom(m)
 		e.writeReasonWhenDue(m)
 		return
 	}
@@ -94,7 +94,10 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 		claim := e.ledger.Claim(m.pod.UID)
 		e.putClaim(m.pod.ChargedTo(claim.Pod.Reservations.Charged).Granting(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
 	}
-	e.adoptNomination(m)
+	e.adoptKeptRoom(m)
+	if before == nil {
+		e.takePlace(m)
+	}
 	e.markStale(m)
 }
 
@@ -181,6 +184,7 @@ func (e *Engine) noteLeft(claim *ledger.Claim) {
 	}
 	e.status.ClaimChanged(claim)
 	e.searchAgainSoon()
+	e.forecastSoon()
 }
 
 // gaveSomethingUp reports whether another pod could fit now that did not before.

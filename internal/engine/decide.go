@@ -23,7 +23,7 @@ func (e *Engine) decide(ctx context.Context, j *job) planner.Decision {
 	e.timers.Stop(timer{retryJob, j.members[0].pod.UID})
 	asked := e.forPlanner(j)
 	asked.WaitingSince = j.waitingSince(started)
-	asked.HoldFrom = e.holdFrom(j, asked.WaitingSince)
+	asked.HoldFrom = e.holdFrom(ctx, j)
 	asked.Borrows = j.borrows
 	asked.Consultation = e.consultationOf(j)
 	asked.SearchLater = !j.retry && e.waking.overBudget() && e.queue.HasFresh()
@@ -86,6 +86,7 @@ func (e *Engine) forPlanner(j *job) *planner.Job {
 		return j.asked
 	}
 	j.asked = &planner.Job{Gangs: j.parts, Group: j.group, Least: j.least, Members: make([]*placement.Subject, len(j.members))}
+	j.asked.Turn = j.turn()
 	j.asked.Pools = planner.NewPools(j.pools)
 	for i, m := range j.members {
 		j.asked.Members[i] = e.subjectOf(m)

@@ -67,8 +67,10 @@ type Engine struct {
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
 	// loose has the gangs whose members each have a job, and will keep it while the gang stays loose.
-	loose sets.Set[model.GangID]
-	peers peers
+	loose       sets.Set[model.GangID]
+	peers       peers
+	places      places
+	forecasting forecasting
 	// awaiting has the priority of each job that counts against its quota's max while it waits for nodes.
 	awaiting map[*job]int32
 	stale    staleJobs
@@ -122,6 +124,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		gangJobs:  map[model.GangID]*job{},
 		loose:     sets.New[model.GangID](),
 		peers:     peers{},
+		places:    places{},
 		deadlines: newDeadlines(),
 		awaiting:  map[*job]int32{},
 		waking:    waking{members: sets.New[types.UID]()},
@@ -167,10 +170,13 @@ func (e *Engine) Step(ctx context.Context) bool {
 	// 1. Catch up with the cluster, and do what has fallen due.
 	e.applyChanges()
 	e.refreshJobs()
-	e.runTimers()
+	if e.runTimers(); e.forecasting.due {
+		e.Forecast(ctx)
+		e.runTimers()
+	}
 
 	// 2. Wake the waiting jobs that are worth another try.
-	e.wakeJobs()
+	e.wakeJobs(ctx)
 	e.callUpLines()
 
 	// 3. Take the next one.
@@ -194,6 +200,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 	e.trackHold(job, &decision)
 	e.noteKeptRoom(&decision)
 	e.requeue(job, &decision)
+	e.forecastSoon()
 	e.publishFiguresSoon()
 	return true
 }

@@ -36,6 +36,7 @@ func (e *Engine) evict(j *job, decision *planner.Decision) {
 	for _, victim := range decision.Victims {
 		e.evictions.Requested(victim.Pod)
 	}
+	e.keepPlaces(decision.Victims)
 	e.writer.Evict(eviction)
 }
 
@@ -52,6 +53,9 @@ func (c EvictionEnded) applyTo(e *Engine) {
 	for _, victim := range c.Eviction.Victims {
 		if slices.Contains(c.Stay, victim.Pod.UID) {
 			e.evictions.Withdrawn(victim.Pod)
+			if victim.Replacement != nil {
+				e.dropPlace(victim.Replacement.UID)
+			}
 		} else {
 			e.monitor.Evicted(victim.Cause)
 		}

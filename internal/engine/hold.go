@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -16,14 +17,34 @@ type holdHistory struct {
 	// awaited is the smallest set of pods that it has waited for, less those that have
 	// ended. Only their ending is progress, or pods that come and go would renew the hold.
 	awaited []*model.Pod
-	// start is when the job was last expected to start.
-	start time.Time
+	// keep is its room as it was last planned. It is nil for the hold of an earlier leader.
+	keep *ledger.Keep
 }
 
 func (j *job) hold() *holdHistory {
 	for _, m := range j.members {
 		if m.hold != nil {
 			return m.hold
+		}
+	}
+	return nil
+}
+
+// setHold lets the next job in line know when a hold has ended.
+func (e *Engine) setHold(m *member, hold *holdHistory) {
+	if m.hold != nil && hold == nil {
+		m.start, e.waking.changes.Topics = model.Start{}, e.waking.changes.Topics|holdTopic
+	}
+	m.hold = hold
+}
+
+// heldFor returns nil unless room is held for the job.
+func (e *Engine) heldFor(j *job) *ledger.Keep {
+	for _, m := range j.members {
+		if m.hold != nil {
+			if keep := e.keepOf(m.pod.UID); keep != nil && keep.State == ledger.Held {
+				return keep
+			}
 		}
 	}
 	return nil
@@ -38,14 +59,19 @@ func (e *Engine) waitTime(j *job) (longest time.Duration) {
 }
 
 func (e *Engine) lapseOf(j *job, hold *holdHistory) time.Time {
-	return policy.HoldLapses(hold.formed, hold.progressed, e.waitTime(j))
+	progressed := hold.progressed
+	if hold.keep != nil && hold.keep.Start.At.After(progressed) {
+		progressed = hold.keep.Start.At
+	}
+	return policy.HoldLapses(j.waitingSince(hold.formed), hold.formed, progressed, e.waitTime(j))
 }
 
-// holdFrom returns when the job may hold room, or zero for never. After a hold has
+// holdFrom returns when the job may hold room, or zero for not now. After a hold has
 // lapsed, the job waits longer each time for the next.
-func (e *Engine) holdFrom(j *job, waitingSince time.Time) time.Time {
+func (e *Engine) holdFrom(ctx context.Context, j *job) time.Time {
 	after, now := e.settings.Preemption.HoldAfter, e.clock.Now()
-	if after == 0 {
+	seeking := j.seeksHold
+	if j.behindHolders, j.seeksHold = false, false; after == 0 {
 		return time.Time{}
 	}
 	if hold := j.hold(); hold != nil {
@@ -54,21 +80,44 @@ func (e *Engine) holdFrom(j *job, waitingSince time.Time) time.Time {
 		}
 		const maxDoublings = 4
 		for _, m := range j.members {
-			m.hold, m.noHoldUntil = nil, now.Add(after<<min(m.lapses, maxDoublings))
+			e.setHold(m, nil)
+			m.noHoldUntil = now.Add(after << min(m.lapses, maxDoublings))
 			m.lapses++
 		}
 	}
-
 	from := now
 	if e.waitTime(j) == 0 {
-		from = waitingSince.Add(after)
+		from = j.asked.WaitingSince.Add(after)
 	}
 	for _, m := range j.members {
 		if m.noHoldUntil.After(from) {
 			from = m.noHoldUntil
 		}
 	}
-	return from
+	if from.After(now) {
+		return from
+	}
+	if from = e.placeInLine(ctx, j, now); !from.Equal(now) {
+		j.behindHolders = true
+		return from
+	}
+	// Jobs have come in order of run time, but holds are given by age, in a later turn.
+	if j.seeksHold = !seeking && j.asked.RunTime() > 0 && e.queue.HasReady(); j.seeksHold {
+		return time.Time{}
+	}
+	return now
+}
+
+// placeInLine returns when the holders ahead of a job let it have a hold, which may be now, or
+// zero until one of them has gone.
+func (e *Engine) placeInLine(ctx context.Context, j *job, now time.Time) time.Time {
+	switch some, full := e.planner.HoldersAhead(ctx, j.asked); {
+	case full:
+		return time.Time{}
+	case some && e.waitTime(j) == 0:
+		return model.Later(now, j.asked.WaitingSince.Add(policy.HoldBehindOthers(j.asked.RunTime())))
+	}
+	return now
 }
 
 // trackHold follows the job's hold, if it has one, from one decision to the next.
@@ -77,16 +126,15 @@ func (e *Engine) trackHold(j *job, decision *planner.Decision) {
 	switch {
 	case decision.Keep == nil || decision.Keep.State != ledger.Held:
 		hold = nil
-	case hold == nil:
+	case hold == nil || hold.keep == nil:
 		hold = &holdHistory{formed: now, progressed: now, awaited: decision.Awaited}
 	}
 	for _, m := range j.members {
-		m.hold = hold
+		e.setHold(m, hold)
 	}
 	if hold == nil {
 		return
 	}
-
 	before := len(hold.awaited)
 	hold.awaited = slices.DeleteFunc(hold.awaited, func(pod *model.Pod) bool { return e.ledger.Claim(pod.UID) == nil })
 	if decision.Requeue == planner.WhenWoken && len(decision.Awaited) < len(hold.awaited) {
@@ -95,9 +143,25 @@ func (e *Engine) trackHold(j *job, decision *planner.Decision) {
 	if len(hold.awaited) < before {
 		hold.progressed = now
 	}
-	if !hold.start.Equal(decision.Keep.Start) {
-		// Jobs that are short enough may now use the room in the meantime.
-		hold.start, e.waking.changes.Topics = decision.Keep.Start, e.waking.changes.Topics|backfillTopic
+	if hold.keep == nil || hold.keep.Start != decision.Keep.Start || hold.keep.Borrows != decision.Keep.Borrows {
+		// Other jobs may now use the room in the meantime.
+		e.waking.changes.Topics |= backfillTopic
+		for _, m := range j.members {
+			if m.start = decision.Keep.Start; e.keepOf(m.pod.UID) != nil {
+				e.waking.noteKept(e.ledger.Claim(m.pod.UID).Node)
+			}
+		}
 	}
+	hold.keep = decision.Keep
 	e.retryAt(j, e.lapseOf(j, hold))
+}
+
+// adoptHold keeps the room that an earlier leader held for a member, and the start that it gave.
+func (e *Engine) adoptHold(m *member, node string) {
+	why := model.WhyWaiting(m.pod.Object)
+	if m.refusedSince = why.LastTransitionTime.Time; m.refusedSince.IsZero() {
+		m.refusedSince = e.clock.Now()
+	}
+	m.start, m.hold = model.StartIn(why.Message), &holdHistory{formed: e.clock.Now(), progressed: e.clock.Now()}
+	e.ledger.Hold(m.pod, node, m.refusedSince, ledger.Turn{Created: m.pod.Created, Arrival: m.arrival}, m.start)
 }

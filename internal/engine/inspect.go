@@ -29,6 +29,8 @@ type WaitingJob struct {
 	Reason model.Reason
 	// Notes say what is being done about the wait, or why nothing can be.
 	Notes []string
+	// Start is as of the last [Engine.Forecast].
+	Start model.Start
 	// Nominated has the node of each member for which pods are being evicted.
 	Nominated map[types.UID]string
 }
@@ -117,6 +119,7 @@ func (e *Engine) describe(key peerKey, members []*member) WaitingJob {
 		}
 		if w.Reason == nil {
 			w.Reason, w.Notes = splitNotes(m.reason)
+			w.Start = e.startOf(m)
 		}
 	}
 	if pool := e.ledger.Quotas.Assigned(members[0].pod.UID); len(ranked.pools) > 0 {

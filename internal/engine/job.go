@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/planner"
 	"github.com/berth/berth/internal/queue"
@@ -32,6 +34,9 @@ type job struct {
 	// retry is set once it has been refused, and borrows while it asks for room past
 	// its quota's share.
 	retry, borrows bool
+	// seeksHold is set while it waits for the turn in which it may get a hold, and behindHolders
+	// while other jobs' holds keep it from having one.
+	seeksHold, behindHolders bool
 	// line is set while it waits for an extender to be free.
 	line *extenderLine
 	// obstacles is set while it is parked.
@@ -56,6 +61,9 @@ func (e *Engine) dropJob(j *job) {
 	e.queue.Remove(j)
 	j.line = nil
 	delete(e.awaiting, j)
+	if j.broken && len(j.members) > 0 {
+		e.evictions.Guard(j.members[0].pod.UID)
+	}
 	for _, part := range j.parts {
 		delete(e.gangJobs, part.ID)
 	}
@@ -93,18 +101,34 @@ func (e *Engine) push(j *job, rank queue.Rank) {
 
 // rank lets a gang compete as its most important member and as its oldest.
 func (e *Engine) rank(j *job) queue.Rank {
-	first := j.members[0]
+	turn := j.turn()
 	rank := queue.Rank{
-		Priority: first.pod.Priority, Created: first.pod.Created, Arrival: first.arrival,
+		Priority: j.members[0].pod.Priority, Created: turn.Created, Arrival: turn.Arrival,
 		Last: j.borrows, Broken: j.broken, WithinMin: e.withinMin(j),
 	}
 	for _, m := range j.members[1:] {
-		rank.Priority, rank.Arrival = max(rank.Priority, m.pod.Priority), min(rank.Arrival, m.arrival)
-		if m.pod.Created.Before(rank.Created) {
-			rank.Created = m.pod.Created
-		}
+		rank.Priority = max(rank.Priority, m.pod.Priority)
+	}
+	switch hold := e.heldFor(j); {
+	case hold != nil && hold.Start.Promised:
+		rank.Hold = queue.Promised
+	case hold != nil:
+		rank.Hold = queue.InTurn
+	case e.settings.Preemption.HoldAfter > 0 && !j.seeksHold:
+		// Without holds, short jobs could keep a long one waiting for ever.
+		rank.RunTime = model.RunTimeOf(slices.Values(j.pods))
 	}
 	return rank
+}
+
+func (j *job) turn() ledger.Turn {
+	turn := ledger.Turn{Created: j.members[0].pod.Created, Arrival: j.members[0].arrival}
+	for _, m := range j.members[1:] {
+		if turn.Arrival = min(turn.Arrival, m.arrival); m.pod.Created.Before(turn.Created) {
+			turn.Created = m.pod.Created
+		}
+	}
+	return turn
 }
 
 // nextJob returns nil if none is ready, or if the writer has enough to do.

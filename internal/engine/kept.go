@@ -27,7 +27,12 @@ func (e *Engine) nominatedNode(m *member) string {
 // noteKeptRoom wakes the jobs that a decision's changes to kept room concern.
 func (e *Engine) noteKeptRoom(decision *planner.Decision) {
 	for _, claim := range decision.Released {
-		e.noteLeft(claim)
+		if e.noteLeft(claim); decision.Keep == nil {
+			e.noteProgress(claim.Node)
+		} else {
+			// Of the other holders there, only those that it overlaps have to plan again.
+			e.waking.noteKept(claim.Node)
+		}
 	}
 	for _, claim := range decision.Overlapped {
 		e.wake(claim.Pod.UID)
@@ -46,45 +51,47 @@ func (e *Engine) giveUp(keep *ledger.Keep) {
 		return
 	}
 	for _, uid := range keep.Members {
+		e.dropPlace(uid)
 		if m := e.pending[uid]; m != nil && e.keepOf(uid) == keep {
 			m.callOffEviction()
-			m.hold = nil
+			e.setHold(m, nil)
 			e.release(m)
 			e.markStale(m)
 		}
 	}
 }
 
-// adoptNomination keeps the room for which an earlier leader has evicted pods.
-func (e *Engine) adoptNomination(m *member) {
-	node := model.Nomination(m.pod.Object)
-	if m.attempts > 0 || m.reason != nil || m.eviction != nil || !e.owns(m.pod) && !e.settings.Preemption.OthersNominees || node == e.nominatedNode(m) {
+// adoptKeptRoom keeps the room for which an earlier leader has evicted pods, or which it held.
+func (e *Engine) adoptKeptRoom(m *member) {
+	if m.attempts > 0 || m.reason != nil || m.eviction != nil || m.replaces || !e.owns(m.pod) && !e.settings.Preemption.OthersNominees {
+		return
+	}
+	nominated, held := model.Nomination(m.pod.Object), ""
+	if e.owns(m.pod) && e.settings.Preemption.HoldAfter > 0 {
+		held = model.HeldNode(m.pod.Object)
+	}
+	if held == "" && m.hold == nil && nominated == e.nominatedNode(m) {
 		return
 	}
 	e.giveUp(e.keepOf(m.pod.UID))
-	if node != "" {
-		e.ledger.Nominate(m.pod, node)
+	switch {
+	case held != "":
+		e.adoptHold(m, held)
+	case nominated != "":
+		e.ledger.Nominate(m.pod, nominated)
 		if e.settings.Profiles[m.pod.Profile].Reservations {
 			e.inherited.Insert(m.pod.UID)
 		}
-		e.markStale(m)
 	}
+	e.markStale(m)
 }
 
 // noteProgress lets the jobs with room kept on a node know that a pod has left it.
 func (e *Engine) noteProgress(node *ledger.Node) {
-	if e.ledger.KeptCount() == 0 {
-		return
-	}
-	for claim := range node.Claims() {
-		if claim.Keep == nil {
-			continue
-		}
-		if least := e.waking.progressed; (least == nil || claim.Keep.Priority < least.Priority) && e.pending[claim.Pod.UID].attempts > 0 {
-			e.waking.progressed = claim.Keep
-		}
+	for _, claim := range node.Kept {
 		e.wake(claim.Pod.UID)
 	}
+	e.waking.noteKept(node)
 }
 
 // withoutKeptRoom calls read while kept room counts as asked for in its quota, not as used.

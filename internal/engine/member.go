@@ -44,6 +44,10 @@ type waiting struct {
 	// eviction is clearing its nominated node, and hold is that of its job. Both may be nil.
 	eviction *Eviction
 	hold     *holdHistory
+	// replaces says that it has been given the place of a pod that was moved.
+	replaces bool
+	// start is what its message says of when it will start.
+	start model.Start
 	// refusedSince is when it was first refused room, and zero until it is.
 	refusedSince time.Time
 	// noHoldUntil is set when a hold has lapsed, for longer each time.

@@ -26,7 +26,7 @@ func (w withNote) String() string {
 func (e *Engine) noted(reason model.Reason, m *member, obstacles *planner.Obstacles) model.Reason {
 	switch claim := e.ledger.Claim(m.pod.UID); {
 	case claim != nil && claim.State() == ledger.Held:
-		reason = withNote{reason, holdNote{node: claim.Node.Name, start: claim.Keep.Start}}
+		reason = withNote{reason, holdNote{node: claim.Node.Name}}
 	case claim != nil && claim.State() == ledger.Nominated:
 		reason = withNote{reason, nominationNote{node: claim.Node.Name}}
 	case obstacles.KeptForOther != nil:
@@ -86,17 +86,16 @@ func (n nominationNote) String() string {
 	return fmt.Sprintf("Room is being made for it on node %s: waiting for pods to leave.", n.node)
 }
 
-type holdNote struct {
-	node  string
-	start time.Time
-}
+type holdNote struct{ node string }
 
 func (n holdNote) String() string {
-	text := fmt.Sprintf("%s on node %s as running pods end", model.RoomHeld, n.node)
-	if n.start.IsZero() {
-		return text + "."
-	}
-	return fmt.Sprintf("%s; it is expected to start by %s.", text, n.start.UTC().Format(time.RFC3339))
+	return fmt.Sprintf("%s on node %s as running pods end.", model.RoomHeld, n.node)
+}
+
+type brokenNote struct{ abandoned time.Time }
+
+func (n brokenNote) String() string {
+	return fmt.Sprintf("Its gang is broken: from %s, a job that needs their room may evict the members that run.", n.abandoned.UTC().Format(time.RFC3339))
 }
 
 type limitNote struct{ victims, limit int }

@@ -185,5 +185,9 @@ func (e *Engine) awaitedHome(j *job) quota.Home {
 }
 
 func (e *Engine) withinMin(j *job) bool {
+	// A holder is charged already.
+	if hold := e.heldFor(j); hold != nil {
+		return !hold.Borrows
+	}
 	return e.inAnyPool(j, func() bool { return e.ledger.Quotas.WithinMin(j.pods) })
 }

@@ -39,6 +39,9 @@ func (e *Engine) forStatus(m *member) status.Waiting {
 	if kept := e.keepOf(m.pod.UID) != nil; kept || m.bindRequest != nil {
 		w.Node, w.Held = e.ledger.Claim(m.pod.UID).Node.Name, kept && !w.Nominated
 	}
+	if start := e.startOf(m); start.Known() {
+		w.Reason = withNote{w.Reason, start}
+	}
 	if e.inGang(m.pod) {
 		w.Peers = e.status.WaitingIn(m.pod.Gang.ID)
 		if j := e.jobOf(m); j != nil {

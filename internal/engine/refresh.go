@@ -86,7 +86,7 @@ func (e *Engine) makeJobOf(m *member, group gang.Group) {
 // exclude sets aside a member that cannot be tried. It does not count towards its quota's share.
 func (e *Engine) exclude(m *member, reason model.Reason) {
 	e.giveUp(e.keepOf(m.pod.UID))
-	m.consultation = nil
+	m.consultation, m.start = nil, model.Start{}
 	e.ledger.Quotas.StopAwaiting(m.pod.UID)
 	e.ledger.Quotas.SetInactive(m.pod)
 	if e.owns(m.pod) {

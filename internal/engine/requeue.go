@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/planner"
@@ -32,7 +33,7 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 	if !started && decision.Requeue != planner.ToSearch {
 		e.awaitNodes(j, decision)
 	}
-	e.explainAll(j, decision)
+	e.explainAll(j, decision, e.watchBroken(j, decision))
 	if decision.Shortfall != nil && decision.Keep == nil {
 		e.gangs.PassOver(decision.Shortfall.Gang)
 	}
@@ -41,7 +42,7 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 	case started:
 		// The members beyond a gang's minimum become jobs again once it is bound.
 		e.dropJob(j)
-	case decision.Requeue == planner.WhenWoken:
+	case decision.Requeue == planner.WhenWoken && (!j.seeksHold || decision.Keep != nil):
 		e.park(j, decision)
 	case decision.Obstacles.CutShort:
 		rank := e.rank(j)
@@ -58,8 +59,13 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 	}
 }
 
-func (e *Engine) explainAll(j *job, decision *planner.Decision) {
-	explain := func(m *member, reason model.Reason) { e.explain(m, e.noted(reason, m, &decision.Obstacles)) }
+func (e *Engine) explainAll(j *job, decision *planner.Decision, abandoned time.Time) {
+	explain := func(m *member, reason model.Reason) {
+		if reason = e.noted(reason, m, &decision.Obstacles); !abandoned.IsZero() {
+			reason = withNote{reason, brokenNote{abandoned}}
+		}
+		e.explain(m, reason)
+	}
 	for _, refused := range decision.Refused {
 		if refusal, byNodes := refused.Reason.(*placement.Refusal); byNodes && refusal.Cleanup != nil {
 			e.writer.CleanUp(refused.Pod, refusal.Cleanup)
@@ -76,16 +82,22 @@ func (e *Engine) explainAll(j *job, decision *planner.Decision) {
 }
 
 func (e *Engine) park(j *job, decision *planner.Decision) {
-	j.borrows, j.obstacles = false, decision.Obstacles
+	j.borrows, j.seeksHold, j.obstacles = false, false, decision.Obstacles
 	topics := &j.obstacles.Topics
 	if len(j.obstacles.Quotas) > 0 {
 		*topics |= quotaTopic | placement.Reservations
 	}
-	if decision.Keep == nil || j.obstacles.BehindKeptRoom {
+	if decision.Keep == nil || decision.Keep.State == ledger.Held || j.obstacles.BehindKeptRoom {
 		*topics |= victimTopic
 	}
-	if j.pods[0].Lifetime.Timed() {
+	if *topics&placement.Room != 0 {
+		*topics |= keptTopic
+	}
+	if l := &j.pods[0].Lifetime; len(j.obstacles.Quotas) > 0 && (l.Timed() || l.Interruptible) {
 		*topics |= backfillTopic
+	}
+	if j.behindHolders {
+		*topics |= holdTopic
 	}
 	e.queue.Park(j, queue.Interest(*topics), e.clock.Now().Add(staleAfter))
 	e.retryAt(j, j.obstacles.RetryAt)

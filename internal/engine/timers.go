@@ -27,6 +27,8 @@ const (
 	publishNetwork
 	outOfPatience
 	endMaintenance
+	forecast
+	dropPlace
 )
 
 // runTimers does all that is due, for the engine and for the status keeper.
@@ -57,6 +59,10 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 		e.wake(due.member)
 	case searchAgain:
 		e.SearchAgain()
+	case forecast:
+		e.forecasting.due = true
+	case dropPlace:
+		e.dropPlace(due.member)
 	case outOfPatience:
 		// It has only to end the engine's sleep.
 	case endMaintenance:

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -22,6 +23,10 @@ const (
 	victimTopic
 	// backfillTopic is a change to when a holder will start.
 	backfillTopic
+	// keptTopic is any change on a node with kept room that could let another job use that room.
+	keptTopic
+	// holdTopic is the end of a hold.
+	holdTopic
 )
 
 const (
@@ -45,14 +50,24 @@ type waking struct {
 	quotaVersion uint64
 	// members are those whose jobs are to be tried again, whatever has changed.
 	members sets.Set[types.UID]
-	// progressed is the kept room of the lowest priority on the nodes that a pod has left, or nil.
-	progressed *ledger.Keep
+	// kept has the nodes of keptTopic.
+	kept sets.Set[*ledger.Node]
 	// debt grows with retries that fail and with searches, and shrinks with all other
 	// work. Without it, in a busy cluster the jobs that cannot run would take every
 	// turn from younger ones that can.
 	debt int
 	// searchEffort is the effort that the latest round of repeated searches took.
 	searchEffort int
+}
+
+func (w *waking) noteKept(node *ledger.Node) {
+	if len(node.Kept) == 0 {
+		return
+	}
+	if w.changes.Topics |= keptTopic; w.kept == nil {
+		w.kept = sets.New[*ledger.Node]()
+	}
+	w.kept.Insert(node)
 }
 
 func (w *waking) overBudget() bool { return w.debt > retryBudget }
@@ -80,7 +95,7 @@ func (e *Engine) searchAgainSoon() {
 func (e *Engine) wake(member types.UID) { e.waking.members.Insert(member) }
 
 // wakeJobs makes ready the jobs whose backoff has ended, and those that a change may help.
-func (e *Engine) wakeJobs() {
+func (e *Engine) wakeJobs(ctx context.Context) {
 	// Ranking a gang takes time for each member, so it is done once for all of them.
 	woken := sets.New[*job]()
 	for uid := range e.waking.members {
@@ -118,39 +133,57 @@ func (e *Engine) wakeJobs() {
 	}
 	outdated := e.clock.Now().Add(status.RewriteAfter + time.Duration(e.queue.ParkedCount())*refreshPerJob)
 	for j := range e.queue.Parked(queue.Interest(changes.Topics)) {
-		if e.mayHelp(&changes, j) {
+		switch topics := changes.Topics & j.obstacles.Topics; {
+		case e.mayHelp(&changes, j):
 			e.enqueue(j)
-		} else if changes.Topics&j.obstacles.Topics&placement.Room != 0 {
+		case topics&holdTopic != 0 && e.mayHoldNow(ctx, j):
+			j.seeksHold = true
+			e.enqueue(j)
+		case topics&placement.Room != 0:
 			e.queue.StaleBy(j, outdated)
 		}
 	}
-	e.waking.progressed = nil
+	e.waking.kept = nil
 }
 
 func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
-	topics := changes.Topics & j.obstacles.Topics
+	topics, hold := changes.Topics&j.obstacles.Topics, e.heldFor(j)
 	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && (len(e.adopters) > 0 && j.adopts() || slices.ContainsFunc(j.obstacles.Quotas, e.relieved)) {
 		return true
 	}
-	if topics&victimTopic != 0 && (j.obstacles.BehindKeptRoom || e.inAnyPool(j, func() bool { return e.planner.CouldEvict(j.asked) })) {
+	if topics&victimTopic != 0 && e.worthSearching(j, hold) {
 		e.waking.searchEffort += len(j.members)
 		return true
 	}
 	nodeTopics := topics & (placement.EndOfTopics - 1)
-	return nodeTopics&placement.Room != 0 && e.mayTakeKeptRoom(j) || nodeTopics != 0 && slices.ContainsFunc(j.members, func(m *member) bool {
+	eased := nodeTopics != 0 && slices.ContainsFunc(j.members, func(m *member) bool {
 		return e.placer.MayHelp(changes, e.subjectOf(m), nodeTopics)
 	})
+	if eased && nodeTopics != placement.Room {
+		return true
+	}
+	eased = eased || topics&keptTopic != 0 && e.planner.MayUseKeptRoom(j.asked, e.waking.kept)
+	// Room for one member is of use to a gang only if it holds room, or can now start.
+	return eased && (!j.whole() || hold != nil || e.planner.MayStart(j.asked))
+}
+
+// worthSearching is for a change that only a search could tell the worth of.
+func (e *Engine) worthSearching(j *job, hold *ledger.Keep) bool {
+	return hold != nil && !hold.Start.Known() ||
+		j.obstacles.BehindKeptRoom && (len(j.obstacles.Quotas) > 0 || e.planner.MayStart(j.asked)) ||
+		e.inAnyPool(j, func() bool { return e.planner.CouldEvict(j.asked) })
+}
+
+// mayHoldNow also sets the time at which a job that must still wait for a hold is tried again.
+func (e *Engine) mayHoldNow(ctx context.Context, j *job) bool {
+	now := e.clock.Now()
+	from := e.placeInLine(ctx, j, now)
+	if from.After(now) {
+		e.retryAt(j, from)
+	}
+	return from.Equal(now)
 }
 
 func (e *Engine) relieved(refusal *quota.Refusal) bool {
 	return e.ledger.Quotas.Relieved(refusal) || e.ledger.Quotas.Lendable(refusal)
-}
-
-// mayTakeKeptRoom reports whether room was freed where it is kept for another job, which the job might ignore.
-func (e *Engine) mayTakeKeptRoom(j *job) bool {
-	if e.waking.progressed == nil {
-		return false
-	}
-	standing := e.planner.Standing(j.asked)
-	return j.obstacles.Topics&backfillTopic != 0 || standing.WithinMin || len(j.pools) > 0 && e.withinMin(j) || standing.Outranks(e.waking.progressed)
 }

@@ -25,6 +25,8 @@ type Claim struct {
 	// Held and PodSlots are what the claim takes from its node at present.
 	Held     model.Resources
 	PodSlots int64
+	// Lent is room that a transaction counts as free all the same: see [Tx.Lend].
+	Lent model.Resources
 
 	// released is set while a transaction has it off its quota.
 	released bool
@@ -32,10 +34,11 @@ type Claim struct {
 
 // Weight is Held as scoring sees it.
 func (c *Claim) Weight() model.Weight {
+	weight := c.Pod.Weight
 	if c.Pod.Reserves() {
-		return model.Weight{CPU: c.Held[corev1.ResourceCPU], Memory: c.Held[corev1.ResourceMemory]}
+		weight = model.Weight{CPU: c.Held[corev1.ResourceCPU], Memory: c.Held[corev1.ResourceMemory]}
 	}
-	return c.Pod.Weight
+	return model.Weight{CPU: weight.CPU - c.Lent[corev1.ResourceCPU], Memory: weight.Memory - c.Lent[corev1.ResourceMemory]}
 }
 
 // OpenPlaceholder reports whether the pod acts as a Reservation at present.

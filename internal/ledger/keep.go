@@ -33,8 +33,25 @@ type Keep struct {
 	Priority int32
 	// Borrows is set unless the job is within its quota's min.
 	Borrows bool
-	// Start is when a holder is expected to start, or zero if that is not known.
-	Start time.Time
+
+	// The rest is for holds. Turn orders those of equal standing, and Since is when the hold was formed.
+	Turn  Turn
+	Since time.Time
+	// Start is when the last pod in its way will have left. A promised hold comes first on all
+	// its nodes, and gives way to no job of equal standing.
+	Start model.Start
+}
+
+// Turn is a job's place by age.
+type Turn struct {
+	Created time.Time
+	// Arrival orders jobs that were created in the same second.
+	Arrival uint64
+}
+
+// Before reports whether the turn is the older job's.
+func (t Turn) Before(other Turn) bool {
+	return t.Created.Before(other.Created) || t.Created.Equal(other.Created) && t.Arrival < other.Arrival
 }
 
 // State is derived, so that it cannot disagree with the pod.
@@ -48,72 +65,21 @@ func (c *Claim) State() ClaimState {
 	return Bound
 }
 
-// index finds the few claims that planning looks for, without a scan of all nodes.
-type index struct {
-	kept, terminating map[types.UID]*Claim
-	keptByRank        map[keepRank]map[types.UID]*Claim
-	// priorities counts the bound pods of each priority.
-	priorities map[int32]int
-}
-
-type keepRank struct {
-	state    ClaimState
-	priority int32
-	borrows  bool
-}
-
-func (k *Keep) rank() keepRank { return keepRank{k.State, k.Priority, k.Borrows} }
-
-func newIndex() index {
-	return index{
-		kept: map[types.UID]*Claim{}, terminating: map[types.UID]*Claim{},
-		keptByRank: map[keepRank]map[types.UID]*Claim{}, priorities: map[int32]int{},
-	}
-}
-
-func (x *index) add(claim *Claim) {
-	if pod := claim.Pod; claim.Keep != nil {
-		rank := claim.Keep.rank()
-		if x.keptByRank[rank] == nil {
-			x.keptByRank[rank] = map[types.UID]*Claim{}
-		}
-		if x.kept[pod.UID], x.keptByRank[rank][pod.UID] = claim, claim; rank.state == Held {
-			claim.Node.Holds++
-		}
-	} else if pod.NodeName != "" && pod.Reservation == nil {
-		if x.priorities[pod.Priority]++; pod.Terminating {
-			x.terminating[pod.UID] = claim
-		}
-	}
-}
-
-func (x *index) remove(claim *Claim) {
-	if pod := claim.Pod; claim.Keep != nil {
-		rank := claim.Keep.rank()
-		if delete(x.keptByRank[rank], pod.UID); len(x.keptByRank[rank]) == 0 {
-			delete(x.keptByRank, rank)
-		}
-		if delete(x.kept, pod.UID); rank.state == Held {
-			claim.Node.Holds--
-		}
-	} else if pod.NodeName != "" && pod.Reservation == nil {
-		delete(x.terminating, pod.UID)
-		if x.priorities[pod.Priority]--; x.priorities[pod.Priority] == 0 {
-			delete(x.priorities, pod.Priority)
-		}
-	}
-}
-
-func (x *index) renew(claim *Claim, keep *Keep) {
-	x.remove(claim)
-	claim.Keep = keep
-	x.add(claim)
-}
-
 // Nominate keeps room on a node, which need not exist, for a pod by itself.
 func (l *Ledger) Nominate(pod *model.Pod, nodeName string) {
 	l.put(pod, nodeName, "", &Keep{State: Nominated, Members: []types.UID{pod.UID}, Priority: pod.Priority})
 }
+
+// Hold keeps room on a node, which need not exist, as an earlier leader did.
+func (l *Ledger) Hold(pod *model.Pod, nodeName string, since time.Time, turn Turn, start model.Start) {
+	l.put(pod, nodeName, "", &Keep{State: Held, Members: []types.UID{pod.UID}, Priority: pod.Priority, Turn: turn, Since: since, Start: start})
+}
+
+// Holds yields each hold once, in no order.
+func (l *Ledger) Holds() iter.Seq[*Keep] { return maps.Keys(l.index.holds) }
+
+// Dated yields the kept claims whose start is known, in no order.
+func (l *Ledger) Dated() iter.Seq[*Claim] { return maps.Values(l.index.dated) }
 
 // Kept yields the nominated and held claims, in no order.
 func (l *Ledger) Kept() iter.Seq[*Claim] { return maps.Values(l.index.kept) }
@@ -137,16 +103,3 @@ func (l *Ledger) KeptWhere(wanted func(*Keep) bool) iter.Seq[*Claim] {
 
 // KeptCount is how many claims [Ledger.Kept] yields.
 func (l *Ledger) KeptCount() int { return len(l.index.kept) }
-
-// Terminating yields the claims of the bound pods that are being deleted, in no order.
-func (l *Ledger) Terminating() iter.Seq[*Claim] { return maps.Values(l.index.terminating) }
-
-// RunsBelow reports whether any bound pod has a lower priority.
-func (l *Ledger) RunsBelow(priority int32) bool {
-	for running := range l.index.priorities {
-		if running < priority {
-			return true
-		}
-	}
-	return false
-}

@@ -20,8 +20,9 @@ type Node struct {
 	Pool model.PoolName
 	// Version moves whenever the claims on it do.
 	Version uint64
-	// Holds counts its claims that are [Held].
-	Holds int
+	// Kept has its nominated and held claims, in no order. Timed counts the others that have a declared end.
+	Kept  []*Claim
+	Timed int
 
 	claims map[types.UID]*Claim
 	// adopters are its Reservations with preAllocation.

@@ -76,6 +76,9 @@ func (r *room) take(claim *Claim, sign int64) {
 	for name, amount := range claim.Held {
 		r.column(name).Requested[slot] += sign * amount
 	}
+	for name, amount := range claim.Lent {
+		r.column(name).Requested[slot] -= sign * amount
+	}
 	r.column(corev1.ResourcePods).Requested[slot] += sign * claim.PodSlots
 	weight := claim.Weight()
 	r.cpuWeight[slot] += sign * weight.CPU

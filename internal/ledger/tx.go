@@ -66,6 +66,9 @@ func (l *Ledger) restore(claim *Claim) {
 
 // Release takes a pod's claim off its quota, and leaves it on its node.
 func (tx *Tx) Release(uid types.UID) {
+	if tx.ledger.claims[uid].released {
+		return
+	}
 	tx.change(func() { tx.ledger.release(uid) })
 	tx.OnRollback(func() {
 		claim := tx.ledger.claims[uid]
@@ -77,6 +80,22 @@ func (tx *Tx) Release(uid types.UID) {
 func (l *Ledger) release(uid types.UID) {
 	l.claims[uid].released = true
 	l.Quotas.Release(uid)
+}
+
+// Lend counts some room of a kept claim's node as free, because the pods that are there
+// and those that will come never need it all at once. The claim keeps its ports, cards and
+// charge. [Tx.Replace] ends the loan, and must do so before the transaction is committed.
+func (tx *Tx) Lend(uid types.UID, room model.Resources) {
+	lend := func(room model.Resources) {
+		claim := tx.ledger.claims[uid]
+		tx.ledger.unhold(claim)
+		claim.Lent = room
+		if tx.ledger.hold(claim); claim.released {
+			tx.ledger.release(uid)
+		}
+	}
+	tx.change(func() { lend(room) })
+	tx.OnRollback(func() { lend(nil) })
 }
 
 // KeepDemand counts a running pod that has been removed as one that waits, as its

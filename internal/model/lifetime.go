@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -56,6 +57,17 @@ func (p *Pod) parseLifetime() {
 // RunTime is the longest that the pod says it will run, or zero.
 func (l *Lifetime) RunTime() time.Duration { return shorter(l.Limit, l.Declared) }
 
+// RunTimeOf is the longest run time among some pods, or zero if one has none.
+func RunTimeOf(pods iter.Seq[*Pod]) (longest time.Duration) {
+	for pod := range pods {
+		if pod.Lifetime.RunTime() == 0 {
+			return 0
+		}
+		longest = max(longest, pod.Lifetime.RunTime())
+	}
+	return longest
+}
+
 // Timed reports whether the pod has a declared end.
 func (l *Lifetime) Timed() bool { return l.RunTime() > 0 || !l.Deadline.IsZero() }
 
@@ -88,6 +100,16 @@ func (p *Pod) Job() types.UID {
 		return owner.UID
 	}
 	return ""
+}
+
+// Replacement stands for the pod that a controller will make in place of a bound one.
+func (p *Pod) Replacement() *Pod {
+	next, object := *p, *p.Object
+	object.UID, object.Spec.NodeName, object.Status = p.UID+"/replacement", "", corev1.PodStatus{}
+	next.Object, next.UID, next.NodeName = &object, object.UID, ""
+	next.Devices.Granted, next.CPUs.Granted = nil, CPUGrant{}
+	next.Reservations.Allocated, next.Reservations.Charged = "", ""
+	return &next
 }
 
 // Living returns the pod with another lifetime.

@@ -23,6 +23,14 @@ func Nomination(pod *corev1.Pod) string {
 	return pod.Status.NominatedNodeName
 }
 
+// HeldNode returns the node on which room is held for a waiting pod, if any.
+func HeldNode(pod *corev1.Pod) string {
+	if pod.Status.NominatedNodeName == "" || !strings.Contains(WhyWaiting(pod).Message, RoomHeld) {
+		return ""
+	}
+	return pod.Status.NominatedNodeName
+}
+
 // WhyWaiting returns a pod's PodScheduled condition if that is false, and else the zero condition.
 func WhyWaiting(pod *corev1.Pod) corev1.PodCondition {
 	for _, condition := range pod.Status.Conditions {

@@ -67,6 +67,10 @@ type PreemptionSettings struct {
 	SpareDefaultQuota bool
 	// HoldAfter is how long a job waits before room is held for it. Zero means never.
 	HoldAfter time.Duration
+	// Defragment lets a waiting job move interruptible pods out of its way.
+	Defragment bool
+	// BrokenGangTimeout is how long a broken gang waits for room before others may evict it. Zero means for ever.
+	BrokenGangTimeout time.Duration
 	// MinRunTime protects the pods that have run for less.
 	MinRunTime time.Duration
 	// MaxEvictionsPerMinute is nil for no limit.
@@ -269,8 +273,11 @@ func DefaultSettings(names ...string) Settings {
 			ScalingFactors:      map[corev1.ResourceName]int64{corev1.ResourceCPU: 85, corev1.ResourceMemory: 70},
 			Resources:           []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory},
 		},
-		Preemption:  PreemptionSettings{Gangs: true, ReclaimAfter: 10 * time.Second, SpareDefaultQuota: true, HoldAfter: 5 * time.Minute},
 		DrainBefore: 24 * time.Hour,
+		Preemption: PreemptionSettings{
+			Gangs: true, ReclaimAfter: 10 * time.Second, SpareDefaultQuota: true, HoldAfter: 5 * time.Minute,
+			Defragment: true, BrokenGangTimeout: 15 * time.Minute,
+		},
 	}
 }
 

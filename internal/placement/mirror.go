@@ -130,6 +130,7 @@ func (m *mirror) ClaimAdded(claim *ledger.Claim) {
 		r.info = standInInfo{info}
 		m.shift(r.slot, claim.Held, +1)
 	}
+	m.shift(r.slot, claim.Lent, -1)
 	m.residents[claim.Pod.UID] = r
 	// Of a node's pods, the tuned path reads only their ports from upstream's view, and seldom their volumes.
 	switch {
@@ -150,6 +151,7 @@ func (m *mirror) ClaimRemoved(claim *ledger.Claim) {
 	if claim.Pod.Reserves() {
 		m.shift(r.slot, claim.Held, -1)
 	}
+	m.shift(r.slot, claim.Lent, +1)
 	delete(m.residents, claim.Pod.UID)
 	if m.unshown.Has(r) || m.unshownMounts.Has(r) {
 		m.unshown.Delete(r)

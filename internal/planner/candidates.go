@@ -2,8 +2,8 @@ package planner
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -28,18 +28,12 @@ type candidate struct {
 
 func (c candidate) refusedBefore() bool { return !c.backoffUntil.IsZero() }
 
-// ends is when its room comes by itself, or zero if that is not known.
-func (c *candidate) ends(now time.Time) time.Time {
-	switch {
-	case !c.leavesBy.IsZero():
-		return c.leavesBy
-	case c.free:
-		return now
+// level is the priority at which its loss counts. A pod that must make way goes before all others.
+func (c *candidate) level() int32 {
+	if c.Cause == "" || c.Cause.OutranksHolds() {
+		return c.priority
 	}
-	if c.bound {
-		return c.Pod.Lifetime.End(c.started)
-	}
-	return c.Pod.Lifetime.End(now)
+	return math.MinInt32
 }
 
 // shortage is a kind of member, and the resources that it lacks somewhere.
@@ -56,17 +50,22 @@ func (f *victimFinder) consider(d *demand, o *occupant) (candidate, bool) {
 		c.free = true
 		return c, o.leavesBy.Add(overstay).After(f.now)
 	case !o.bound && o.Keep != nil:
-		c.free = true
-		return c, f.ignored.Has(o.Pod.UID)
-	case !f.policy.waits && f.policy.claimant.Right == quota.NoRight && o.priority >= f.policy.claimant.Priority:
+		// A hold may wait for another job to start and to end.
+		c.free = f.ignored.Has(o.Pod.UID)
+		return c, c.free || f.policy.waits && o.drawsOn == "" && o.Pod.Finite() && !f.own.Has(o.gang)
+	case !f.policy.waits && f.policy.claimant.Right == quota.NoRight && o.priority >= f.policy.claimant.Priority && !f.yields(o):
 		return c, false
 	case o.drawsOn != "" && !d.reservations.Has(o.drawsOn) && !f.judge.FreesRoom(o.Claim, d.pod):
 		// What an owner gives up goes back to its Reservation.
 		return c, false
 	case f.policy.waits:
-		return c, o.Pod.Finite() && !f.own.Has(o.gang)
+		return c, (o.Pod.Finite() || f.policy.yielding[o.Pod.UID].Cause == policy.ByInterruption) && !f.own.Has(o.gang)
 	}
 	return f.asVictim(d, o)
+}
+
+func (f *victimFinder) yields(o *occupant) bool {
+	return len(f.policy.yielding) > 0 && f.policy.yielding[o.Pod.UID].Cause != ""
 }
 
 // asVictim adds to the policy what keeps a pod from being evicted just now.
@@ -75,9 +74,12 @@ func (f *victimFinder) asVictim(d *demand, o *occupant) (candidate, bool) {
 	if !o.bound || f.limits.frozen || o.gang != "" && f.own.Has(o.gang) {
 		return c, false
 	}
-	if claimant := f.policy.claimant; f.oneQuota && o.ordinary {
+	switch claimant := f.policy.claimant; {
+	case f.yields(o):
+		c.Verdict = f.policy.yielding[o.Pod.UID]
+	case f.oneQuota && o.ordinary:
 		c.Verdict = claimant.MayEvictOrdinary(o.priority)
-	} else {
+	default:
 		claimant.Home = d.home
 		c.Verdict = f.judge.MayEvict(&claimant, o.Pod)
 	}
@@ -99,7 +101,7 @@ func (f *victimFinder) asVictim(d *demand, o *occupant) (candidate, bool) {
 		return c, true
 	}
 	var alone cost
-	alone.addVictim(o.priority, c.size, o.started)
+	alone.addVictim(c.level(), c.size, o.started)
 	return c, alone.compare(f.limits.ceiling) < 0
 }
 
@@ -135,7 +137,7 @@ func (f *victimFinder) addEvictable(amounts []int64, needs []need, claimants []*
 func (f *victimFinder) rank(candidates []candidate, s shortage) {
 	if f.policy.waits {
 		slices.SortStableFunc(candidates, func(a, b candidate) int {
-			endsA, endsB := a.ends(f.now), b.ends(f.now)
+			endsA, endsB := f.endOf(&a), f.endOf(&b)
 			return cmp.Or(trueFirst(a.free, b.free), trueFirst(!endsA.IsZero(), !endsB.IsZero()), endsA.Compare(endsB), a.started.Compare(b.started))
 		})
 		return
@@ -161,7 +163,7 @@ func (f *victimFinder) rank(candidates []candidate, s shortage) {
 func (c *candidate) compare(other *candidate) int {
 	return cmp.Or(trueFirst(c.free, other.free), trueFirst(!c.Last, !other.Last), trueFirst(!c.breaksBudget, !other.breaksBudget),
 		trueFirst(!c.breaksShare, !other.breaksShare), trueFirst(!c.breaksGang, !other.breaksGang),
-		cmp.Compare(c.priority, other.priority), cmp.Compare(c.size, other.size))
+		cmp.Compare(c.level(), other.level()), cmp.Compare(c.size, other.size))
 }
 
 func (f *victimFinder) crossesQuotas(d *demand, c *candidate) bool {
@@ -172,7 +174,7 @@ func (f *victimFinder) crossesQuotas(d *demand, c *candidate) bool {
 // victims, and counts them all as kube-scheduler does.
 func (f *victimFinder) budgetsOf(c *candidate) []*disruption.Budget {
 	covering := disruption.Covering(c.Pod, c.budgets)
-	if c.Cause == policy.ByReclaim {
+	if c.Cause.KeepsBudgets() {
 		return disruption.Charged(c.Pod, covering)
 	}
 	return covering

@@ -29,11 +29,15 @@ type attempt struct {
 	invalid model.Reason
 	// had is the room that was kept for the job, which the attempt starts without.
 	had []*ledger.Claim
-	// hidden is other jobs' kept room, whose labels are hidden during the attempt.
-	hidden []*ledger.Claim
-	// standing and outranked are set once free room has proved too little.
-	standing  policy.Standing
+	// altered is other jobs' kept room, as it was before the attempt hid its labels, took it
+	// off its quota or borrowed from it.
+	altered []*ledger.Claim
+
+	// The next three are set once free room has proved too little.
+	contender contender
 	outranked []*ledger.Claim
+	yielding  yielding
+
 	// refused is what free room left unplaced.
 	refused []refusal
 	// next is the room to keep from now on. With keepsAsBefore, that is what it had.
@@ -69,6 +73,7 @@ func (p *Planner) begin(ctx context.Context, tx *ledger.Tx, job *Job) *attempt {
 	a := &attempt{planner: p, tx: tx, job: job, now: p.clock.Now(), work: newMeter(p.placer, job.Progress.limit(p.workLimit, len(job.Members)))}
 	a.releaseOwnRoom()
 	a.hideNominees()
+	a.releaseLaterCharges()
 	a.goal, a.invalid = p.goalOf(ctx, job)
 	if needed := a.goal.needed(job); needed != nil {
 		// Its right to evict depends on all that it would take.
@@ -94,7 +99,7 @@ func (a *attempt) decide(ctx context.Context) {
 		a.decision.Requeue = ToBorrow
 		return
 	}
-	a.standing = a.planner.Standing(a.job)
+	a.contender = a.planner.contenderOf(a.job, a.had)
 	if a.startOverKeptRoom(ctx) {
 		return
 	}
@@ -103,14 +108,17 @@ func (a *attempt) decide(ctx context.Context) {
 		return
 	}
 
+	a.yielding = a.findYielding()
 	rules := a.evictionPolicy()
-	evicts := rules.claimant.Preempts || rules.reclaims() || a.nominated()
+	evicts := rules.claimant.Preempts || rules.reclaims() || a.nominated() || len(a.yielding) > 0
+	moves := !a.overQuota() && !a.awaitsVictims() && a.planner.couldMove(a.job)
 	holds := a.holdIsDue()
 	switch {
 	case a.work.cut:
 		// Nothing is evicted while some domain may have free room.
-	case (evicts || holds) && a.job.SearchLater:
+	case (evicts || moves || holds) && a.job.SearchLater:
 		a.decision.Requeue, a.keepsAsBefore = ToSearch, true
+	case moves && a.move(ctx):
 	case evicts && a.evict(ctx, rules):
 	case a.awaitsVictims():
 		a.keepsAsBefore = true

@@ -26,13 +26,13 @@ type Decision struct {
 	// Victims must be evicted for it, and for the Peers that have been nominated with it.
 	Victims []Victim
 	Peers   []*model.Pod
-	// Awaited is the pods whose end a hold waits for, if it has been planned anew.
+	// Awaited is the pods, running or holding, whose end a hold waits for, if it has been planned anew.
 	Awaited []*model.Pod
 
 	// Released is room that was kept for the job, and no longer is.
 	Released []*ledger.Claim
 	// Displaced is other jobs' kept room that must be given up. Overlapped is kept room
-	// on the nodes where the job starts, whose owners should plan again.
+	// that the job has gone ahead of, whose owners should plan again.
 	Displaced  []*ledger.Keep
 	Overlapped []*ledger.Claim
 
@@ -54,6 +54,8 @@ type Refusal struct {
 type Victim struct {
 	Pod   *model.Pod
 	Cause policy.Cause
+	// Replacement is set for a move. It stands for the pod's successor, whose place is kept.
+	Replacement *model.Pod
 }
 
 // Search is how a search for victims ended.

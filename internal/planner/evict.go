@@ -13,7 +13,7 @@ import (
 // evictionPolicy says whose pods the job may evict now.
 func (a *attempt) evictionPolicy() victimPolicy {
 	p := a.planner
-	rules := victimPolicy{claimant: p.claimantOf(a.job, a.standing), asOwner: p.rightAsOwner(a.job, a.standing)}
+	rules := victimPolicy{claimant: p.claimantOf(a.job, a.contender.Standing), asOwner: p.rightAsOwner(a.job, a.contender.Standing), yielding: a.yielding}
 	claimant := &rules.claimant
 	claimant.OwnQuotaOnly = claimant.OwnQuotaOnly || a.overQuota() || len(a.job.Gangs) > 0 && claimant.Preempts && a.quotaShortfall() != nil
 	if claimant.OwnQuotaOnly && policy.SparesOwnQuota(&p.settings, claimant.Home) {
@@ -23,7 +23,7 @@ func (a *attempt) evictionPolicy() victimPolicy {
 		claimant.Right, rules.asOwner = quota.NoRight, quota.NoRight
 		a.decision.Obstacles.retryBy(due)
 	}
-	rules.keepsBudgets = a.job.Borrows && a.standing.BorrowerKeepsBudgets()
+	rules.keepsBudgets = a.job.Borrows && a.contender.BorrowerKeepsBudgets()
 	return rules
 }
 
@@ -37,14 +37,17 @@ func (p *Planner) claimantOf(job *Job, standing policy.Standing) policy.Claimant
 func (p *Planner) CouldEvict(job *Job) bool {
 	standing := p.Standing(job)
 	claimant := p.claimantOf(job, standing)
-	return claimant.Preempts || claimant.Right != quota.NoRight || p.rightAsOwner(job, standing) != quota.NoRight
+	return claimant.Preempts || claimant.Right != quota.NoRight || p.rightAsOwner(job, standing) != quota.NoRight ||
+		len(p.evictions.abandoned) > 0 || p.couldMove(job)
 }
 
 // evict nominates the job for the room of its cheapest victims, and of pods that are
 // leaving already. It reports whether that has settled the decision.
 func (a *attempt) evict(ctx context.Context, rules victimPolicy) bool {
 	rules.ignored = a.keptRoomToIgnore(staying)
-	rules.holds = a.holdsBeyond(rules.ignored)
+	if rules.claimant.Preempts || rules.reclaims() || a.nominated() {
+		rules.holds = a.holdsBeyond(rules.ignored)
+	}
 	best := a.planEvictions(ctx, rules)
 	a.decision.Search = &Search{Found: best != nil, Took: a.planner.clock.Since(a.now)}
 	if best == nil {
@@ -58,40 +61,49 @@ func (a *attempt) evict(ctx context.Context, rules victimPolicy) bool {
 			return false
 		}
 	}
-	victims := best.victims()
-	if len(victims) > 0 {
+	if victims := best.victims(); len(victims) > 0 {
 		if a.awaitsVictims() || !a.withinEvictionLimit(len(victims)) {
 			return false
 		}
 		if together := a.planWithPeers(ctx, rules); together != nil {
-			best, victims = together, together.victims()
+			best = together
 		}
 	}
+	a.nominate(best)
+	return true
+}
+
+// nominate keeps a plan's room for the job, and names the victims.
+func (a *attempt) nominate(best *plan) {
+	victims := best.victims()
 
 	a.next, a.decision.Obstacles.Budget = best, nil
-	a.decision.Keep = &ledger.Keep{State: ledger.Nominated, Priority: a.standing.Priority}
+	a.decision.Keep = &ledger.Keep{State: ledger.Nominated, Priority: a.contender.Priority}
+	if own := a.contender.own; own != nil {
+		// The pods that have used its held room must go, even if that takes another round.
+		a.decision.Keep.Since = own.Since
+	}
 	// A victim that the server has refused before goes first and alone. If it is refused
 	// again, the others have not been evicted for nothing.
 	if slices.ContainsFunc(victims, candidate.refusedBefore) {
 		victims = slices.DeleteFunc(victims, func(c candidate) bool { return !c.refusedBefore() })
 	}
 	for _, victim := range victims {
-		a.decision.Victims = append(a.decision.Victims, Victim{Pod: victim.Pod, Cause: victim.Cause})
+		a.decision.Victims = append(a.decision.Victims, Victim{Pod: victim.Pod, Cause: victim.Cause, Replacement: best.replacements[victim.Pod.UID].Pod})
 	}
 	for node := range a.nodesUsed() {
 		a.decision.Obstacles.retryBy(a.planner.evictions.awaited(node.Claims()))
 	}
-	return true
 }
 
-// planEvictions lets a nomination outrank holds, but only one that has victims of its own.
+// planEvictions lets a nomination outrank holds, but only one that preempts or reclaims.
 func (a *attempt) planEvictions(ctx context.Context, rules victimPolicy) *plan {
 	nodes := a.planner.placer.Nodes()
 	best, _ := a.search(ctx, evicting, a.goal, rules, nodes)
 	if best == nil && !a.work.cut && rules.asOwner > rules.claimant.Right {
 		return a.planAsOwner(ctx, rules)
 	}
-	if best != nil && !best.evicts() && best.takesAnyOf(rules.holds) {
+	if best != nil && !best.outranksHolds() && best.takesAnyOf(rules.holds) {
 		best, _ = a.search(ctx, evictingBesideHolds, a.goal, rules, without(nodes, rules.holds))
 	}
 	if best != nil && !best.evicts() && !a.nominated() && len(rules.holds) > 0 && a.overQuota() {

@@ -35,6 +35,8 @@ type Evictions struct {
 	requested map[types.UID]time.Time
 	// refused has the pods that could not be evicted, and when they may be asked again.
 	refused map[types.UID]time.Time
+	// abandoned has the gangs that have been broken for too long, by the member that waits.
+	abandoned map[types.UID]model.GangID
 	// recent has the time of each eviction of the last minute, if there is a limit.
 	recent []time.Time
 }
@@ -43,7 +45,7 @@ type Evictions struct {
 func NewEvictions(books *ledger.Ledger, gangs *gang.Registry, settings model.Settings, clock clock.PassiveClock) *Evictions {
 	return &Evictions{
 		ledger: books, gangs: gangs, clock: clock, perMinute: settings.Preemption.MaxEvictionsPerMinute,
-		requested: map[types.UID]time.Time{}, refused: map[types.UID]time.Time{},
+		requested: map[types.UID]time.Time{}, refused: map[types.UID]time.Time{}, abandoned: map[types.UID]model.GangID{},
 	}
 }
 
@@ -92,6 +94,16 @@ func (e *Evictions) Departed(uid types.UID) {
 	delete(e.requested, uid)
 	delete(e.refused, uid)
 }
+
+// Abandon lets any job evict what runs of the gang for which a member waits. It reports whether that is news.
+func (e *Evictions) Abandon(waiting *model.Pod) bool {
+	_, known := e.abandoned[waiting.UID]
+	e.abandoned[waiting.UID] = waiting.Gang.ID
+	return !known
+}
+
+// Guard undoes [Evictions.Abandon].
+func (e *Evictions) Guard(waiting types.UID) { delete(e.abandoned, waiting) }
 
 // ForgetRate lets the next evictions ignore those before them.
 func (e *Evictions) ForgetRate() { e.recent = nil }

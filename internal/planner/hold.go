@@ -2,9 +2,13 @@ package planner
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/quota"
 )
 
 func (a *attempt) holdIsDue() bool {
@@ -15,48 +19,158 @@ func (a *attempt) holdIsDue() bool {
 	return !a.job.HoldFrom.IsZero()
 }
 
-// hold keeps room on the nodes where the job will fit soonest. A node serves one
-// holder, so that no two can each wait for the other.
+// HoldersAhead says whether jobs of the same quota hold room, ahead of this one, that it could
+// use too, and whether they are so many that it must wait for one to start.
+func (p *Planner) HoldersAhead(ctx context.Context, job *Job) (some, full bool) {
+	first := job.Members[0]
+	standing, home, selects := p.Standing(job), p.ledger.Quotas.HomeOf(first.Pod), p.placer.Selects(ctx, first)
+	holders, members := 0, 0
+	for hold := range p.ledger.Holds() {
+		if standing.IgnoresHold(hold) || standing.Equals(hold) && job.Turn.Before(hold.Turn) {
+			continue
+		}
+		claim := p.ledger.Claim(hold.Members[0])
+		if claim == nil || claim.Node.Facts == nil || p.ledger.Quotas.HomeOf(claim.Pod) != home ||
+			!selects(claim.Node) || !p.offersAllOf(first.Pod, claim.Node) {
+			continue
+		}
+		if holders, members = holders+1, members+len(hold.Members); policy.HoldsAreFull(holders, members, len(p.placer.Nodes())) {
+			return true, true
+		}
+	}
+	return holders > 0, false
+}
+
+func (p *Planner) offersAllOf(pod *model.Pod, node *ledger.Node) bool {
+	for name, amount := range pod.Requests {
+		if amount > p.ledger.Column(name).Allocatable[node.Slot] {
+			return false
+		}
+	}
+	return true
+}
+
+// hold keeps room on the nodes where the job will fit soonest, behind the holds that it must respect.
 func (a *attempt) hold(ctx context.Context) {
-	superseded, all := a.holdsWhere(a.standing.Supersedes), a.planner.placer.Nodes()
-	open := openToHold(all, superseded)
-	rules := victimPolicy{waits: true, ignored: a.keptRoomToIgnore(staying)}
-	best, _ := a.search(ctx, holding, a.goal, rules, open)
+	c := &a.contender
+	c.inLine = true
+	best := a.planHold(ctx)
 	if best == nil {
-		a.decision.Obstacles.BehindKeptRoom = a.decision.Obstacles.BehindKeptRoom || len(open) < len(all)
 		return
 	}
 	awaited := best.inTheWay()
-	if len(awaited) == 0 && a.startAsPlanned(ctx, best) {
+	if len(awaited) == 0 && a.startAsPlanned(ctx, best.plan) {
 		return
 	}
+	keep := &ledger.Keep{State: ledger.Held, Priority: c.Priority, Borrows: !c.WithinMin, Turn: c.turn, Since: c.heldSince()}
+	keep.Start = model.Start{At: best.start, Promised: a.canPromise(best)}
+	a.next, a.decision.Awaited, a.decision.Keep = best.plan, awaited, keep
 
-	a.next, a.decision.Awaited = best, awaited
-	a.decision.Keep = &ledger.Keep{State: ledger.Held, Priority: a.standing.Priority, Borrows: !a.standing.WithinMin, Start: best.readyAt(a.now)}
-	used := a.nodesUsed()
-	for _, claim := range superseded {
-		if used.Has(claim.Node) {
-			a.displace(claim.Keep)
-		}
+	own, used := a.ownHold(), a.nodesUsed()
+	moved := own == nil || !used.Equal(c.ownNodes)
+	if moved || own.Start != keep.Start {
+		a.overlap(used.Union(c.ownNodes))
+	}
+	// At its start it may evict the pods that have not kept their word.
+	if best.needsEvictions && (moved || best.start.After(a.now)) {
+		a.decision.Obstacles.retryBy(best.start)
 	}
 }
 
-// openToHold returns the nodes that have no hold but those that are superseded.
-func openToHold(nodes []*ledger.Node, superseded []*ledger.Claim) []*ledger.Node {
-	yielding := map[*ledger.Node]int{}
-	for _, claim := range superseded {
-		yielding[claim.Node]++
-	}
-	open := make([]*ledger.Node, 0, len(nodes))
-	for _, node := range nodes {
-		if node.Holds == 0 || len(yielding) > 0 && node.Holds == yielding[node] {
-			open = append(open, node)
-		}
-	}
-	return open
+// holdPlan is a plan that waits for pods to end.
+type holdPlan struct {
+	*plan
+	// start is when the last will have gone, in whole seconds, or zero if one does not say.
+	start time.Time
+	// firm says that each is bound to go by then, and needsEvictions that some only by an eviction.
+	firm, needsEvictions bool
 }
 
-// Awaited returns the pods whose end would soonest make room for a job, or nil if no
+// sooner reports whether the job could expect to start before it would by the other plan, which may be nil.
+func (p *holdPlan) sooner(other *holdPlan) bool {
+	if other == nil || p.start.IsZero() != other.start.IsZero() {
+		return other == nil || other.start.IsZero()
+	}
+	if p.start.IsZero() {
+		return p.cost.unknownEnds < other.cost.unknownEnds
+	}
+	return p.start.Before(other.start)
+}
+
+// planHold lets a hold follow the nodes that fall free first, unless it would gain nothing by that.
+func (a *attempt) planHold(ctx context.Context) *holdPlan {
+	defer a.prefer(a.had)
+	c, own, all := &a.contender, a.ownHold(), a.planner.placer.Nodes()
+	rules, open := a.waitingPolicy(), all
+	if c.promised() {
+		open = slices.DeleteFunc(slices.Clone(all), c.isBehind)
+	}
+	thrifty := a.preferSoonest(ctx, rules, open)
+	moved := a.searchHold(ctx, holding, rules, open)
+	if own == nil || moved != nil && !moved.start.IsZero() && thrifty && !moved.start.After(model.Earlier(own.Start.At, moved.start)) {
+		return moved
+	}
+	if moved != nil && !slices.ContainsFunc(moved.assignments, func(assigned assignment) bool { return !c.ownNodes.Has(assigned.Node) }) {
+		return moved
+	}
+	a.prefer(a.had)
+	if stayed := a.searchHold(ctx, unrecorded, rules, all); moved == nil || !moved.sooner(stayed) {
+		return stayed
+	}
+	return moved
+}
+
+func (a *attempt) waitingPolicy() victimPolicy {
+	return victimPolicy{waits: true, claimant: policy.Claimant{Priority: a.contender.Priority}, ignored: a.keptRoomToIgnore(staying), yielding: a.yielding}
+}
+
+// searchHold returns nil if no finite work is in the job's way.
+func (a *attempt) searchHold(ctx context.Context, s stage, rules victimPolicy, nodes []*ledger.Node) *holdPlan {
+	found, _ := a.search(ctx, s, a.goal, rules, nodes)
+	if found == nil {
+		return nil
+	}
+	p, waiter := &holdPlan{plan: found, firm: true}, a.waiterUnder(rules)
+	for c := range victimsOf(found.units) {
+		if c.free && c.Keep != nil {
+			continue
+		}
+		end := waiter.endOf(c)
+		if end.IsZero() {
+			return &holdPlan{plan: found}
+		}
+		if end = end.Add(time.Second - 1).Truncate(time.Second).UTC(); end.After(p.start) {
+			p.start = end
+		}
+		forced, evictable := waiter.meansOf(c)
+		p.firm, p.needsEvictions = p.firm && (forced || evictable), p.needsEvictions || !forced && evictable
+	}
+	return p
+}
+
+// canPromise reports whether nothing but a job of higher standing could delay the start.
+func (a *attempt) canPromise(p *holdPlan) bool {
+	c := &a.contender
+	if !p.firm || p.start.IsZero() || slices.ContainsFunc(p.assignments, func(assigned assignment) bool { return c.isBehind(assigned.Node) }) {
+		return false
+	}
+	return c.promised() && !p.start.After(c.own.Start.At) || !a.isBehindInQuota()
+}
+
+// isBehindInQuota reports whether the job waits for quota that a hold before it has a part of.
+func (a *attempt) isBehindInQuota() bool {
+	books := a.planner.ledger
+	return slices.ContainsFunc(a.decision.Obstacles.Quotas, func(refusal *quota.Refusal) bool {
+		for claim := range books.KeptWhere(func(rank *ledger.Keep) bool { return rank.State == ledger.Held }) {
+			if !a.contender.ignores(claim, staying) && books.Quotas.Eases(refusal, claim.Pod) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// Awaited returns the running pods whose end would soonest make room for a job, or nil if no
 // finite work is in its way. It changes nothing.
 func (p *Planner) Awaited(ctx context.Context, job Job) []*model.Pod {
 	tx := p.ledger.Begin()
@@ -65,10 +179,11 @@ func (p *Planner) Awaited(ctx context.Context, job Job) []*model.Pod {
 	if a.invalid != nil {
 		return nil
 	}
-	a.standing = p.Standing(&job)
-	best, _ := a.search(ctx, unrecorded, a.goal, victimPolicy{waits: true, ignored: a.keptRoomToIgnore(staying)}, p.placer.Nodes())
+	a.contender = p.contenderOf(&job, a.had)
+	a.contender.inLine = true
+	best := a.searchHold(ctx, unrecorded, a.waitingPolicy(), p.placer.Nodes())
 	if best == nil {
 		return nil
 	}
-	return best.inTheWay()
+	return slices.DeleteFunc(best.inTheWay(), func(pod *model.Pod) bool { return p.ledger.Claim(pod.UID).Keep != nil })
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 )
@@ -27,6 +28,8 @@ type Job struct {
 
 	// WaitingSince is when it was first refused room, which may be now.
 	WaitingSince time.Time
+	// Turn is its place among the holders of equal standing.
+	Turn ledger.Turn
 	// HoldFrom is when it may begin to hold room, or zero for never.
 	HoldFrom time.Time
 	// Borrows lets it go past its quota's share. Jobs within theirs must have had their turn.
@@ -55,6 +58,18 @@ func (j *Job) pods(yield func(*model.Pod) bool) {
 			return
 		}
 	}
+}
+
+// RunTime is the longest that the job's members say they will run, or zero if one does not say.
+func (j *Job) RunTime() time.Duration { return model.RunTimeOf(j.pods) }
+
+// end is the declared end of the job if it starts at that time, or zero.
+func (j *Job) end(start time.Time) time.Time {
+	end := start
+	for pod := range j.pods {
+		end = model.Later(end, pod.Lifetime.End(start))
+	}
+	return end
 }
 
 // needOf is how many members of one gang must start.

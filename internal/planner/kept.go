@@ -14,18 +14,33 @@ import (
 
 // releaseOwnRoom makes the room that is kept for the job free for it.
 func (a *attempt) releaseOwnRoom() {
-	if a.planner.ledger.KeptCount() == 0 {
-		return
-	}
-	for pod := range a.job.pods {
-		if claim := a.planner.ledger.Claim(pod.UID); claim != nil {
-			a.had = append(a.had, claim)
-			a.tx.Remove(pod.UID)
-		}
+	a.had = a.planner.keptFor(a.job)
+	for _, claim := range a.had {
+		a.tx.Remove(claim.Pod.UID)
 	}
 }
 
+func (p *Planner) keptFor(job *Job) (kept []*ledger.Claim) {
+	if p.ledger.KeptCount() == 0 {
+		return nil
+	}
+	for pod := range job.pods {
+		if claim := p.ledger.Claim(pod.UID); claim != nil {
+			kept = append(kept, claim)
+		}
+	}
+	return kept
+}
+
 func (a *attempt) nominated() bool { return len(a.had) > 0 && a.had[0].State() == ledger.Nominated }
+
+// ownHold returns nil unless room was held for the job.
+func (a *attempt) ownHold() *ledger.Keep {
+	if len(a.had) == 0 || a.nominated() {
+		return nil
+	}
+	return a.had[0].Keep
+}
 
 // prefer has each member try the node of its claim first.
 func (a *attempt) prefer(claims []*ledger.Claim) {
@@ -50,21 +65,44 @@ func (a *attempt) hideNominees() {
 	}
 	for claim := range books.Kept() {
 		if slices.ContainsFunc(a.job.Members, func(s *placement.Subject) bool { return s.HasAffinityFor(claim.Pod) }) {
-			a.hidden = append(a.hidden, claim)
+			a.altered = append(a.altered, claim)
 		}
 	}
-	for _, claim := range a.hidden {
+	for _, claim := range a.altered {
 		pod, object := *claim.Pod, *claim.Pod.Object
 		pod.Object, object.Labels = &object, nil
 		a.tx.Replace(&pod)
 	}
 }
 
+// releaseLaterCharges takes off their quotas the holds that start after the job's own. They
+// must not keep it from its max, or make a borrower of it.
+func (a *attempt) releaseLaterCharges() {
+	own := a.ownHold()
+	if own == nil || a.planner.ledger.Quotas.OnlyBuiltIn() {
+		return
+	}
+	for _, claim := range a.holdsWhere(func(rank *ledger.Keep) bool { return rank.Priority <= own.Priority && (rank.Borrows || !own.Borrows) }) {
+		if startsBefore(own, claim.Keep) {
+			a.altered = append(a.altered, claim)
+			a.tx.Release(claim.Pod.UID)
+		}
+	}
+}
+
+func startsBefore(hold, other *ledger.Keep) bool {
+	if other.Start.Promised {
+		return hold.Start.Promised && hold.Start.At.Before(other.Start.At)
+	}
+	return hold.Start.Promised || hold.Turn.Before(other.Turn)
+}
+
 // settleKeptRoom leaves in the transaction just the claims that the decision calls for.
 func (a *attempt) settleKeptRoom() {
 	d := &a.decision
 	if len(d.Placed) > 0 {
-		for _, claim := range a.hidden {
+		// A claim that was altered twice ends as it was at first.
+		for _, claim := range slices.Backward(a.altered) {
 			a.tx.Replace(claim.Pod)
 		}
 		d.Released = a.notIn(d.Placed)
@@ -123,6 +161,7 @@ func (a *attempt) keepNext() {
 		}
 	}
 	if d.Keep.State == ledger.Nominated {
+		a.keepPlacesOfMoved()
 		a.displaceCrowdedOut()
 	}
 }

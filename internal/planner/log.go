@@ -43,11 +43,14 @@ func (a *attempt) log(ctx context.Context) {
 	for _, assigned := range a.next.assignments {
 		log.Info(verb, "pod", assigned.Pod.Ref, "node", assigned.Node.Name)
 	}
+	if start := d.Keep.Start; start.Known() {
+		log.Info("Planned a start", "at", start.At, "promised", start.Promised)
+	}
 	for _, u := range a.next.units {
 		for _, victim := range u.victims {
 			about := log.WithValues("pod", victim.Pod.Ref, "node", victim.Node.Name, "lacking", u.reason.lacking)
 			if victim.Cause == "" {
-				about.Info("Counting on a pod to leave", "by", victim.ends(a.now))
+				about.Info("Counting on a pod to leave", "by", victim.Pod.End())
 			} else {
 				about.Info("Chose a victim", "cause", victim.Cause, "priority", victim.priority, "withGroup", u.group)
 			}

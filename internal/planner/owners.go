@@ -73,7 +73,7 @@ func (a *attempt) rightByPlan(planned *plan) quota.Right {
 			d.add(payer, assigned.member.Pod)
 		}
 	}
-	return p.rightAfter(d, a.job, pods, a.standing)
+	return p.rightAfter(d, a.job, pods, a.contender.Standing)
 }
 
 // planAsOwner tries all nodes, and then only those of the job's Reservations, in case

@@ -15,7 +15,7 @@ const maxPeers = 256
 // by one, each would take its own smallest victim, where a larger one makes room for all.
 // It returns nil if the pod's own plan is to stand.
 func (a *attempt) planWithPeers(ctx context.Context, rules victimPolicy) (together *plan) {
-	if a.job.Peers == nil || len(a.had) > 0 || a.planner.asksOfNetwork(a.job.Members[0].Pod) {
+	if a.job.Peers == nil || len(a.had) > 0 || len(rules.holds) > 0 && len(rules.yielding) > 0 || a.planner.asksOfNetwork(a.job.Members[0].Pod) {
 		return nil
 	}
 	subjects := a.peersWithSameRights()

@@ -2,10 +2,12 @@ package planner
 
 import (
 	"slices"
-	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
 )
 
 // plan is where a job's members will go, once some pods have left.
@@ -13,10 +15,17 @@ type plan struct {
 	assignments []assignment
 	units       []unit
 	cost        cost
+	// replacements has a place for the successor of each victim of a move.
+	replacements map[types.UID]placement.Choice
 }
 
 // evicts reports whether the plan has victims.
 func (p *plan) evicts() bool { return evicts(p.units) }
+
+// outranksHolds reports whether the plan has a victim that gives it the right to held room.
+func (p *plan) outranksHolds() bool {
+	return slices.ContainsFunc(p.units, func(u unit) bool { return u.victims[0].Cause.OutranksHolds() })
+}
 
 // victims returns the pods that must be evicted or, for a hold, must end.
 func (p *plan) victims() (victims []candidate) {
@@ -31,7 +40,7 @@ func (p *plan) victims() (victims []candidate) {
 // inTheWay returns the victims, and the pods that are leaving already.
 func (p *plan) inTheWay() (pods []*model.Pod) {
 	for c := range victimsOf(p.units) {
-		if c.Keep == nil {
+		if c.Keep == nil || !c.free {
 			pods = append(pods, c.Pod)
 		}
 	}
@@ -41,19 +50,4 @@ func (p *plan) inTheWay() (pods []*model.Pod) {
 func (p *plan) takesAnyOf(kept []*ledger.Claim) bool {
 	pods := podsOf(kept)
 	return slices.ContainsFunc(p.units, func(u unit) bool { return pods.Has(u.victims[0].Pod.UID) })
-}
-
-// readyAt is when the last pod in the way will have gone, or zero if one does not say.
-func (p *plan) readyAt(now time.Time) time.Time {
-	ready := now
-	for c := range victimsOf(p.units) {
-		ends := c.ends(now)
-		if ends.IsZero() {
-			return time.Time{}
-		}
-		if ends.After(ready) {
-			ready = ends
-		}
-	}
-	return ready
 }

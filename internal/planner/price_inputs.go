@@ -102,7 +102,11 @@ func (f *victimFinder) unstampOutdated(l *priceList, home quota.Home) {
 			in.gangs.drop(linked, l.stamps)
 		}
 	}
-	for _, kept := range [][]*ledger.Claim{f.policy.ignored, f.policy.holds} {
+	var yielded []*ledger.Claim
+	for uid := range f.policy.yielding {
+		yielded = append(yielded, f.planner.ledger.Claim(uid))
+	}
+	for _, kept := range [][]*ledger.Claim{f.policy.ignored, f.policy.holds, yielded} {
 		for _, claim := range kept {
 			if i, found := indexOf(l.nodes, claim.Node); found {
 				l.stamps[i].facts = nil

@@ -175,11 +175,11 @@ func (f *victimFinder) listPrice(l *priceList, i int, m *member) {
 // on the same terms.
 func (f *victimFinder) hasOwnPrice(o occupant) bool {
 	switch {
+	case f.policy.waits && (!o.bound || o.Pod.Lifetime.Timed()), f.yields(&o):
+		// What it costs depends on the time.
+		return true
 	case o.Keep != nil:
 		return f.ignored.Has(o.Pod.UID)
-	case f.policy.waits && !o.bound:
-		// Its end is counted from now.
-		return true
 	}
 	return f.protectionVaries(&o)
 }

@@ -9,47 +9,32 @@ import (
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/policy"
-)
-
-// use is how a job would use room that is kept for another.
-type use uint8
-
-const (
-	// staying is for a job that may still be there when the room is needed.
-	staying use = iota
-	// backfilling is for one that starts now, and so ends by its declared run time.
-	backfilling
 )
 
 // keptRoomToIgnore returns, in a fixed order, the other jobs' kept room that this one may take.
 func (a *attempt) keptRoomToIgnore(how use) (ignored []*ledger.Claim) {
-	books := a.planner.ledger
-	if books.KeptCount() == 0 {
+	c := &a.contender
+	if a.planner.ledger.KeptCount() == 0 {
 		return nil
 	}
-	claimant := policy.Claimant{Home: books.Quotas.HomeOf(a.job.Members[0].Pod), Critical: a.standing.Critical}
-	ends, declared := policy.EndOf(a.job.pods, a.now)
-	var cleared sets.Set[*ledger.Node]
-	if a.nominated() {
-		cleared = nodesOf(a.had)
-	}
-	mayIgnore := func(keep *ledger.Keep) bool {
-		return a.standing.Outranks(keep) || keep.State == ledger.Held && (a.standing.IgnoresHold(keep) || len(cleared) > 0 || how == backfilling && declared)
-	}
-	for claim := range books.KeptWhere(mayIgnore) {
-		var ignores bool
-		if keep := claim.Keep; keep.State == ledger.Nominated {
-			ignores = a.standing.Outranks(keep) && policy.MayDisplace(&a.planner.settings, &claimant, a.standing.WithinMin, books.Quotas.HomeOf(claim.Pod))
-		} else {
-			ignores = a.standing.IgnoresHold(keep) || cleared.Has(claim.Node) || how == backfilling && declared && !ends.After(keep.Start)
-		}
-		if ignores && claim.Node.Facts != nil {
+	for claim := range a.planner.ledger.KeptWhere(func(rank *ledger.Keep) bool { return c.mayIgnore(rank, how) }) {
+		if claim.Node.Facts != nil && c.ignores(claim, how) {
 			ignored = append(ignored, claim)
 		}
 	}
 	slices.SortFunc(ignored, func(x, y *ledger.Claim) int { return compareRefs(x.Pod, y.Pod) })
 	return ignored
+}
+
+// overlap has the holders that come after the job on some nodes plan again.
+func (a *attempt) overlap(nodes sets.Set[*ledger.Node]) {
+	for node := range nodes {
+		for _, claim := range node.Kept {
+			if claim.State() == ledger.Held && a.contender.ignores(claim, staying) {
+				a.decision.Overlapped = append(a.decision.Overlapped, claim)
+			}
+		}
+	}
 }
 
 // holdsBeyond returns, in a fixed order, the claims of all holds but the given ones.

@@ -62,7 +62,7 @@ func (f *victimFinder) add(s *selection, c *candidate) bool {
 		if slices.Contains(s.groups, group) {
 			return true
 		}
-		if f.gangOf(c.gang).goesWhole && f.breaks(c, s.lost[c.gang]) {
+		if c.Cause == policy.ByBrokenGang || f.gangOf(c.gang).goesWhole && f.breaks(c, s.lost[c.gang]) {
 			return f.addGroup(s, group)
 		}
 		if s.singles == nil {
@@ -86,7 +86,7 @@ func (f *victimFinder) charge(s *selection, victims []candidate) bool {
 	for i := range victims {
 		victim := &victims[i]
 		if f.policy.waits {
-			s.cost.await(victim.ends(f.now))
+			s.cost.await(f.endOf(victim))
 		}
 		if f.policy.waits || victim.free {
 			continue
@@ -119,7 +119,7 @@ func (f *victimFinder) chargeHarm(s *selection, victim *candidate) {
 	if f.likeUpstream {
 		s.cost.addVictimLikeUpstream(victim.priority, victim.started)
 	} else {
-		s.cost.addVictim(victim.priority, victim.size, victim.started)
+		s.cost.addVictim(victim.level(), victim.size, victim.started)
 	}
 	if victim.Last {
 		s.cost.protected++
@@ -145,7 +145,7 @@ func (f *victimFinder) chargeBudgets(s *selection, victim *candidate) bool {
 		s.spent[budget]++
 		over := f.overspends(budget, s.spent[budget])
 		// The Eviction API also refuses any pod that counts against more than one.
-		if over && f.policy.keepsBudgets || victim.Cause == policy.ByReclaim && (over || len(budgets) > 1) {
+		if over && f.policy.keepsBudgets || victim.Cause.KeepsBudgets() && (over || len(budgets) > 1) {
 			f.obstacles.Budget = cmp.Or(f.obstacles.Budget, budget.Budget)
 			return false
 		}

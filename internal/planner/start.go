@@ -104,41 +104,7 @@ func (a *attempt) quotaShortfall() *gang.Shortfall {
 	return nil
 }
 
-// startOverKeptRoom takes room that is kept for jobs which this one outranks, or which it
-// will have left before they need it.
-func (a *attempt) startOverKeptRoom(ctx context.Context) bool {
-	a.outranked = a.keptRoomToIgnore(backfilling)
-	ignored, nodes := slices.Clone(a.outranked), a.planner.placer.Nodes()
-	if !a.overQuota() {
-		ignored = a.worthTaking(ignored)
-	} else if a.decision.Obstacles.BehindKeptRoom = len(ignored) > 0; a.nominated() {
-		// Its evictions were planned as if holds took no quota.
-		holds := a.holdsBeyond(ignored)
-		ignored, nodes = append(ignored, holds...), without(nodes, holds)
-	}
-	return len(ignored) > 0 && a.startOver(ctx, overKeptRoom, ignored, nodes)
-}
-
 func (a *attempt) overQuota() bool { return len(a.decision.Obstacles.Quotas) > 0 }
-
-// startOver starts the job as if some kept room were free.
-func (a *attempt) startOver(ctx context.Context, s stage, ignored []*ledger.Claim, nodes []*ledger.Node) bool {
-	mark := a.tx.Checkpoint()
-	for _, claim := range ignored {
-		a.tx.Remove(claim.Pod.UID)
-	}
-	if a.start(ctx, s, nodes) != nil {
-		a.tx.Rollback(mark)
-		return false
-	}
-	used := a.nodesUsed()
-	for _, claim := range ignored {
-		if a.tx.Restore(claim); used.Has(claim.Node) {
-			a.decision.Overlapped = append(a.decision.Overlapped, claim)
-		}
-	}
-	return true
-}
 
 // startAsPlanned is for a plan that has only other jobs' kept room in its way.
 func (a *attempt) startAsPlanned(ctx context.Context, p *plan) bool {
@@ -147,26 +113,7 @@ func (a *attempt) startAsPlanned(ctx context.Context, p *plan) bool {
 	for _, assigned := range p.assignments {
 		assigned.member.preferred, assigned.member.planned = assigned.Node, assigned.Pod
 	}
-	return a.startOver(ctx, unrecorded, a.keptRoomToIgnore(staying), a.planner.placer.Nodes())
-}
-
-// worthTaking leaves out the kept room on nodes that would be too full even without it.
-func (a *attempt) worthTaking(kept []*ledger.Claim) []*ledger.Claim {
-	if len(kept) == 0 || slices.ContainsFunc(a.goal.members, func(m *member) bool { return len(a.planner.ledger.Usable(m.Pod)) > 0 }) {
-		return kept
-	}
-	freed := map[*ledger.Node]model.Resources{}
-	for _, claim := range kept {
-		if freed[claim.Node] == nil {
-			freed[claim.Node] = model.Resources{}
-		}
-		freed[claim.Node].Add(claim.Held)
-	}
-	return slices.DeleteFunc(kept, func(claim *ledger.Claim) bool {
-		return !slices.ContainsFunc(a.goal.members, func(m *member) bool {
-			return m.Subject == m.kind.subject && a.planner.fitsWith(m.Pod, claim.Node, freed[claim.Node])
-		})
-	})
+	return a.startOver(ctx, unrecorded, a.keptRoomToIgnore(staying), nil, a.planner.placer.Nodes())
 }
 
 // fitsWith reports whether a pod's requests would fit a node that had so much more free.

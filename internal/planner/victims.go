@@ -30,8 +30,9 @@ type victimPolicy struct {
 	// waits evicts nobody, and counts on finite work to end by itself instead.
 	waits bool
 	// ignored and holds are other jobs' kept room that it may take. Taking a hold's is
-	// allowed only to a plan that evicts.
+	// allowed only to a plan that preempts or reclaims.
 	ignored, holds []*ledger.Claim
+	yielding       yielding
 }
 
 // victimFinder chooses the pods that must leave for one member after another.
@@ -43,6 +44,7 @@ type victimFinder struct {
 	judge   *policy.Evictions
 	scale   *scale
 	now     time.Time
+	waiter  waiter
 	// ignored has the pods of the policy's kept room, and own the job's gangs.
 	ignored sets.Set[types.UID]
 	own     sets.Set[model.GangID]
@@ -128,11 +130,11 @@ func (u unit) free() bool { return u.victims[0].free }
 func (a *attempt) newVictimFinder(g *goal, rules victimPolicy) *victimFinder {
 	p := a.planner
 	f := &victimFinder{
-		planner: p, tx: a.tx, work: a.work, policy: rules, now: a.now, obstacles: &a.decision.Obstacles,
+		planner: p, tx: a.tx, work: a.work, policy: rules, now: a.now, waiter: a.waiterUnder(rules), obstacles: &a.decision.Obstacles,
 		judge: policy.NewEvictions(&p.settings, p.ledger, p.gangs), scale: newScale(p.ledger),
 		ignored: podsOf(slices.Concat(rules.ignored, rules.holds)), own: sets.New[model.GangID](),
 		oneQuota:     p.ledger.Quotas.OnlyBuiltIn(),
-		likeUpstream: len(g.members) == 1 && g.members[0].Pod.Gang.ID == "" && rules.claimant.Right == quota.NoRight,
+		likeUpstream: len(g.members) == 1 && g.members[0].Pod.Gang.ID == "" && rules.claimant.Right == quota.NoRight && len(rules.yielding) == 0,
 		spent:        map[*disruption.Budget]int{}, lost: map[model.GangID]int{}, gone: map[*ledger.Node][]*model.Pod{},
 		gangs: map[model.GangID]*runningGang{}, groupCosts: map[groupFor]groupCost{},
 	}
@@ -143,6 +145,8 @@ func (a *attempt) newVictimFinder(g *goal, rules victimPolicy) *victimFinder {
 	f.own.Delete("")
 	return f
 }
+
+func (f *victimFinder) endOf(c *candidate) time.Time { return f.waiter.endOf(c) }
 
 // obstaclesOf returns what keeps pods from being victims in one piece of work, so that
 // it can be remembered with the result. It does not add that to the finder's own.

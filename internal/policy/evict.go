@@ -16,7 +16,43 @@ type Cause string
 const (
 	ByPriority Cause = "priority"
 	ByReclaim  Cause = "reclaim"
+	// ByInterruption takes back held room from an interruptible pod, and ByOverrun from one
+	// that has outrun its run time.
+	ByInterruption Cause = "interruption"
+	ByOverrun      Cause = "overrun"
+	// ByMove evicts an interruptible pod whose replacement has a place elsewhere.
+	ByMove Cause = "move"
+	// ByBrokenGang evicts what is left of a gang that has long been short of its minimum.
+	ByBrokenGang Cause = "broken-gang"
 )
+
+// Causes lists them all.
+func Causes() []Cause {
+	return []Cause{ByPriority, ByReclaim, ByInterruption, ByOverrun, ByMove, ByBrokenGang}
+}
+
+// Purpose completes a sentence that says that a pod was evicted for a job.
+func (c Cause) Purpose(job string) string {
+	switch c {
+	case ByReclaim:
+		return "to return borrowed quota to " + job
+	case ByInterruption:
+		return "to return the room that it used, as an interruptible pod, to " + job
+	case ByOverrun:
+		return "because it has outrun its run time, and delays " + job
+	case ByMove:
+		return "to move it out of the way of " + job + "; a place is kept for its replacement"
+	case ByBrokenGang:
+		return "because its gang has long been short of members, and its room is needed by " + job
+	}
+	return "to make room for " + job
+}
+
+// KeepsBudgets reports whether the eviction goes through the Eviction API. Only preemption does not.
+func (c Cause) KeepsBudgets() bool { return c != ByPriority }
+
+// OutranksHolds reports whether a job that evicts for this cause may also take held room.
+func (c Cause) OutranksHolds() bool { return c == ByPriority || c == ByReclaim }
 
 // Claimant is a waiting job, as far as that decides whom it may evict.
 type Claimant struct {
@@ -119,7 +155,7 @@ func (e *Evictions) FreesRoom(owner *ledger.Claim, stranger *model.Pod) bool {
 // MayTake reports whether victims that may go only IfBorrowed are within the claimant's
 // reach, given the right that [quota.Reclaim.Take] has found them to need.
 func (c *Claimant) MayTake(cause Cause, needed quota.Right) bool {
-	return needed != quota.NoRight && (cause == ByPriority || needed <= c.Right)
+	return needed != quota.NoRight && (cause != ByReclaim || needed <= c.Right)
 }
 
 func (e *Evictions) byPriority(c *Claimant, victim *model.Pod, home quota.Home) Verdict {

@@ -2,14 +2,30 @@ package policy
 
 import "time"
 
-// holdPatience is how long a hold stands while none of the pods in its way ends.
-const holdPatience = time.Hour
+// The figures in this file were chosen by replaying job logs: see docs/time.md.
 
-// HoldLapses returns when a hold ends, given when it was formed and when a pod in
-// its way last left. waitTime is that of a NonStrict gang, and zero for other jobs.
-// The gang's owner picks it, so it can only shorten the hold.
-func HoldLapses(formed, progressed time.Time, waitTime time.Duration) time.Time {
-	lapses := progressed.Add(holdPatience)
+// HoldsAreFull reports whether a job must wait for a hold, because the jobs ahead of it in its
+// quota have enough. Each hold idles room, and is planned again as pods end. members counts the
+// holders' pods, which may come to a tenth of the cluster's nodes however many jobs they are.
+func HoldsAreFull(holders, members, nodes int) bool {
+	const mostHolders, shareOfNodes = 3, 10
+	return holders >= mostHolders && members*shareOfNodes >= nodes
+}
+
+// HoldBehindOthers is how long a job waits before it holds room behind another. Its hold would
+// close the gaps that short jobs fill, and the longer it runs, the less a wait matters to it.
+func HoldBehindOthers(runTime time.Duration) time.Duration {
+	const runTimes, longest = 3, 100 * 24 * time.Hour
+	return min(runTime, longest) * runTimes
+}
+
+// HoldLapses returns when a hold ends. progressed is when a pod in its way last left or, if
+// that is later, its known start. The longer the job had waited by then, the longer the hold
+// stands. waitTime is that of a NonStrict gang, and zero for other jobs. The gang's owner picks
+// it, so it can only shorten the hold.
+func HoldLapses(waitingSince, formed, progressed time.Time, waitTime time.Duration) time.Time {
+	const leastPatience, mostPatience = time.Hour, 24 * time.Hour
+	lapses := progressed.Add(min(max(progressed.Sub(waitingSince)/2, leastPatience), mostPatience))
 	if waited := formed.Add(waitTime); waitTime > 0 && waited.Before(lapses) {
 		return waited
 	}

@@ -3,7 +3,6 @@ package policy
 import (
 	"iter"
 	"math"
-	"time"
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
@@ -37,9 +36,9 @@ func (s Standing) IgnoresHold(hold *ledger.Keep) bool {
 	return s.Outranks(hold) || s.Ranked && s.WithinMin && hold.Borrows
 }
 
-// Supersedes lets a job take over a hold only if the holder could not take it back.
-func (s Standing) Supersedes(hold *ledger.Keep) bool {
-	return s.IgnoresHold(hold) && s.Priority >= hold.Priority && (s.WithinMin || hold.Borrows)
+// Equals reports whether the job counts for as much as a holder that it does not outrank.
+func (s Standing) Equals(hold *ledger.Keep) bool {
+	return s.Priority == hold.Priority && (s.WithinMin || hold.Borrows)
 }
 
 // BorrowerKeepsBudgets reports whether the job, once it is past its quota's share, may
@@ -74,13 +73,4 @@ func ClaimantOf(settings *model.Settings, books *ledger.Ledger, members iter.Seq
 // SparesOwnQuota reports whether a quota's limits are no reason to evict its pods.
 func SparesOwnQuota(settings *model.Settings, home quota.Home) bool {
 	return home.Default() && settings.Preemption.SpareDefaultQuota
-}
-
-// EndOf returns when the pods will have ended if they start now, if they all say.
-func EndOf(pods iter.Seq[*model.Pod], now time.Time) (end time.Time, declared bool) {
-	end = now
-	for pod := range pods {
-		end = model.Later(end, pod.Lifetime.End(now))
-	}
-	return end, !end.IsZero()
 }

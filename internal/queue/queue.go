@@ -19,12 +19,27 @@ type Rank struct {
 	Broken bool
 	// WithinMin jobs ask only for what their quota guarantees.
 	WithinMin bool
-	Created   time.Time
+	// Hold puts holders first, so that they take what falls free before other jobs fill the gaps.
+	Hold Hold
+	// RunTime puts short jobs first, and last those for which it is zero.
+	RunTime time.Duration
+	Created time.Time
 	// Arrival orders jobs that were created in the same second.
 	Arrival uint64
 }
 
-func (r Rank) before(other Rank) bool {
+// Hold is how firmly room is held for a job.
+type Hold uint8
+
+// The kinds of hold, weakest first.
+const (
+	NoHold Hold = iota
+	InTurn
+	Promised
+)
+
+// Before reports whether the job goes first.
+func (r Rank) Before(other Rank) bool {
 	switch {
 	case r.Last != other.Last:
 		return other.Last
@@ -34,6 +49,10 @@ func (r Rank) before(other Rank) bool {
 		return r.Broken
 	case r.WithinMin != other.WithinMin:
 		return r.WithinMin
+	case r.Hold != other.Hold:
+		return r.Hold > other.Hold
+	case r.RunTime != other.RunTime:
+		return other.RunTime == 0 || r.RunTime != 0 && r.RunTime < other.RunTime
 	case !r.Created.Equal(other.Created):
 		return r.Created.Before(other.Created)
 	}
@@ -58,8 +77,8 @@ type Queue[Job comparable] struct {
 // New returns an empty queue.
 func New[Job comparable]() *Queue[Job] {
 	return &Queue[Job]{
-		fresh:      keyed.NewHeap[Job](Rank.before),
-		retries:    keyed.NewHeap[Job](Rank.before),
+		fresh:      keyed.NewHeap[Job](Rank.Before),
+		retries:    keyed.NewHeap[Job](Rank.Before),
 		backingOff: keyed.NewTimers[Job](),
 		parked:     map[Interest]map[Job]struct{}{},
 		interests:  map[Job]Interest{},
@@ -82,7 +101,7 @@ func (q *Queue[Job]) PushRetry(job Job, rank Rank) {
 // Pop removes and returns the first ready job.
 func (q *Queue[Job]) Pop() (Job, Rank, bool) {
 	_, fresh, _ := q.fresh.First()
-	if job, retry, found := q.retries.First(); found && (!q.HasFresh() || retry.before(fresh)) {
+	if job, retry, found := q.retries.First(); found && (!q.HasFresh() || retry.Before(fresh)) {
 		q.retries.Remove(job)
 		return job, retry, true
 	}

@@ -58,7 +58,7 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 		}),
 		evictions: metrics.NewCounterVec(&metrics.CounterOpts{
 			Subsystem: upstream.SchedulerSubsystem, Name: "evictions_total",
-			Help: "Pods evicted to make room for a job, by cause: priority or reclaim.", StabilityLevel: metrics.ALPHA,
+			Help: "Pods evicted to make room for a job, by cause: priority, reclaim, interruption, overrun, move or broken-gang.", StabilityLevel: metrics.ALPHA,
 		}, []string{"cause"}),
 		panics: metrics.NewCounter(&metrics.CounterOpts{
 			Subsystem: upstream.SchedulerSubsystem, Name: "decision_panics_total",
@@ -67,8 +67,9 @@ var registeredMonitor = sync.OnceValue(func() *Monitor {
 	}
 	legacyregistry.MustRegister(m.nodesVisited, m.gangs, m.searches, m.timeouts, m.bindFailures, m.evictions, m.panics)
 	// A rate misses the first event of a series that did not start at zero.
-	m.evictions.WithLabelValues(string(policy.ByPriority))
-	m.evictions.WithLabelValues(string(policy.ByReclaim))
+	for _, cause := range policy.Causes() {
+		m.evictions.WithLabelValues(string(cause))
+	}
 	return m
 })
 

@@ -39,10 +39,11 @@ func (w *Writer) serveEvictions(ctx context.Context) {
 // carryOut stops at the first lasting refusal. So that this costs as few pods as can be,
 // it tries every eviction dry first, and comes last to those that cannot be refused.
 func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine.EvictionEnded {
-	var reclaimed, preempted []*model.Pod
+	var evicted, preempted []*model.Pod
+	causes := make(map[types.UID]policy.Cause, len(eviction.Victims))
 	for _, victim := range eviction.Victims {
-		if victim.Cause == policy.ByReclaim {
-			reclaimed = append(reclaimed, victim.Pod)
+		if causes[victim.Pod.UID] = victim.Cause; victim.Cause.KeepsBudgets() {
+			evicted = append(evicted, victim.Pod)
 		} else {
 			preempted = append(preempted, victim.Pod)
 		}
@@ -50,12 +51,12 @@ func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine
 
 	run := evictionRun{writer: w, Eviction: eviction, left: map[types.UID]bool{}}
 	if len(eviction.Victims) > 1 {
-		run.each(ctx, reclaimed, func(pod *model.Pod) error { return w.tryEviction(ctx, pod) })
+		run.each(ctx, evicted, func(pod *model.Pod) error { return w.tryEviction(ctx, pod) })
 	}
 	// The pauses add up to under a minute.
 	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 9}
 	for !w.calledOff(eviction.Withdrawn()) {
-		run.each(ctx, reclaimed, func(pod *model.Pod) error { return run.reclaim(ctx, pod) })
+		run.each(ctx, evicted, func(pod *model.Pod) error { return run.evict(ctx, pod, causes[pod.UID]) })
 		run.each(ctx, preempted, func(pod *model.Pod) error { return run.preempt(ctx, pod) })
 		// To give up over a passing error now would waste the victims that have gone.
 		if run.refused == "" || run.forGood || len(run.left) == 0 || backoff.Steps == 0 || !w.pause(ctx, backoff.Step()) {
@@ -65,7 +66,7 @@ func (w *Writer) carryOut(ctx context.Context, eviction *engine.Eviction) engine
 	}
 
 	ended := engine.EvictionEnded{Eviction: eviction, Refused: run.refused}
-	for _, pod := range slices.Concat(reclaimed, preempted) {
+	for _, pod := range slices.Concat(evicted, preempted) {
 		if !run.left[pod.UID] {
 			ended.Stay = append(ended.Stay, pod.UID)
 		}
@@ -128,12 +129,12 @@ func (r *evictionRun) each(ctx context.Context, victims []*model.Pod, do func(*m
 	})
 }
 
-// reclaim goes through the Eviction API, which keeps disruption budgets.
-func (r *evictionRun) reclaim(ctx context.Context, pod *model.Pod) error {
+// evict goes through the Eviction API, which keeps disruption budgets.
+func (r *evictionRun) evict(ctx context.Context, pod *model.Pod, cause policy.Cause) error {
 	if err := r.writer.requestEviction(ctx, pod, nil); err != nil {
 		return err
 	}
-	message := fmt.Sprintf("Evicted from node %s to return borrowed quota to %s", pod.NodeName, r.For)
+	message := fmt.Sprintf("Evicted from node %s %s", pod.NodeName, cause.Purpose(r.For))
 	r.evicted(pod, message)
 	// Newer servers have set the condition themselves, but do not say for whom.
 	if err := r.markDisrupted(ctx, pod, message); err != nil && !apierrors.IsNotFound(err) {

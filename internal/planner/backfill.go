@@ -1,0 +1,221 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/timeline"
+)
+
+// Kept room counts as taken in the ledger's columns, so a job that fits beside it pays nothing
+// for the time axis. Only one that does not gets a second try, in which time counts.
+
+// startOverKeptRoom takes room that is kept for jobs which this one goes ahead of, that it will
+// have left before they need it, or that they will not need.
+func (a *attempt) startOverKeptRoom(ctx context.Context) bool {
+	if a.planner.ledger.KeptCount() == 0 {
+		return false
+	}
+	a.outranked = a.keptRoomToIgnore(backfilling)
+	ignored, nodes := slices.Clone(a.outranked), a.planner.placer.Nodes()
+	dated := a.datedNodes()
+	if len(ignored)+len(dated) == 0 && !a.nominated() {
+		return false
+	}
+	if a.overQuota() {
+		if a.decision.Obstacles.BehindKeptRoom = len(ignored) > 0; a.nominated() {
+			// Its evictions were planned as if holds took no quota.
+			holds := a.holdsBeyond(ignored)
+			ignored, nodes = append(ignored, holds...), without(nodes, holds)
+		}
+	}
+	size := a.contender.newSizer()
+	if size != nil && len(a.job.Least) > 1 && !size.enough(nodes) {
+		return false
+	}
+	if !a.overQuota() && size != nil && !a.usesQuota() {
+		ignored = slices.DeleteFunc(ignored, func(claim *ledger.Claim) bool { return size.places(claim.Node) == 0 })
+	}
+	loans := a.contender.loansOn(dated)
+	return len(ignored)+len(loans) > 0 && a.startOver(ctx, overKeptRoom, ignored, loans, nodes)
+}
+
+// usesQuota reports whether members after the one that was refused might need a hold's charge gone.
+func (a *attempt) usesQuota() bool {
+	return len(a.job.Least) > 1 && a.planner.ledger.Quotas.HomeOf(a.job.Least[0]).Real()
+}
+
+// datedNodes returns those on which the job must respect a hold whose start is known.
+func (a *attempt) datedNodes() (nodes []*ledger.Node) {
+	seen := sets.New[*ledger.Node]()
+	for claim := range a.planner.ledger.Dated() {
+		if node := claim.Node; node.Facts != nil && countsTwice(node) && !seen.Has(node) && !a.contender.ignores(claim, backfilling) {
+			seen.Insert(node)
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// countsTwice is false if no two claims on the node can have the same room one after the other.
+func countsTwice(node *ledger.Node) bool { return len(node.Kept) > 0 && node.Timed+len(node.Kept) > 1 }
+
+// loan is room that a node's columns count as taken, though it is free for as long as a job stays.
+type loan struct {
+	lender *ledger.Claim
+	room   model.Resources
+}
+
+func (c *contender) loansOn(nodes []*ledger.Node) (loans []loan) {
+	if len(nodes) == 0 {
+		return nil
+	}
+	asked := model.Resources{}
+	for pod := range c.job.pods {
+		asked.Add(pod.Requests)
+	}
+	r, smallest := c.planner.rulerFor(asked.Names()), c.newSizer()
+	for _, node := range nodes {
+		if smallest != nil && smallest.places(node) == 0 {
+			continue
+		}
+		l, counted := loan{room: model.Resources{}}, r.free(node, nil)
+		for _, claim := range node.Kept {
+			if c.ignores(claim, backfilling) {
+				r.add(counted, claim)
+			} else {
+				l.lender = claim
+			}
+		}
+		for i, least := range c.lineOf(node, &r).Least(timeline.Span{Until: c.stay.Until}) {
+			if least > max(counted[i], 0) {
+				l.room[r.axes[i]] = least - counted[i]
+			}
+		}
+		if len(l.room) > 0 {
+			loans = append(loans, l)
+		}
+	}
+	return loans
+}
+
+// startOver starts the job as if some kept room were free.
+func (a *attempt) startOver(ctx context.Context, s stage, ignored []*ledger.Claim, loans []loan, nodes []*ledger.Node) bool {
+	mark := a.tx.Checkpoint()
+	for _, claim := range ignored {
+		a.tx.Remove(claim.Pod.UID)
+	}
+	loans = slices.DeleteFunc(loans, func(l loan) bool { return a.planner.ledger.Claim(l.lender.Pod.UID) == nil })
+	for _, l := range loans {
+		a.tx.Lend(l.lender.Pod.UID, l.room)
+	}
+	if failed := a.start(ctx, s, nodes); failed != nil {
+		a.tx.Rollback(mark)
+		a.decision.Obstacles.Topics |= failed.topics
+		return false
+	}
+	for _, l := range loans {
+		a.altered = append(a.altered, l.lender)
+	}
+	used := a.nodesUsed()
+	for _, claim := range ignored {
+		// A job that ends in time changes nothing for the holder.
+		if a.tx.Restore(claim); used.Has(claim.Node) && (claim.State() == ledger.Nominated || a.contender.ignores(claim, staying)) {
+			a.decision.Overlapped = append(a.decision.Overlapped, claim)
+		}
+	}
+	return true
+}
+
+// sizer counts, by sums alone, the places that a contender could take now for its smallest member.
+type sizer struct {
+	contender *contender
+	ruler     ruler
+	each      timeline.Room
+	// room is used again for each node.
+	room timeline.Room
+}
+
+// newSizer returns nil for a job that may have more than the sums show, in a Reservation.
+func (c *contender) newSizer() *sizer {
+	p := c.planner
+	if slices.ContainsFunc(c.job.Members, func(s *placement.Subject) bool { return s.Pod.Adopts() || len(p.ledger.Usable(s.Pod)) > 0 }) {
+		return nil
+	}
+	s := &sizer{contender: c}
+	s.ruler, s.each = p.sizeOf(p.placer.Needs(c.job.Members[0]))
+	for _, member := range c.job.Members[1:] {
+		for i, name := range s.ruler.axes {
+			if name != corev1.ResourcePods {
+				s.each[i] = min(s.each[i], member.Pod.Requests[name])
+			}
+		}
+	}
+	return s
+}
+
+func (s *sizer) places(node *ledger.Node) int {
+	c, most := s.contender, len(s.contender.job.Least)
+	s.room = s.ruler.free(node, s.room)
+	var respected []*ledger.Claim
+	for _, claim := range node.Kept {
+		if claim.Keep == c.own || c.ignores(claim, backfilling) {
+			s.ruler.add(s.room, claim)
+		} else if claim.Keep.Start.Known() && countsTwice(node) {
+			respected = append(respected, claim)
+		}
+	}
+	places := s.room.Holds(s.each, most)
+	for _, claim := range respected {
+		s.ruler.add(s.room, claim)
+	}
+	if len(respected) == 0 || s.room.Holds(s.each, most) == places {
+		return places
+	}
+	return c.lineOf(node, &s.ruler).Least(timeline.Span{Until: c.stay.Until}).Holds(s.each, most)
+}
+
+// enough reports whether the nodes have places for the members with which the job could start.
+func (s *sizer) enough(nodes []*ledger.Node) bool {
+	missing := len(s.contender.job.Least)
+	for i := 0; i < len(nodes) && missing > 0; i++ {
+		missing -= s.places(nodes[i])
+	}
+	return missing <= 0
+}
+
+// sizerBetweenDecisions is for a job whose own kept room is in the ledger. It may return nil.
+func (p *Planner) sizerBetweenDecisions(job *Job) *sizer {
+	// Its standing differs from pool to pool.
+	if job.Pools != nil {
+		return nil
+	}
+	c := p.contenderOf(job, p.keptFor(job))
+	if c.own != nil {
+		c.WithinMin = !c.own.Borrows
+	}
+	return c.newSizer()
+}
+
+// MayStart is false if the job could not start now, whatever kept room it may take.
+func (p *Planner) MayStart(job *Job) bool {
+	size := p.sizerBetweenDecisions(job)
+	return size == nil || size.enough(p.placer.Nodes())
+}
+
+// MayUseKeptRoom is false if the job could put no member on any of the nodes now.
+func (p *Planner) MayUseKeptRoom(job *Job, nodes sets.Set[*ledger.Node]) bool {
+	size := p.sizerBetweenDecisions(job)
+	for node := range nodes {
+		if size == nil || node.Facts != nil && size.places(node) > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,96 @@
+package planner
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/policy"
+)
+
+// use is how a job would use room that is kept for another.
+type use uint8
+
+const (
+	// staying is for a job that may still be there when the room is needed.
+	staying use = iota
+	// backfilling is for one that starts now, and so ends by its declared run time.
+	backfilling
+)
+
+// contender is a job, as far as that decides which of the others' kept room it may take.
+//
+// Holds cannot wait for each other in a ring. Among those of equal standing, a promised
+// one waits for no other, and the rest wait only for those and for older ones.
+type contender struct {
+	planner *Planner
+	job     *Job
+	now     time.Time
+	policy.Standing
+	stay policy.Stay
+	// own is the room that is kept for it, on ownNodes, or nil.
+	own      *ledger.Keep
+	ownNodes sets.Set[*ledger.Node]
+	// inLine says that it has a hold or is getting one, and so goes ahead of later turns.
+	inLine bool
+	turn   ledger.Turn
+}
+
+// contenderOf is given the claims that are kept for the job.
+func (p *Planner) contenderOf(job *Job, kept []*ledger.Claim) contender {
+	now := p.clock.Now()
+	c := contender{planner: p, job: job, now: now, Standing: p.Standing(job), stay: policy.StayOf(&p.settings.Preemption, job.pods, now), turn: job.Turn}
+	if len(kept) > 0 {
+		c.own, c.ownNodes, c.inLine = kept[0].Keep, nodesOf(kept), kept[0].State() == ledger.Held
+	}
+	// A Reservation without a priority goes ahead of no hold that came before its own.
+	if !c.Ranked {
+		c.turn.Created = c.heldSince()
+	}
+	return c
+}
+
+func (c *contender) heldSince() time.Time {
+	if c.own == nil || c.own.Since.IsZero() {
+		return c.now
+	}
+	return c.own.Since
+}
+
+func (c *contender) nominated() bool { return c.own != nil && c.own.State == ledger.Nominated }
+func (c *contender) promised() bool  { return c.own != nil && c.own.Start.Promised }
+
+// mayIgnore is false if ignores is for all kept room of that state, priority and borrowing.
+func (c *contender) mayIgnore(rank *ledger.Keep, how use) bool {
+	return c.Outranks(rank) || rank.State == ledger.Held &&
+		(c.IgnoresHold(rank) || c.nominated() || c.inLine && c.Equals(rank) || how == backfilling && c.stay.Limited())
+}
+
+// ignores reports whether the job may take another's kept room.
+func (c *contender) ignores(claim *ledger.Claim, how use) bool {
+	keep := claim.Keep
+	if keep.State == ledger.Nominated {
+		if !c.Outranks(keep) {
+			return false
+		}
+		quotas := c.planner.ledger.Quotas
+		claimant := policy.Claimant{Home: quotas.HomeOf(c.job.Members[0].Pod), Critical: c.Critical}
+		return policy.MayDisplace(&c.planner.settings, &claimant, c.WithinMin, quotas.HomeOf(claim.Pod))
+	}
+	return c.IgnoresHold(keep) || c.nominated() && c.ownNodes.Has(claim.Node) || c.precedes(claim) || how == backfilling && c.stay.EndsBy(keep.Start.At)
+}
+
+func (c *contender) precedes(held *ledger.Claim) bool {
+	return c.inLine && c.Equals(held.Keep) && !held.Keep.Start.Promised && (c.turn.Before(held.Keep.Turn) || c.promised() && c.ownNodes.Has(held.Node))
+}
+
+// isBehind reports whether a hold that the job must respect is on the node.
+func (c *contender) isBehind(node *ledger.Node) bool {
+	for _, claim := range node.Kept {
+		if claim.State() == ledger.Held && !c.ignores(claim, staying) {
+			return true
+		}
+	}
+	return false
+}

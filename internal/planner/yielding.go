@@ -1,0 +1,113 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth/berth/internal/disruption"
+	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/quota"
+)
+
+// yielding has the pods that must make way for a job, though it does not outrank them.
+type yielding map[types.UID]policy.Verdict
+
+// findYielding returns nil for most jobs.
+func (a *attempt) findYielding() (found yielding) {
+	add := func(claim *ledger.Claim, verdict policy.Verdict) {
+		if found == nil {
+			found = yielding{}
+		}
+		found[claim.Pod.UID] = verdict
+	}
+	p, c := a.planner, &a.contender
+	for _, claim := range p.abandonedTo(c) {
+		add(claim, policy.Verdict{Cause: policy.ByBrokenGang})
+	}
+	if c.own == nil || c.own.Since.IsZero() {
+		return found
+	}
+	// A gang goes whole, so one member in the job's way brings in the others.
+	inTheWay, elsewhere := sets.New[model.GangID](), []*ledger.Claim(nil)
+	for claim := range p.ledger.Yielding() {
+		if c.ownNodes.Has(claim.Node) || a.waitsForQuotaOf(claim.Pod) {
+			if verdict := c.mayOust(claim); verdict.Cause != "" {
+				add(claim, verdict)
+				inTheWay.Insert(claim.Pod.Gang.ID)
+			}
+		} else if claim.Pod.Gang.ID != "" {
+			elsewhere = append(elsewhere, claim)
+		}
+	}
+	for _, claim := range elsewhere {
+		if slices.ContainsFunc(p.gangs.Linked(claim.Pod.Gang.ID), inTheWay.Has) {
+			if verdict := c.mayOust(claim); verdict.Cause != "" {
+				add(claim, verdict)
+			}
+		}
+	}
+	return found
+}
+
+func (a *attempt) waitsForQuotaOf(pod *model.Pod) bool {
+	return slices.ContainsFunc(a.decision.Obstacles.Quotas, func(refusal *quota.Refusal) bool { return a.planner.ledger.Quotas.Eases(refusal, pod) })
+}
+
+// mayOust says whether a holder may evict a pod in its way that has outrun its run time, or that
+// is interruptible and came after the hold. Priorities and guarantees stand.
+func (c *contender) mayOust(claim *ledger.Claim) (verdict policy.Verdict) {
+	p, pod := c.planner, claim.Pod
+	started := pod.Started()
+	switch {
+	case pod.Priority > c.Priority:
+		return verdict
+	case pod.Lifetime.Interruptible && !started.Before(c.own.Since.Truncate(time.Second)):
+		verdict.Cause = policy.ByInterruption
+	case pod.Lifetime.Declared > 0 && !started.Add(pod.Lifetime.Declared).After(c.now):
+		verdict.Cause = policy.ByOverrun
+	default:
+		return verdict
+	}
+	if o := p.occupantOf(claim); o.resistsEviction(c.now) {
+		return policy.Verdict{}
+	}
+	home := p.ledger.Quotas.HomeOf(pod)
+	verdict.IfBorrowed = !c.WithinMin && home.Real() && home != p.ledger.Quotas.HomeOf(c.job.Members[0].Pod)
+	return verdict
+}
+
+// resistsEviction reports whether the Eviction API would refuse the pod now, or just has.
+func (o *occupant) resistsEviction(now time.Time) bool {
+	return o.backoffUntil.After(now) || slices.ContainsFunc(disruption.Charged(o.Pod, disruption.Covering(o.Pod, o.budgets)), func(budget *disruption.Budget) bool {
+		left, _ := budget.Left(now)
+		return left <= 0
+	})
+}
+
+// abandonedTo returns the running members of the gangs that have been broken for too long.
+func (p *Planner) abandonedTo(c *contender) (claims []*ledger.Claim) {
+	if len(p.evictions.abandoned) == 0 || !c.Ranked {
+		return nil
+	}
+	seen := sets.New(p.gangs.Linked(c.job.Members[0].Pod.Gang.ID)...)
+	for _, id := range p.evictions.abandoned {
+		if seen.Has(id) {
+			continue
+		}
+		_, gangs := p.gangs.Running(id)
+		for _, g := range gangs {
+			seen.Insert(g.ID)
+			for _, pod := range g.Members {
+				if claim := p.ledger.Claim(pod.UID); claim != nil && claim.Pod.Lifetime.Yields {
+					claims = append(claims, claim)
+				}
+			}
+		}
+	}
+	return claims
+}

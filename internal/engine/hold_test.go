@@ -17,11 +17,16 @@ func TestHoldThatLapsesComesBackEverLater(t *testing.T) {
 		return strings.Contains(c.Waits()["large"].Message, model.RoomHeld)
 	}
 	c.Advance(holdAfter)
-	for _, pause := range []time.Duration{holdAfter, 2 * holdAfter, 4 * holdAfter} {
-		if c.Advance(time.Hour + pause - time.Minute); holds() {
+	// Each hold stands for an hour, or for half as long as the job had waited.
+	for _, pause := range []time.Duration{holdAfter, 2 * holdAfter, 4 * holdAfter, 8 * holdAfter} {
+		stands := max(time.Hour, c.Clock.Since(Start())/2)
+		if c.Advance(stands - time.Minute); !holds() {
+			t.Fatalf("the hold has lapsed before %v", stands)
+		}
+		if c.Advance(pause); holds() {
 			t.Fatalf("room is held a minute before the pause of %v has ended", pause)
 		}
-		if c.Advance(time.Minute); !holds() {
+		if c.Advance(time.Minute + time.Second); !holds() {
 			t.Fatalf("no room is held after the pause of %v", pause)
 		}
 	}

@@ -78,7 +78,8 @@ func growthCases() []growthCase {
 			for i := range 2 * n {
 				p.objects = append(p.objects, Pod(fmt.Sprint("waiting-", i), "cpu=8").InGang(fmt.Sprint("pair-", i/2), 2).With(refusedAnHourAgo))
 			}
-			p.held = 2 * n
+			// Each is to run for ever, so the pairs hold nodes of their own, up to a tenth of all.
+			p.held = max(n/10, 3) * 2
 		}},
 		{"budgets", 1500, func(p *problem, n int) {
 			for i := range n {

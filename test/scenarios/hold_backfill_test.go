@@ -69,15 +69,15 @@ func TestHoldSaysWhenItsJobWillStart(t *testing.T) {
 	}{
 		"when the last pod in its way ends": {
 			running: []Object{busy("a", "n1", 30*time.Minute), busy("b", "n1", 50*time.Minute), Pod("c", "cpu=2").On("n2")},
-			waiting: copiesOf(1, Pod("large", "cpu=4")), says: "on node n1 as running pods end; it is expected to start by 2030-01-01T00:40:00Z",
+			waiting: copiesOf(1, Pod("large", "cpu=4")), says: "on node n1 as running pods end. Its start is promised by 2030-01-01T00:40:00Z",
 		},
 		"on the node that is free soonest": {
 			running: []Object{busy("a", "n1", time.Hour), busy("b", "n2", 30*time.Minute)},
-			waiting: copiesOf(1, Pod("large", "cpu=4")), says: "on node n2 as running pods end; it is expected to start by 2030-01-01T00:20:00Z",
+			waiting: copiesOf(1, Pod("large", "cpu=4")), says: "on node n2 as running pods end. Its start is promised by 2030-01-01T00:20:00Z",
 		},
 		"for a gang, when its last node is free": {
 			running: []Object{busy("a", "n1", time.Hour), busy("b", "n2", 30*time.Minute)},
-			waiting: gangOf("large", 2, 2, "cpu=4"), says: "expected to start by 2030-01-01T00:50:00Z",
+			waiting: gangOf("large", 2, 2, "cpu=4"), says: "promised by 2030-01-01T00:50:00Z",
 		},
 		"not if one pod in its way does not say": {
 			running: []Object{busy("a", "n1", time.Hour), Pod("b", "cpu=2").On("n2")},

@@ -130,7 +130,7 @@ func TestHoldersTakeTurnsOnANode(t *testing.T) {
 	busy := []Object{Pod("busy-1", "cpu=2").On("n1"), Pod("busy-2", "cpu=2").On("n2")}
 	a, b := gangOf("a", 2, 2, "cpu=3"), gangOf("b", 2, 2, "cpu=3")
 	c := holding(t, slices.Concat([]Object{Node("n1", "cpu=4"), Node("n2", "cpu=4")}, busy, a, b)...)
-	expectHolders(t, c, "a a")
+	expectHolders(t, c, "a a b b")
 	c.Delete(busy...)
 	c.ExpectPlaced("a-0", "a-1")
 	c.Advance(3 * time.Second)
@@ -139,9 +139,12 @@ func TestHoldersTakeTurnsOnANode(t *testing.T) {
 	c.ExpectPlaced("b-0", "b-1")
 }
 
-func TestHoldersDoNotShareANodeThatHasRoomForBoth(t *testing.T) {
+func TestHoldersShareANodeThatHasRoomForBoth(t *testing.T) {
 	c := holding(t, append(copiesOf(2, Pod("large", "cpu=4")), Node("n", "cpu=8"), Pod("busy", "cpu=7").On("n"))...)
-	expectHolders(t, c, "large")
+	expectHolders(t, c, "large large")
+	c.Apply(copiesOf(2, Pod("small", "cpu=1"))...)
+	c.Delete(Pod("busy", ""))
+	c.ExpectPlaced("large-0", "large-1")
 }
 
 func TestHoldKeepsRoomInTheQuotaToo(t *testing.T) {

@@ -264,7 +264,7 @@ func TestBackfillNeverDelaysAHolder(t *testing.T) {
 		c.Apply(Pod("large-0", "cpu=4").InGang("large", 2), Pod("large-1", pick(d, "cpu=3", "cpu=4")).InGang("large", 2))
 		c.Advance(5*time.Minute + 2*time.Second)
 
-		_, text, _ := strings.Cut(c.Waits()["large-0"].Message, "expected to start by ")
+		_, text, _ := strings.Cut(c.Waits()["large-0"].Message, "promised by ")
 		promised, err := time.Parse(time.RFC3339, strings.TrimSuffix(text, "."))
 		if err != nil {
 			t.Fatalf("no start time in %q", c.Waits()["large-0"].Message)

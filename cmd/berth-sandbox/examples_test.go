@@ -63,7 +63,7 @@ func examples() map[string]example {
 		"holds": {want: []string{
 			`(?s)stage 3.*2 nodes, 5 pods: 2 running, 0 finished, 3 waiting\n`,
 			`gpu-\d +quick(, running)?\n`,
-			`Room is being held for it on node gpu-\d as running pods end; it is expected to start by \d`,
+			`Room is being held for it on node gpu-\d as running pods end\. Its start is promised by \d`,
 			`open-ended\n.*is kept for default/train-`,
 		}},
 

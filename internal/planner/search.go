@@ -81,8 +81,9 @@ func (s *search) findAfter(ctx context.Context, taken []unit, nodes []*ledger.No
 		s.fitted = len(s.goal.members) - len(a.stuck)
 	}
 	s.tx.Rollback(mark)
-	if greedy == nil {
-		return nil
+	// A hold harms nobody that could be spared, and is planned again whenever a pod ends.
+	if greedy == nil || s.victims.policy.waits && !slices.ContainsFunc(s.goal.members, s.dependsOnNeighbours) {
+		return greedy
 	}
 	if lean := s.reprieve(ctx, greedy); lean != nil {
 		if verified := s.verify(ctx, lean); verified != nil {
@@ -90,6 +91,10 @@ func (s *search) findAfter(ctx context.Context, taken []unit, nodes []*ledger.No
 		}
 	}
 	return s.verify(ctx, greedy)
+}
+
+func (s *search) dependsOnNeighbours(m *member) bool {
+	return s.planner.placer.DependsOnNeighbours(m.Subject)
 }
 
 // placesOn says by the sums alone whether a whole job could fit, which saves the work of

@@ -97,6 +97,16 @@ extenders: [{urlPrefix: "http://127.0.0.1:1", filterVerb: filter}]
 	expectMatches(t, after, `2 nodes, 9 pods: 7 running, 0 finished, 2 waiting`, `  b +z-older\n`)
 }
 
+func TestDeploymentRollsThePodsOfASnapshot(t *testing.T) {
+	t.Parallel()
+	out := runOnce(t, "--snapshot", writeFile(t, "dump.yaml", production), writeFile(t, "change.yaml", `
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop},
+ spec: {strategy: {type: Recreate}, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: next}]}}}}`))
+	if _, after, _ := strings.Cut(out, "Applying 1 object"); strings.Contains(after, "web-1-") || !strings.Contains(after, "shop/web-") {
+		t.Errorf("the old pods have not made way for a new one:\n%s", out)
+	}
+}
+
 func TestJobThatOneEvictionFailsIsWarnedOfAndReported(t *testing.T) {
 	t.Parallel()
 	expectMatches(t, runOnce(t, writeFile(t, "cluster.yaml", `

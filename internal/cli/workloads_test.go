@@ -146,3 +146,10 @@ func TestExplainCompositePodGroup(t *testing.T) {
 	expect(t, snapshot, "explain compositepodgroup/all", 0, "CompositePodGroup default/all is waiting.", "(2 members waiting)", "Add 1 node like a.")
 	expect(t, snapshot, "explain compositepodgroup/none", 1, "does not exist")
 }
+
+// The first member is within the min, and takes back a pod that is large enough for both.
+func TestLowerMinimumAccountsForAllThatWouldStart(t *testing.T) {
+	snapshot := inFile(t, node("a", 4), cpuQuota("q", 2, 4), cpuQuota("other", 2, 4), pods(1, "large", inQuota("other"), "nodeName: a, "+asking(4)),
+		pods(2, "w", inQuota("q")+", "+inGang("g", 2), asking(2)))
+	expect(t, snapshot, "explain podgroup/g", 0, "Let gang default/g start with 1 member (1 more would then follow, one at a time).\n It would go to a ×2")
+}

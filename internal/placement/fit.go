@@ -133,8 +133,8 @@ func (f *fit) distance(slot int) float64 {
 		need := &f.needs[i]
 		if short := need.shortfall(slot); short > 0 {
 			distance += float64(short) / float64(need.amount)
-			if need.amount > need.Allocatable[slot] {
-				distance += tooSmall
+			if beyond := need.amount - need.Allocatable[slot]; beyond > 0 {
+				distance += tooSmall + float64(beyond)/float64(need.amount)
 			}
 		}
 	}

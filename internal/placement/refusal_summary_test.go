@@ -60,3 +60,8 @@ func TestNearestFitIsANodeThatTheVolumesReach(t *testing.T) {
 		c.ExpectWaiting("p", corev1.PodReasonUnschedulable, "The only node that it may use has no cpu free.", "The nearest fit, node b, is short of cpu:3.")
 	}
 }
+
+func TestNearestFitAmongNodesThatAreTooSmallIsTheLargest(t *testing.T) {
+	c := New(t, Options{}, Node("a", "cpu=4"), Node("b", "cpu=4,nvidia.com/gpu=4"), Pod("busy", "nvidia.com/gpu=4").On("b"), Pod("p", "nvidia.com/gpu=8"))
+	c.ExpectWaiting("p", corev1.PodReasonUnschedulable, "The nearest fit, node b,")
+}

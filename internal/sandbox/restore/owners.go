@@ -94,6 +94,8 @@ func rebuild(object replica.Object, pods []*corev1.Pod, byKey map[replica.Key]re
 	case *appsv1.ReplicaSet:
 		o.Spec.Selector = selectorOf(o, o.Spec.Selector, pods)
 		o.Spec.Replicas, o.Spec.Template = &replicas, templateOf(pods)
+		// By these a Deployment that is applied later knows it as its own.
+		o.Labels = o.Spec.Template.Labels
 	case *appsv1.StatefulSet:
 		o.Spec.Selector = selectorOf(o, o.Spec.Selector, pods)
 		o.Spec.Replicas, o.Spec.Template = &replicas, templateOf(pods)

@@ -44,7 +44,7 @@ func (v *view) needed(request model.DeviceRequest) int {
 // idle returns the cards that the pod could have all of.
 func (v *view) idle() (set cardSet) {
 	for i := range v.cards {
-		if v.room[i] == v.cards[i].Capacity {
+		if v.room[i] == v.capacity[i] {
 			set |= only(i)
 		}
 	}

@@ -23,11 +23,16 @@ func (b *Books) Judge(slot int, d *Demand, scope Scope) Verdict {
 	if verdict := b.unsuited(n, d); verdict != Passes || !n.equipped {
 		return verdict
 	}
-	if d.rules != nil || n.racks[model.GPU].honorsPartitions {
+	if d.rules != nil || n.particular {
 		_, verdict := b.chooseAll(n, d, scope)
 		return verdict
 	}
+	n.settle()
 	for _, request := range d.requests {
+		inPercent := request.Each.Memory == 0 && request.Each.NPU == model.NPUAmounts{}
+		if inPercent && request.Cards <= int64(n.vacant[request.Kind]) && scope == (Scope{}) {
+			continue
+		}
 		if v := b.look(n, request.Kind, d, scope); v.fitting(request).len() < cardsOf(request) {
 			return v.shortage(request)
 		}

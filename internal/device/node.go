@@ -45,8 +45,13 @@ type node struct {
 	equipped bool
 	// particular is set if it refuses some requests for GPUs even while it is empty.
 	particular bool
-	racks      [model.DeviceKinds]rack
-	claimable  Claimable
+	// settled is set while the use of the node and its racks is up to date. vacant then
+	// counts the idle cards of each kind, so that most pods pass without a look at them.
+	settled bool
+	vacant  [model.DeviceKinds]uint8
+
+	racks     [model.DeviceKinds]rack
+	claimable Claimable
 
 	inventory *model.DeviceInventory
 	// labels are the Node's. gpuModel is from those, or else from the Device's.
@@ -59,8 +64,7 @@ type node struct {
 	plain   host
 	holders []tenant
 
-	// settled is set while the rest, and the use of the racks, is up to date.
-	settled  bool
+	// These stand while the node is settled.
 	free     host
 	bookings []booking
 	// guesses are the cards that tenants without a grant are taken to use.
@@ -70,7 +74,7 @@ type node struct {
 // equip follows a change in the inventory, which may be nil, or in the labels.
 func (n *node) equip(inventory *model.DeviceInventory, servesPlugins bool) {
 	n.inventory, n.equipped, n.racks = inventory, inventory != nil, [model.DeviceKinds]rack{}
-	n.particular, n.gpuModel, n.vendor = false, n.labels.Model, vendor{}
+	n.particular, n.vacant, n.gpuModel, n.vendor = false, [model.DeviceKinds]uint8{}, n.labels.Model, vendor{}
 	if inventory == nil {
 		return
 	}

@@ -40,7 +40,7 @@ func (o *outlook) cardScore(v *view, request model.DeviceRequest, index int) int
 
 // freePercent is what would be left of a card's scarcest amount.
 func (v *view) freePercent(index int, taken model.CardAmounts) int64 {
-	capacity := v.cards[index].Capacity
+	capacity := v.capacity[index]
 	left := v.room[index].Minus(taken.On(capacity))
 	free := left.Share
 	if capacity.Core > 0 {

@@ -12,6 +12,8 @@ type rack struct {
 	kind    model.DeviceKind
 	cards   []model.Card
 	healthy cardSet
+	// capacity is each card's. It is kept apart, as judging reads nothing else of them.
+	capacity []model.CardAmounts
 	// switches and zones group GPUs, by id. They are nil unless all are located.
 	switches, zones []group
 	// partitions is the GPUs' table. honorsPartitions is set if whole cards come only from it.
@@ -31,7 +33,10 @@ type group struct {
 }
 
 func newRack(kind model.DeviceKind, cards []model.Card) rack {
-	r := rack{kind: kind, cards: cards, free: make([]model.CardAmounts, len(cards))}
+	r := rack{kind: kind, cards: cards, capacity: make([]model.CardAmounts, len(cards)), free: make([]model.CardAmounts, len(cards))}
+	for i := range cards {
+		r.capacity[i] = cards[i].Capacity
+	}
 	r.healthy = r.where(func(card *model.Card) bool { return card.Healthy })
 	if kind == model.GPU && r.where(func(card *model.Card) bool { return !card.Located }) == 0 {
 		r.groupByTopology()
@@ -61,17 +66,26 @@ func (r *rack) where(test func(*model.Card) bool) (set cardSet) {
 // holding returns the cards on which room covers each. An overfull card holds nothing.
 func (r *rack) holding(room []model.CardAmounts, each model.CardAmounts) (set cardSet) {
 	for i := range r.cards {
-		if room[i].Covers(each.On(r.cards[i].Capacity)) {
+		if room[i].Covers(each.On(r.capacity[i])) {
 			set |= only(i)
 		}
 	}
 	return set
 }
 
+// vacant counts the healthy cards that would hold a request for all of one.
+func (r *rack) vacant() uint8 {
+	whole := model.CardAmounts{Share: model.WholeCard}
+	if r.kind == model.GPU {
+		whole.Core = model.WholeCard
+	}
+	return uint8((r.healthy & r.holding(r.free, whole)).len())
+}
+
 // inUse returns the cards of which any part is held.
 func (r *rack) inUse() (set cardSet) {
 	for i := range r.cards {
-		if r.free[i] != r.cards[i].Capacity {
+		if r.free[i] != r.capacity[i] {
 			set |= only(i)
 		}
 	}

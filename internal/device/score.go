@@ -25,7 +25,7 @@ func (v *view) rackScore(d *Demand, request model.DeviceRequest) int64 {
 	var total, used model.CardAmounts
 	taken := v.fitting(request).lowest(cardsOf(request))
 	for i := range (v.healthy & v.reachable).all() {
-		capacity := v.cards[i].Capacity
+		capacity := v.capacity[i]
 		total, used = total.Plus(capacity), used.Plus(capacity.Beyond(v.room[i]).Min(capacity))
 		if taken.has(i) {
 			used = used.Plus(request.Each.On(capacity))
@@ -36,7 +36,7 @@ func (v *view) rackScore(d *Demand, request model.DeviceRequest) int64 {
 
 // cardScore applies the strategy to one card.
 func (v *view) cardScore(d *Demand, request model.DeviceRequest, index int) int64 {
-	capacity := v.cards[index].Capacity
+	capacity := v.capacity[index]
 	return d.rate(v.kind, capacity.Minus(v.room[index]).Plus(request.Each.On(capacity)), capacity)
 }
 

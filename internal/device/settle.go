@@ -45,6 +45,7 @@ func (n *node) settle() {
 	for kind := range n.racks {
 		if r := &n.racks[kind]; len(r.cards) > 0 {
 			n.settleRack(r)
+			n.vacant[kind] = r.vacant()
 		}
 	}
 }
@@ -83,7 +84,7 @@ func (n *node) settleRack(r *rack) {
 		}
 	}
 	for i, used := range r.free {
-		r.free[i] = r.cards[i].Capacity.Minus(used)
+		r.free[i] = r.capacity[i].Minus(used)
 	}
 	for _, t := range n.holders[:len(n.bookings)] {
 		if t.pod.Devices.Granted.Has(r.kind) {
@@ -154,7 +155,7 @@ func (n *node) guessCards(r *rack, pod *model.Pod, request model.DeviceRequest, 
 
 	start := len(n.guesses)
 	for i := range chosen.all() {
-		capacity := r.cards[i].Capacity
+		capacity := r.capacity[i]
 		amounts := request.Each.Min(capacity).On(capacity)
 		n.guesses = append(n.guesses, guess{pod: pod, kind: r.kind, index: i, amounts: amounts})
 	}

@@ -84,3 +84,7 @@ const (
 
 // QuotaNamespaces lists the namespaces whose unlabelled pods belong to a quota.
 type QuotaNamespaces []string
+
+// AnnotationQuotaUsage is the record of what an ElasticQuota has used. The scheduler writes
+// it, and reads it back after a restart.
+const AnnotationQuotaUsage = "berth.dev/usage"

@@ -30,6 +30,8 @@ func examples() map[string]example {
 
 		"replay": {file: "cluster.yaml", want: []string{`4 nodes, 0 pods`, `speech`, `vision`}},
 
+		"fair-share": {file: "cluster.yaml", want: []string{`1 nodes?, 3 pods: 2 running, 0 finished, 1 waiting\n`}},
+
 		"cpus": {want: []string{
 			`node-1 +matcher-0, matcher-1\n`,
 			`late\n.*no single NUMA zone that fits`,

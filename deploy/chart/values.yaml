@@ -19,6 +19,9 @@ isolateTenants: null
 # The namespaces that may use the system quota and ignore Reservations.
 # Null means [kube-system, koordinator-system]. Not with config.
 systemNamespaces: null
+# Lets the quotas that have used less borrow first and more. Past use counts half
+# after this time, such as 168h. Null means off. Not with config.
+fairShareHalfLife: null
 
 # A KubeSchedulerConfiguration, as text (--set-file config=berth.yaml) or as a map.
 # It changes only what it says, unless it enables one of Koordinator's plugins:

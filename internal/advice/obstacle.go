@@ -144,7 +144,7 @@ func (a *Advisor) obstacleOf(job engine.WaitingJob) Obstacle {
 	if room, inSum := job.Reason.(*gang.TooLittleRoom); inSum && room.OverQuota != nil {
 		o.Summary = room.Demand() + ", and " + o.Summary
 	}
-	o.Notes = slices.Concat(o.Notes, a.notesOnReservations(job.Members[0], o.Kind), job.Notes)
+	o.Notes = slices.Concat(o.Notes, a.notesOnReservations(job.Members[0], o.Kind), job.Notes, a.notesOnFairShare(job, &o))
 	return o
 }
 

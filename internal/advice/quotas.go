@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/quota"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -61,6 +62,8 @@ type QuotaResource[Amount any] struct {
 	Requested Amount `json:"requested"`
 	// Max is absent where there is no limit.
 	Max *Amount `json:"max,omitempty"`
+	// FairShare is absent while that is off.
+	FairShare *quota.FairShare `json:"fairShare,omitempty"`
 }
 
 // Name is the one by which messages know the quota.
@@ -107,7 +110,7 @@ func describeQuota[Amount any](view engine.QuotaView, faults map[model.Ref]model
 	for _, name := range view.Max.Names() {
 		row := QuotaResource[Amount]{
 			Resource: name, Min: amount(name, view.Min[name]),
-			Used: amount(name, view.Used[name]), Requested: amount(name, view.ChildRequest[name]),
+			Used: amount(name, view.Used[name]), Requested: amount(name, view.ChildRequest[name]), FairShare: view.FairShare[name],
 		}
 		if !view.BuiltIn {
 			row.Share = new(amount(name, view.Runtime[name]))

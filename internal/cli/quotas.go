@@ -53,6 +53,8 @@ func leadingTo(namespace string, quotas []advice.Quota) []advice.Quota {
 type quotaTable struct {
 	rows, pools [][]span
 	problems    []string
+	// fairShare adds a column.
+	fairShare bool
 }
 
 func printQuotas(p *page, tree *advice.QuotaTree, _ time.Time) {
@@ -64,7 +66,11 @@ func printQuotas(p *page, tree *advice.QuotaTree, _ time.Time) {
 	for _, q := range tree.Quotas {
 		t.add(q, "", "")
 	}
-	p.table(0, []string{"QUOTA", "RESOURCE", "MIN", "SHARE", "USED", "REQUESTED", "MAX"}, t.rows)
+	header := []string{"QUOTA", "RESOURCE", "MIN", "SHARE", "USED", "REQUESTED", "MAX"}
+	if t.fairShare {
+		header = append(header, "PAST USE")
+	}
+	p.table(0, header, t.rows)
 	if len(t.pools) > 0 {
 		p.heading("Pools")
 		p.table(itemIndent, []string{"POOL", "NODES", "SELECTOR", "RESOURCE", "SIZE", "USED BY ITS QUOTAS", "BY OTHERS"}, t.pools)
@@ -95,10 +101,13 @@ func (t *quotaTable) add(q advice.Quota, branch, trunk string) {
 		if r.Share != nil && r.Used.Cmp(*r.Share) > 0 {
 			used.style = yellow
 		}
-		t.rows = append(t.rows, []span{
+		row := []span{
 			plain(name), plain(string(r.Resource)), plain(r.Min.String()), amountOrNone(r.Share), used, plain(r.Requested.String()), amountOrNone(r.Max),
-		})
-		name = below
+		}
+		if r.FairShare != nil {
+			row, t.fairShare = append(row, plain(strconv.FormatFloat(r.FairShare.PastUse, 'f', 2, 64))), true
+		}
+		t.rows, name = append(t.rows, row), below
 	}
 	for _, problem := range q.Problems {
 		t.problems = append(t.problems, q.Name()+": "+problem)

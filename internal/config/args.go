@@ -86,6 +86,7 @@ type berthArgs struct {
 	DrainBeforeMaintenance duration `json:"drainBeforeMaintenance"`
 	Defragment             bool     `json:"defragment"`
 	BrokenGangTimeout      duration `json:"brokenGangTimeout"`
+	FairShareHalfLife      duration `json:"fairShareHalfLife"`
 	// SystemNamespaces is nil if it is not given. An empty list means none.
 	SystemNamespaces []string `json:"systemNamespaces"`
 	TopologyLevels   []string `json:"topologyLevels"`
@@ -114,6 +115,7 @@ func (a *berthArgs) validate(path *field.Path) field.ErrorList {
 		checkDuration(path.Child("brokenGangTimeout"), a.BrokenGangTimeout),
 		checkDuration(path.Child("minRunTime"), a.MinRunTime),
 		checkDuration(path.Child("drainBeforeMaintenance"), a.DrainBeforeMaintenance),
+		checkDuration(path.Child("fairShareHalfLife"), a.FairShareHalfLife),
 		checkLevels(path.Child("topologyLevels"), a.TopologyLevels),
 		checkRange(path.Child("maxEvictionsPerMinute"), int64(ptr.Deref(a.MaxEvictionsPerMinute, 0)), 0, math.MaxInt32),
 	)
@@ -127,6 +129,7 @@ func (a *berthArgs) apply(s *model.Settings) {
 	s.Quotas.ChargeReservations = a.ChargeReservations
 	s.Quotas.IsolateTenants = a.IsolateTenants
 	s.Quotas.Pools = a.Pools
+	s.Quotas.FairShareHalfLife = a.FairShareHalfLife.value()
 	if a.SystemNamespaces != nil {
 		s.Quotas.SystemNamespaces = a.SystemNamespaces
 	}

@@ -62,6 +62,7 @@ func TestFeatureArgs(t *testing.T) {
 		{"Berth", "isolateTenants: true, systemNamespaces: [ops]", func(s *model.Settings) {
 			s.Quotas.IsolateTenants, s.Quotas.SystemNamespaces = true, []string{"ops"}
 		}},
+		{"Berth", "fairShareHalfLife: 168h", func(s *model.Settings) { s.Quotas.FairShareHalfLife = 168 * time.Hour }},
 		{"Berth", "systemNamespaces: []", func(s *model.Settings) { s.Quotas.SystemNamespaces = []string{} }},
 		{"Berth", "holdRoomAfter: 1m, minRunTime: 30s, maxEvictionsPerMinute: 0", func(s *model.Settings) {
 			s.Preemption.HoldAfter, s.Preemption.MinRunTime, s.Preemption.MaxEvictionsPerMinute = time.Minute, 30*time.Second, new(0)
@@ -134,6 +135,7 @@ func TestBadFeatureArgs(t *testing.T) {
 		{"Berth", "topologyLevels: [a/b/c]", "topologyLevels[0]"},
 		{"Berth", "topologyLevels: [rack, rack]", "topologyLevels[1]"},
 		{"Berth", "systemNamespaces: [ops, A.B]", "systemNamespaces[1]"},
+		{"Berth", "fairShareHalfLife: -1h", "fairShareHalfLife"},
 		{"Berth", "holdRoom: 1s", "holdRoom"},
 		{"Berth", "apiVersion: kubescheduler.config.k8s.io/v1beta1", "apiVersion"},
 		{"Berth", "maxEvictionsPerMinute: -1", "maxEvictionsPerMinute"},

@@ -120,6 +120,7 @@ func (e *Engine) TakeIn() {
 
 func (e *Engine) applyChanges() {
 	e.TakeIn()
+	e.weighQuotas()
 	e.seatInheritedNominees()
 	for _, node := range e.ledger.RefreshLoad() {
 		e.waking.changes.Eased(node.Slot, placement.Load)

@@ -106,6 +106,9 @@ func (e *Engine) rank(j *job) queue.Rank {
 		Priority: j.members[0].pod.Priority, Created: turn.Created, Arrival: turn.Arrival,
 		Last: j.borrows, Broken: j.broken, WithinMin: e.withinMin(j),
 	}
+	if !rank.WithinMin {
+		rank.PastUse = e.ledger.Quotas.PastUse(j.pods)
+	}
 	for _, m := range j.members[1:] {
 		rank.Priority = max(rank.Priority, m.pod.Priority)
 	}
@@ -160,7 +163,7 @@ func (e *Engine) nextJob() *job {
 		if !rank.WithinMin || e.withinMin(j) {
 			return j
 		}
-		rank.WithinMin = false
+		rank.WithinMin, rank.PastUse = false, e.ledger.Quotas.PastUse(j.pods)
 		e.push(j, rank)
 	}
 }

@@ -29,6 +29,7 @@ const (
 	endMaintenance
 	forecast
 	dropPlace
+	weighAgain
 )
 
 // runTimers does all that is due, for the engine and for the status keeper.
@@ -63,14 +64,14 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 		e.forecasting.due = true
 	case dropPlace:
 		e.dropPlace(due.member)
-	case outOfPatience:
+	case outOfPatience, weighAgain:
 		// It has only to end the engine's sleep.
 	case endMaintenance:
 		e.waking.changes.Topics |= placement.Nodes
 	case publishNetwork:
 		e.publishNetwork()
 	case publishFigures:
-		e.withoutKeptRoom(e.status.SyncQuotas)
+		e.withoutKeptRoom(e.syncQuotas)
 		e.monitor.Waiting(e.backlog())
 	}
 	return true
@@ -78,7 +79,7 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 
 // publishFiguresSoon updates the quotas' status and the queue's metrics, which any change may move.
 func (e *Engine) publishFiguresSoon() {
-	if !e.unobserved {
+	if !e.unobserved || e.fairShare() {
 		e.timers.Set(timer{kind: publishFigures}, e.clock.Now().Add(status.SettleTime))
 	}
 }

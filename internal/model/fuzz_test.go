@@ -80,7 +80,7 @@ func FuzzQuota(f *testing.F) {
 		object := &sigsv1alpha1.ElasticQuota{
 			ObjectMeta: in.meta(keys.LabelQuotaParent, keys.LabelQuotaIsParent, keys.LabelQuotaAllowLentResource, keys.LabelQuotaTreeID,
 				keys.AnnotationQuotaSharedWeight, keys.AnnotationQuotaTotalResource, keys.AnnotationQuotaNamespaces,
-				keys.AnnotationQuotaMaxStrictCheckResourceKeys, keys.AnnotationQuotaRuntime),
+				keys.AnnotationQuotaMaxStrictCheckResourceKeys, keys.AnnotationQuotaRuntime, keys.AnnotationQuotaUsage),
 			Spec:   sigsv1alpha1.ElasticQuotaSpec{Min: in.first, Max: in.second},
 			Status: sigsv1alpha1.ElasticQuotaStatus{Used: in.first},
 		}

@@ -78,6 +78,8 @@ type ElasticQuota struct {
 	// absent ones included, unless its value cannot be read.
 	PublishedUsed Resources
 	Published     map[string]Resources
+	// Usage is the stored record of its use, or nil.
+	Usage *UsageRecord
 
 	Faults Faults
 }
@@ -97,6 +99,7 @@ func ParseElasticQuota(object *sigsv1alpha1.ElasticQuota) *ElasticQuota {
 	q.Namespaces = quotaNames[string](object.Annotations, keys.AnnotationQuotaNamespaces, &q.Faults)
 	q.StrictMax = quotaNames[corev1.ResourceName](object.Annotations, keys.AnnotationQuotaMaxStrictCheckResourceKeys, &q.Faults)
 	q.parsePublished()
+	q.parseUsage()
 	return q
 }
 

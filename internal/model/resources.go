@@ -49,13 +49,14 @@ func Quantity(name corev1.ResourceName, amount int64) resource.Quantity {
 	if name == corev1.ResourceCPU {
 		return *resource.NewMilliQuantity(amount, resource.DecimalSI)
 	}
-	if countsBytes(name) && amount%(1<<20) == 0 {
+	if CountsBytes(name) && amount%(1<<20) == 0 {
 		return *resource.NewQuantity(amount, resource.BinarySI)
 	}
 	return *resource.NewQuantity(amount, resource.DecimalSI)
 }
 
-func countsBytes(name corev1.ResourceName) bool {
+// CountsBytes reports whether a resource is memory or storage.
+func CountsBytes(name corev1.ResourceName) bool {
 	return strings.HasSuffix(string(name), "memory") || strings.HasSuffix(string(name), "storage") ||
 		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }

@@ -147,6 +147,8 @@ type QuotaSettings struct {
 	IsolateTenants bool
 	// SystemNamespaces may use the system quota and ignore Reservations, under IsolateTenants.
 	SystemNamespaces []string
+	// FairShareHalfLife is how fast past use fades for borrowing. With zero it does not count.
+	FairShareHalfLife time.Duration
 
 	// Pools gives the nodes of each ElasticQuotaProfile a tree of their own.
 	Pools bool

@@ -21,6 +21,8 @@ type Rank struct {
 	WithinMin bool
 	// Hold puts holders first, so that they take what falls free before other jobs fill the gaps.
 	Hold Hold
+	// PastUse puts the borrowers first whose quotas have had the least. It is zero without fair share.
+	PastUse float64
 	// RunTime puts short jobs first, and last those for which it is zero.
 	RunTime time.Duration
 	Created time.Time
@@ -51,6 +53,8 @@ func (r Rank) Before(other Rank) bool {
 		return r.WithinMin
 	case r.Hold != other.Hold:
 		return r.Hold > other.Hold
+	case r.PastUse != other.PastUse:
+		return r.PastUse < other.PastUse
 	case r.RunTime != other.RunTime:
 		return other.RunTime == 0 || r.RunTime != 0 && r.RunTime < other.RunTime
 	case !r.Created.Equal(other.Created):

@@ -15,6 +15,9 @@ type account struct {
 
 	min, max, weight int64
 	hasMin, lends    bool
+	// listedWeight is the weight before fair share, and pastUse the ratio that lowers it.
+	listedWeight int64
+	pastUse      float64
 	// unit is what one of the resource comes to here. Shares are made of whole ones.
 	unit int64
 	// capOnly is set for a max of pods without a min. Nothing is borrowed under it.

@@ -25,6 +25,7 @@ type Books struct {
 	groups    map[membership]*group
 	inColumns map[columnKey]*charge
 	cards     cardSizes
+	meters    map[model.Ref]*meter
 
 	profiles map[objectKey]*model.Pool
 	// pools has the oldest first. While there is none, pooled and assigned are empty.
@@ -64,6 +65,7 @@ func NewBooks(settings model.QuotaSettings) *Books {
 		groups:    map[membership]*group{},
 		inColumns: map[columnKey]*charge{},
 		cards:     cardSizes{},
+		meters:    map[model.Ref]*meter{},
 		profiles:  map[objectKey]*model.Pool{},
 		pooled:    map[string]pooledNode{},
 		assigned:  map[types.UID]model.PoolName{},
@@ -139,7 +141,7 @@ func (c capacity) add(allocatable model.Resources, nodes int, gpusByAnyName bool
 
 func (b *Books) changeCapacity(allocatable model.Resources, nodes int) {
 	b.capacity.add(allocatable, nodes, b.settings.IsolateTenants)
-	if b.settings.IsolateTenants && b.cards.count(allocatable, nodes) {
+	if b.cards.count(allocatable, nodes) && b.settings.IsolateTenants {
 		b.recountGPUs()
 	}
 	if b.tree != nil {
@@ -154,6 +156,7 @@ func (b *Books) current() *tree {
 	if b.tree == nil {
 		b.tree = newTree(b.settings, b.objects, b.pools)
 		b.tree.setCapacity(b.capacity)
+		b.dropMeters()
 		for member, g := range b.groups {
 			g.position = b.tree.positionOf(member)
 			for _, t := range g.tallies {

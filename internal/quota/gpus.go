@@ -141,7 +141,8 @@ func (b *Books) recountGPUs() {
 			return c
 		}
 		others := slices.DeleteFunc(slices.Clone(c.amounts), func(a amount) bool { return isGPU(a.resource) })
-		return &charge{member: c.member, gpus: c.gpus, amounts: byResource(b.cards.appendGPUs(others, c.gpus))}
+		amounts := byResource(b.cards.appendGPUs(others, c.gpus))
+		return &charge{member: c.member, gpus: c.gpus, amounts: amounts, cards: b.cards.cardsIn(amounts, c.gpus)}
 	}
 	for _, e := range b.entries {
 		waiting, placed := recount(e.waiting), recount(e.placed)

@@ -102,6 +102,8 @@ type group struct {
 	// position is valid while the books have a tree.
 	position position
 	tallies  []tally
+	// usedCards is in hundredths.
+	usedCards wide
 }
 
 type tally struct {
@@ -122,6 +124,7 @@ func (b *Books) post(c *charge, demands, uses int64) {
 		}
 		b.groups[c.member] = g
 	}
+	g.usedCards = g.usedCards.plus(widen(uses * c.cards))
 	for _, a := range c.amounts {
 		demand, used := widen(demands*a.value), widen(uses*a.value)
 		g.add(a.resource, demand, used)

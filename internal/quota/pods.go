@@ -20,6 +20,8 @@ type charge struct {
 	amounts []amount
 	// gpus is the requests, if they are for GPUs that are counted under every name.
 	gpus model.Resources
+	// cards is the hundredths of cards in it, under any name.
+	cards int64
 }
 
 type amount struct {
@@ -164,7 +166,7 @@ func (b *Books) chargeOf(pool model.PoolName, pod *model.Pod, requests model.Res
 			}
 		}
 	}
-	c := &charge{member: member, amounts: slices.Clone(amounts)}
+	c := &charge{member: member, amounts: slices.Clone(amounts), cards: b.cards.cardsIn(amounts, requests)}
 	if b.settings.IsolateTenants && c.of(keys.ResourceGPU) > 0 {
 		c.gpus = requests
 	}

@@ -55,8 +55,13 @@ func (b *Books) TakeReports() []Report {
 		}
 		n.compared = true
 		summary := n.summary()
-		if annotations := b.annotationsOf(n, summary); !shows(n.quota, summary.Used, annotations) {
-			reports = append(reports, newReport(n.quota, summary.Used, annotations))
+		usage, unstored := b.unstoredUsage(n)
+		if annotations := b.annotationsOf(n, summary); unstored || !shows(n.quota, summary.Used, annotations) {
+			report := newReport(n.quota, summary.Used, annotations)
+			if unstored {
+				report.Annotations[keys.AnnotationQuotaUsage] = usage
+			}
+			reports = append(reports, report)
 		}
 	}
 	return reports

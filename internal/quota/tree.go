@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -34,7 +35,8 @@ type tree struct {
 	poolsByTreeID  map[string]*poolTree
 
 	// revision moves with every figure.
-	revision uint64
+	revision  uint64
+	weighedAt time.Time
 	// movedAt has, for each of nodes, the mark at which its figures last moved.
 	movedAt []Mark
 	mark    Mark
@@ -78,6 +80,10 @@ type node struct {
 	broken *node
 	// compared says that the figures were last compared with this version of the object.
 	compared bool
+
+	// using is as of the last sample. divisors are as of the last weighing, and leave out 1.
+	using    rates
+	divisors map[corev1.ResourceName]float64
 }
 
 func newTree(settings model.QuotaSettings, objects map[objectKey]*model.ElasticQuota, pools []*declaredPool) *tree {
@@ -215,6 +221,7 @@ func (t *tree) openAccounts(n *node) {
 // open makes an account the quota's, and returns it.
 func (t *tree) open(n *node, a *account) *account {
 	a.node, a.tree, a.parent = n, t, t.accountAbove(n, a.resource)
+	a.listedWeight = a.weight
 	n.accounts = append(n.accounts, a)
 	for moved := a; moved.restake(); {
 		moved = moved.parent

@@ -21,6 +21,8 @@ type View struct {
 	// the parent has too little for the mins of all its children.
 	Min, ScaledMin, Max, Weight model.Resources
 	Summary
+	// FairShare is empty while that is off. Weight is from before it.
+	FairShare map[corev1.ResourceName]*FairShare
 	// Pool is set on the root of a pool.
 	Pool *PoolView
 }
@@ -69,7 +71,13 @@ func (t *tree) viewOf(n *node) View {
 		if a.supply != nil {
 			continue
 		}
-		view.Max[a.resource], view.Weight[a.resource] = a.max/a.unit, a.weight
+		view.Max[a.resource], view.Weight[a.resource] = a.max/a.unit, a.listedWeight
+		if fair := a.fairShare(); fair != nil {
+			if view.FairShare == nil {
+				view.FairShare = map[corev1.ResourceName]*FairShare{}
+			}
+			view.FairShare[a.resource] = fair
+		}
 		if a.hasMin {
 			view.Min[a.resource], view.ScaledMin[a.resource] = a.min/a.unit, a.minInForce()/a.unit
 		}

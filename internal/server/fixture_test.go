@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -13,12 +14,13 @@ import (
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/engine"
 	et "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/model"
 )
 
 // busyCluster has something of every feature.
 func busyCluster(t *testing.T) *et.Cluster {
 	t.Helper()
-	c := et.New(t, et.Options{},
+	c := et.New(t, et.Options{Tune: func(s *model.Settings) { s.Quotas.FairShareHalfLife = time.Hour }},
 		et.Node("a", "cpu=16,memory=32Gi"), et.Usage("a", "cpu=1,memory=1Gi", et.Start()),
 		et.Quota("org", "cpu=4", "cpu=8").Parent(), et.Quota("team", "cpu=2", "cpu=3").Under("org"),
 		et.Reservation(et.Pod("spot", "cpu=4,memory=2Gi"), "owns=spot").Reusable(schedulingv1alpha1.AllocatePolicyAligned),

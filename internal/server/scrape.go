@@ -3,8 +3,10 @@ package server
 import (
 	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -40,18 +42,21 @@ func (s scrape) fill(ctx context.Context, leader *Leader) {
 	var (
 		waiting      engine.WaitingView
 		quotas       []engine.QuotaView
+		usage        map[model.Ref]*model.UsageRecord
 		reservations []*model.Reservation
 		coverage     load.Coverage
 	)
 	up := s.gauge("engine_up", "On the leader: 1 if the scheduling loop answered this scrape in time, and otherwise 0.").WithLabelValues()
 	if err := leader.ask(ctx, func(e *engine.Engine) {
 		waiting, quotas, reservations, coverage = e.ViewWaiting(), e.ViewQuotas(false), e.ViewReservations(), e.Ledger().Load.Coverage()
+		usage = e.ViewUsage()
 	}); err != nil {
 		return
 	}
 	up.Set(1)
 	s.addWaiting(waiting)
 	s.addQuotas(quotas)
+	s.addUsage(quotas, usage)
 	s.addReservations(reservations)
 	s.addCoverage(coverage)
 }
@@ -90,6 +95,25 @@ func (s scrape) addQuotas(views []engine.QuotaView) {
 			"non-preemptible-used": q.NonPreemptibleUsed, "non-preemptible-request": q.NonPreemptibleRequest,
 		} {
 			set(status, field, amounts, amounts)
+		}
+	}
+}
+
+func (s scrape) addUsage(views []engine.QuotaView, records map[model.Ref]*model.UsageRecord) {
+	used := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Subsystem: upstream.SchedulerSubsystem, Name: "elastic_quota_usage_seconds_total",
+		Help: "What a quota and its descendants have used, in core-seconds, byte-seconds or device-seconds.",
+	}, []string{"name", "resource", "is_parent"})
+	s.MustRegister(used)
+	pastUse := s.gauge("elastic_quota_past_use_ratio", "With fair share: a quota's decayed use, as a multiple of its entitlement.", "name", "resource")
+	for _, q := range views {
+		if record := records[q.Quota.Ref]; record != nil {
+			for resource, usage := range record.Resources {
+				used.WithLabelValues(q.Name, string(resource), strconv.FormatBool(q.Quota.IsParent)).Add(math.Round(usage.Hours * time.Hour.Seconds()))
+			}
+		}
+		for resource, fair := range q.FairShare {
+			pastUse.WithLabelValues(q.Name, string(resource)).Set(fair.PastUse)
 		}
 	}
 }

@@ -23,6 +23,17 @@ func expectSamples(t *testing.T, endpoints Endpoints, samples ...string) {
 	}
 }
 
+func TestUsageCountersGoOnAfterARestart(t *testing.T) {
+	c := et.New(t, et.Options{}, et.Node("a", "nvidia.com/gpu=8"), et.Quota("team", "", "cpu=1"), et.Pod("train", "nvidia.com/gpu=2").InQuota("team"))
+	c.Advance(time.Second)
+	const counter = `elastic_quota_usage_seconds_total{is_parent="false",name="team",resource="gpu"}`
+	c.Advance(30 * time.Minute)
+	expectSamples(t, leading(c), counter+" 3600")
+	c.Restart()
+	c.Advance(time.Hour)
+	expectSamples(t, leading(c), counter+" 10800")
+}
+
 func TestScrapeDescribesTheCluster(t *testing.T) {
 	c := busyCluster(t)
 	endpoints := leading(c)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
+	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
@@ -104,6 +105,10 @@ func latestTimeIn(objects []replica.Object) time.Time {
 		case *slov1alpha1.NodeMetric:
 			if o.Status.UpdateTime != nil {
 				times = append(times, o.Status.UpdateTime.Time)
+			}
+		case *sigsv1alpha1.ElasticQuota:
+			if usage := model.ParseElasticQuota(o).Usage; usage != nil {
+				times = append(times, usage.At)
 			}
 		case *metricsv1beta1.NodeMetrics:
 			times = append(times, o.Timestamp.Time)

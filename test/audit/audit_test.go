@@ -20,6 +20,11 @@ func TestEachCheckCanFail(t *testing.T) {
 	copyFrom := func(c *Cluster, from, key string) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) { pod.Annotations[key] = Get[*corev1.Pod](c, from).Annotations[key] }
 	}
+	recorded := func(cpu string) func(*sigsv1alpha1.ElasticQuota) {
+		return func(quota *sigsv1alpha1.ElasticQuota) {
+			quota.Annotations[keys.AnnotationQuotaUsage] = `{"since":"2030-01-01T00:00:00Z","at":"2030-01-01T01:00:00Z","resources":{"cpu":{` + cpu + `}}}`
+		}
+	}
 	for want, spoil := range map[string]func(*Cluster){
 		"":                      func(*Cluster) {},
 		"node node is overfull": func(c *Cluster) { Edit(c, "large", bind) },
@@ -63,9 +68,11 @@ func TestEachCheckCanFail(t *testing.T) {
 		`pod card is in rack ""`: func(c *Cluster) {
 			Edit(c, "card", func(pod *corev1.Pod) { pod.Annotations[keys.AnnotationRequiredDomain] = "rack" })
 		},
-		"lists the owners":  func(c *Cluster) { c.Delete(Pod("owner", "")) },
-		"which is gone":     func(c *Cluster) { c.Delete(Node("node", "")) },
-		"says that it uses": func(c *Cluster) { c.Delete(Pod("card", "")) },
+		"records that it uses":     func(c *Cluster) { Edit(c, "team", recorded(`"using":2`)) },
+		"more than its max allows": func(c *Cluster) { Edit(c, "team", recorded(`"using":1,"hours":9`)) },
+		"lists the owners":         func(c *Cluster) { c.Delete(Pod("owner", "")) },
+		"which is gone":            func(c *Cluster) { c.Delete(Node("node", "")) },
+		"says that it uses":        func(c *Cluster) { c.Delete(Pod("card", "")) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			cards := GPUs("node", 1, "16Gi").NICs(1).At("0a 0b").Functions(1)

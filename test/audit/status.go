@@ -17,7 +17,7 @@ import (
 // FalseStatus finds a status that the other objects contradict. Statuses follow with
 // a delay, so it is for a cluster that has come to rest.
 func (c *Cluster) FalseStatus() error {
-	return errors.Join(c.podStatuses(), c.podGroupStatuses(), c.reservationStatuses(), c.quotaStatuses())
+	return errors.Join(c.podStatuses(), c.podGroupStatuses(), c.reservationStatuses(), c.quotaStatuses(), c.usageRecords())
 }
 
 func (c *Cluster) podStatuses() error {

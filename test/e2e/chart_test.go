@@ -140,12 +140,13 @@ func TestChart(t *testing.T) {
 	})
 
 	s.run(t, "the values for tenants reach the scheduler, and switch nothing else off", func(t *testing.T, c *cluster) {
-		scheduler := c.startAsPod(install(t, "--set", "isolateTenants=false,systemNamespaces={ops},schedulerNames={berth,batch}"))
+		scheduler := c.startAsPod(install(t, "--set", "isolateTenants=false,systemNamespaces={ops},fairShareHalfLife=1h,schedulerNames={berth,batch}"))
 		text, err := scheduler.fetch("/configz", c.Config().BearerToken)
 		check(t, err)
 		var report struct{ Berth model.Settings }
 		check(t, json.Unmarshal([]byte(text), &report))
-		if got := report.Berth; got.Quotas.IsolateTenants || !slices.Equal(got.Quotas.SystemNamespaces, []string{"ops"}) || !got.Quotas.Reclaim || !got.Profiles["batch"].Gangs {
+		if got := report.Berth; got.Quotas.IsolateTenants || !slices.Equal(got.Quotas.SystemNamespaces, []string{"ops"}) || !got.Quotas.Reclaim ||
+			got.Quotas.FairShareHalfLife.Hours() != 1 || !got.Profiles["batch"].Gangs {
 			t.Errorf("the settings are %+v", got)
 		}
 		scheduler.awaitLog(`args=["BerthArgs.isolateTenants"]`)

@@ -77,12 +77,13 @@ func gangExpectEvent(t *testing.T, c *Cluster, name, reason, phrase string) {
 	}
 }
 
-// gangExpectRest fails if anything is written in an hour without changes.
+// gangExpectRest fails if anything is written for a long time without changes. It stops short
+// of the hour after which a quota's record of use is renewed.
 func gangExpectRest(t *testing.T, c *Cluster) {
 	t.Helper()
 	c.Settle()
 	writes, events := c.Writes, len(c.Events)
-	c.Advance(time.Hour)
+	c.Advance(55 * time.Minute)
 	if c.Writes != writes {
 		t.Fatalf("%d writes at rest, with the events %+v", c.Writes-writes, c.Events[events:])
 	}

@@ -33,7 +33,7 @@ profiles:
   - {name: ElasticQuota, args: {enableCheckParentQuota: true, monitorAllQuotas: true, delayEvictTime: 1s}}
   - {name: LoadAwareScheduling, args: {enableScheduleWhenNodeMetricsExpired: true}}
   - {name: DeviceShare, args: {scoringStrategy: {type: LeastStranded}}}
-  - {name: Berth, args: {holdRoomAfter: 24h, chargeReservations: true, isolateTenants: true, pools: true}}
+  - {name: Berth, args: {holdRoomAfter: 24h, chargeReservations: true, isolateTenants: true, fairShareHalfLife: 24h, pools: true}}
 `
 
 // pair is two replicas behind one proxy.

@@ -16,7 +16,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{/* The configuration file, or nothing if flags say it all. */}}
 {{- define "berth.config" -}}
 {{- $args := dict }}
-{{- range $name := list "isolateTenants" "systemNamespaces" }}
+{{- range $name := list "isolateTenants" "systemNamespaces" "fairShareHalfLife" }}
   {{- $value := index $.Values $name }}
   {{- if not (kindIs "invalid" $value) }}
     {{- if $.Values.config }}{{ fail (print $name " cannot be used with config: give it in the args of the pluginConfig entry Berth instead") }}{{ end }}

@@ -1,0 +1,40 @@
+package engine
+
+import "github.com/berth/berth/internal/model"
+
+func (e *Engine) fairShare() bool { return e.settings.Quotas.FairShareHalfLife > 0 }
+
+// syncQuotas records what the quotas use, and writes their figures.
+func (e *Engine) syncQuotas() {
+	if again, due := e.ledger.Quotas.RecordUsage(e.clock.Now()); due {
+		e.timers.Set(timer{kind: publishFigures}, again)
+	}
+	e.status.SyncQuotas()
+}
+
+// weighQuotas lets fair share follow the passing of time. A weight that moves wakes the
+// parked jobs, as any change to a quota does.
+func (e *Engine) weighQuotas() {
+	quotas := e.ledger.Quotas
+	if !e.fairShare() || quotas.OnlyBuiltIn() {
+		return
+	}
+	if quotas.Weigh(e.clock.Now()) {
+		e.publishFiguresSoon()
+		// A standby ranks a job when it arrives, which may be long before its first turn.
+		for uid, m := range e.pending {
+			if j := e.jobOf(m); j != nil && !j.retry {
+				e.wake(uid)
+			}
+		}
+	}
+	if len(e.pending) > 0 {
+		e.timers.Set(timer{kind: weighAgain}, quotas.NextWeighing())
+	}
+}
+
+// ViewUsage returns the record of each quota that has used something, up to now.
+func (e *Engine) ViewUsage() (records map[model.Ref]*model.UsageRecord) {
+	e.withoutKeptRoom(func() { records = e.ledger.Quotas.Usage(e.clock.Now()) })
+	return records
+}

@@ -10,6 +10,6 @@ func OwnLabels() []string { return []string{LabelInterruptible} }
 func OwnAnnotations() []string {
 	return []string{
 		AnnotationGang, AnnotationPreferredDomain, AnnotationRequiredDomain, AnnotationReservationCharged, AnnotationRunTime,
-		OwnPrefix + "start-time", OwnPrefix + "maintenance", AnnotationQuotaUsage,
+		AnnotationStartTime, AnnotationMaintenance, AnnotationQuotaUsage,
 	}
 }

@@ -99,6 +99,7 @@ func (a *Advisor) settle(ctx context.Context) error {
 	}
 	err := a.run(ctx, a.due)
 	if err == nil {
+		a.engine.Forecast(ctx)
 		a.refused = a.refusedJobs()
 	}
 	return err

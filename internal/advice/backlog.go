@@ -21,6 +21,8 @@ type Backlog struct {
 	// Running counts its other pods, and NotCreated those that a Job creates as others end.
 	Running    int `json:"running,omitempty"`
 	NotCreated int `json:"notCreated,omitempty"`
+	// LastStart is when the last of those that wait will start.
+	LastStart *Start `json:"lastStart,omitempty"`
 	// Suggestions would each let all that wait run at once.
 	Suggestions []Suggestion `json:"suggestions,omitempty"`
 }
@@ -56,7 +58,7 @@ func (a *Advisor) backlogOf(object Object, members map[Object]*model.Pod) (backl
 	if job, is := a.replica.Object(object).(*batchv1.Job); is && job.Spec.Completions != nil {
 		backlog.NotCreated = max(int(*job.Spec.Completions-job.Status.Succeeded)-backlog.Running-backlog.Members, 0)
 	}
-	backlog.Requests = requests.List()
+	backlog.Requests, backlog.LastStart = requests.List(), lastStartOf(refused)
 	return backlog, refused
 }
 

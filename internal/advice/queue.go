@@ -38,6 +38,7 @@ type Job struct {
 	Requests corev1.ResourceList `json:"requests"`
 	// Broken has those of its gangs that run in part.
 	Broken []BrokenGang `json:"broken,omitempty"`
+	Outlook
 }
 
 // QueuedJob is a job and why it waits.
@@ -109,6 +110,7 @@ func (a *Advisor) describeJob(job engine.WaitingJob, position int) Job {
 		Members: len(job.Members), Requests: requests.List(), Pools: job.Pools, Unranked: !first.Ranked(),
 		Workload: workloadOf(first), Broken: a.broken.of(slices.Values(job.Members)),
 	}
+	described.Outlook = outlookOf(a.refused[first.UID])
 	if job.Foreign {
 		described.Position = 0
 	}

@@ -66,6 +66,7 @@ type Fate struct {
 	Obstacle    *Obstacle `json:"obstacle,omitempty"`
 	// Workload is set for a pod of a removed node: its gang, its owner, or else itself.
 	Workload Object `json:"workload,omitzero"`
+	Outlook
 }
 
 // WhatIf runs the scheduler on the scenario until it has nothing left to do.
@@ -113,6 +114,7 @@ func (a *Advisor) play(ctx context.Context, scenario Scenario, forecast *Forecas
 	a.addDeadlocks(found, stages)
 	a.addTraps(found, p)
 	forecast.Problems, forecast.Notes, forecast.Broken = found.list(), withoutRepeats(forecast.Notes), a.brokenGangs().list()
+	a.addOutlooks(ctx, forecast)
 	if quotas != nil {
 		forecast.Risks = a.risksSince(quotas)
 	}

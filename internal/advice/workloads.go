@@ -103,8 +103,8 @@ func (b brokenGangs) list() []BrokenGang {
 }
 
 // QueuedWorkload sums up the waiting jobs of one workload, such as the pods of a sweep.
-// Its position, and all else that does not add up, is that of the first. Its obstacle is
-// that of the first that has one.
+// Its position, and all else that does not add up, is that of the first. Its obstacle and start
+// are those of the first that has one.
 type QueuedWorkload struct {
 	QueuedJob
 	Jobs int `json:"jobs"`
@@ -120,7 +120,7 @@ func byWorkload(jobs []QueuedJob) []QueuedWorkload {
 		if !known {
 			i, index[job.Workload] = len(all), len(all)
 			all, requests = append(all, QueuedWorkload{QueuedJob: job}), append(requests, model.Resources{})
-			all[i].Object, all[i].Members, all[i].Evictions = job.Workload, 0, 0
+			all[i].Object, all[i].Members, all[i].Evictions, all[i].HeldOn = job.Workload, 0, 0, nil
 		}
 		w := &all[i]
 		w.Jobs, w.Members, w.Evictions = w.Jobs+1, w.Members+job.Members, w.Evictions+job.Evictions
@@ -128,11 +128,13 @@ func byWorkload(jobs []QueuedJob) []QueuedWorkload {
 		if job.State == Fits {
 			w.Fit += job.Members
 		} else if w.State == Fits {
-			w.State, w.Obstacle = Waiting, job.Obstacle
+			w.State, w.Obstacle, w.Start = Waiting, job.Obstacle, job.Start
 		}
+		w.HeldOn = append(w.HeldOn, job.HeldOn...)
 	}
 	for i := range all {
-		all[i].Requests = requests[i].List()
+		slices.Sort(all[i].HeldOn)
+		all[i].Requests, all[i].HeldOn = requests[i].List(), slices.Compact(all[i].HeldOn)
 	}
 	return all
 }

@@ -110,6 +110,9 @@ func printJob(p *page, e *advice.Explanation, now time.Time) {
 	if job.Position > 0 {
 		facts = append(facts, fmt.Sprintf("number %d in the queue", job.Position))
 	}
+	if len(job.HeldOn) > 0 {
+		facts = append(facts, "holds room on "+some(job.HeldOn))
+	}
 	facts = append(facts, "created "+ageOf(*job, now)+" ago")
 	subject := "It"
 	if len(job.Gangs) > 0 {
@@ -121,6 +124,12 @@ func printJob(p *page, e *advice.Explanation, now time.Time) {
 		subject = "The next, " + subject + ","
 	}
 	p.linef(0, "%s %s.", subject, strings.Join(facts, "; "))
+	if e.Backlog == nil {
+		printStart(p, 0, "Its start", job.Start, now)
+	} else {
+		printStart(p, 0, "The start of the next", job.Start, now)
+		printStart(p, 0, "The start of the last", e.Backlog.LastStart, now)
+	}
 }
 
 func requestsOf(requests corev1.ResourceList) string {
@@ -252,10 +261,21 @@ func printOutcome(p *page, indent int, outcome advice.Outcome) {
 }
 
 func causeOf(eviction advice.Eviction) string {
-	if eviction.Cause == policy.ByReclaim {
+	switch eviction.Cause {
+	case policy.ByPriority:
+		return fmt.Sprint("priority ", eviction.Priority)
+	case policy.ByReclaim:
 		return "borrowed room"
+	case policy.ByInterruption:
+		return "interruptible"
+	case policy.ByOverrun:
+		return "past its run time"
+	case policy.ByMove:
+		return "moved elsewhere"
+	case policy.ByBrokenGang:
+		return "broken gang"
 	}
-	return fmt.Sprint("priority ", eviction.Priority)
+	return string(eviction.Cause)
 }
 
 func nodesOf(outcome advice.Outcome) string {

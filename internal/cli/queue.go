@@ -64,19 +64,26 @@ func problemsIn(namespace string, problems []advice.Problem) (kept []advice.Prob
 }
 
 func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool) {
-	header := []string{"#", "NAMESPACE", "JOB", "MEMBERS", "PRIORITY", "QUOTA", "AGE", "REASON"}
+	const namespaceColumn, startColumn = 1, 7
+	header := []string{"#", "NAMESPACE", "JOB", "MEMBERS", "PRIORITY", "QUOTA", "AGE", "START", "REASON"}
 	rows := make([][]span, len(queue.Workloads))
 	for i, job := range queue.Workloads {
 		rows[i] = []span{
 			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(strings.ToLower(string(job.Object.Kind)) + "/" + job.Object.Name),
-			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), reasonOf(job),
-		}
-		if !withNamespace {
-			rows[i] = slices.Delete(rows[i], 1, 2)
+			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), startCell(job.Start), reasonOf(job),
 		}
 	}
+	drop := func(column int) {
+		header = slices.Delete(header, column, column+1)
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
+	}
+	if !slices.ContainsFunc(queue.Workloads, func(w advice.QueuedWorkload) bool { return w.Start != nil }) {
+		drop(startColumn)
+	}
 	if !withNamespace {
-		header = slices.Delete(header, 1, 2)
+		drop(namespaceColumn)
 	}
 	if len(rows) == 0 {
 		p.linef(0, "No jobs are waiting.")
@@ -95,10 +102,14 @@ func reasonOf(w advice.QueuedWorkload) span {
 		text = "broken; "
 	}
 	switch {
-	case w.Obstacle != nil && w.Fit > 0:
-		return plain(fmt.Sprintf("%s%d can start; for the rest, %s", text, w.Fit, w.Obstacle.Summary))
 	case w.Obstacle != nil:
-		return plain(text + w.Obstacle.Summary)
+		if w.Fit > 0 {
+			text += fmt.Sprintf("%d can start; for the rest, ", w.Fit)
+		}
+		if text += w.Obstacle.Summary; len(w.HeldOn) > 0 {
+			text += "; room is held for it on " + some(w.HeldOn)
+		}
+		return plain(text)
 	case w.Evictions > 0:
 		return styled(yellow, text+"it can start by evicting "+advice.Count(w.Evictions, "pod"))
 	}

@@ -10,10 +10,10 @@ import (
 	"github.com/berth/berth/internal/quota"
 )
 
-func printForecast(p *page, f *advice.Forecast, _ time.Time) {
+func printForecast(p *page, f *advice.Forecast, now time.Time) {
 	var total, waiting int
 	for _, workload := range merged(f.Workloads) {
-		total, waiting = total+len(workload.Members), waiting+printWorkload(p, workload)
+		total, waiting = total+len(workload.Members), waiting+printWorkload(p, workload, now)
 	}
 	printBroken(p, f.Broken)
 	if len(f.Evictions) > 0 {
@@ -92,7 +92,7 @@ func merged(workloads []advice.Workload) (all []advice.Workload) {
 }
 
 // printWorkload counts the members that wait.
-func printWorkload(p *page, w advice.Workload) (waiting int) {
+func printWorkload(p *page, w advice.Workload, now time.Time) (waiting int) {
 	var nodes []string
 	for _, member := range w.Members {
 		if member.Obstacle == nil {
@@ -117,12 +117,12 @@ func printWorkload(p *page, w advice.Workload) (waiting int) {
 	default:
 		p.line(0, name, plain(": "), styled(yellow, fmt.Sprintf("%d of %d would wait", waiting, len(w.Members))), plain("; the rest would go to "+tally(nodes)))
 	}
-	printReasons(p, w.Members)
+	printReasons(p, w.Members, now)
 	return waiting
 }
 
 // printReasons gives one reason for each workload and kind of obstacle: that of the first member to meet it.
-func printReasons(p *page, members []advice.Fate) {
+func printReasons(p *page, members []advice.Fate, now time.Time) {
 	const few = 10
 	type group struct {
 		workload advice.Object
@@ -146,6 +146,7 @@ func printReasons(p *page, members []advice.Fate) {
 		}
 		p.linef(itemIndent, "%s", sentence(first.Obstacle.Summary))
 		printFigures(p, detailIndent, *first.Obstacle)
+		printStart(p, itemIndent, "Its start", first.Start, now)
 	}
 	if len(firsts) > few {
 		p.linef(itemIndent, "and %d more, which -o json lists", len(firsts)-few)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/queue"
 )
@@ -29,6 +30,8 @@ type WaitingJob struct {
 	Reason model.Reason
 	// Notes say what is being done about the wait, or why nothing can be.
 	Notes []string
+	// HeldOn has, in order, the nodes on which room is held for it.
+	HeldOn []string
 	// Start is as of the last [Engine.Forecast].
 	Start model.Start
 	// Nominated has the node of each member for which pods are being evicted.
@@ -121,7 +124,12 @@ func (e *Engine) describe(key peerKey, members []*member) WaitingJob {
 			w.Reason, w.Notes = splitNotes(m.reason)
 			w.Start = e.startOf(m)
 		}
+		if claim := e.ledger.Claim(m.pod.UID); claim != nil && claim.State() == ledger.Held {
+			w.HeldOn = append(w.HeldOn, claim.Node.Name)
+		}
 	}
+	slices.Sort(w.HeldOn)
+	w.HeldOn = slices.Compact(w.HeldOn)
 	if pool := e.ledger.Quotas.Assigned(members[0].pod.UID); len(ranked.pools) > 0 {
 		w.Pools = ranked.pools
 	} else if pool != "" {

@@ -111,10 +111,10 @@ func (e *Engine) holdFrom(ctx context.Context, j *job) time.Time {
 // placeInLine returns when the holders ahead of a job let it have a hold, which may be now, or
 // zero until one of them has gone.
 func (e *Engine) placeInLine(ctx context.Context, j *job, now time.Time) time.Time {
-	switch some, full := e.planner.HoldersAhead(ctx, j.asked); {
+	switch dated, full := e.planner.HoldersAhead(ctx, j.asked); {
 	case full:
 		return time.Time{}
-	case some && e.waitTime(j) == 0:
+	case dated && e.waitTime(j) == 0:
 		return model.Later(now, j.asked.WaitingSince.Add(policy.HoldBehindOthers(j.asked.RunTime())))
 	}
 	return now

@@ -22,12 +22,12 @@ type index struct {
 }
 
 type keepRank struct {
-	state    ClaimState
-	priority int32
-	borrows  bool
+	state              ClaimState
+	priority           int32
+	borrows, inherited bool
 }
 
-func (k *Keep) rank() keepRank { return keepRank{k.State, k.Priority, k.Borrows} }
+func (k *Keep) rank() keepRank { return keepRank{k.State, k.Priority, k.Borrows, k.Inherited} }
 
 func newIndex() index {
 	return index{

@@ -33,6 +33,8 @@ type Keep struct {
 	Priority int32
 	// Borrows is set unless the job is within its quota's min.
 	Borrows bool
+	// Inherited marks a hold of an earlier leader. Whether it borrows is not known until it is planned again.
+	Inherited bool
 
 	// The rest is for holds. Turn orders those of equal standing, and Since is when the hold was formed.
 	Turn  Turn
@@ -72,7 +74,7 @@ func (l *Ledger) Nominate(pod *model.Pod, nodeName string) {
 
 // Hold keeps room on a node, which need not exist, as an earlier leader did.
 func (l *Ledger) Hold(pod *model.Pod, nodeName string, since time.Time, turn Turn, start model.Start) {
-	l.put(pod, nodeName, "", &Keep{State: Held, Members: []types.UID{pod.UID}, Priority: pod.Priority, Turn: turn, Since: since, Start: start})
+	l.put(pod, nodeName, "", &Keep{State: Held, Members: []types.UID{pod.UID}, Priority: pod.Priority, Inherited: true, Turn: turn, Since: since, Start: start})
 }
 
 // Holds yields each hold once, in no order.
@@ -85,11 +87,11 @@ func (l *Ledger) Dated() iter.Seq[*Claim] { return maps.Values(l.index.dated) }
 func (l *Ledger) Kept() iter.Seq[*Claim] { return maps.Values(l.index.kept) }
 
 // KeptWhere yields the kept claims whose keep is wanted, and visits no other. wanted
-// is shown only State, Priority and Borrows.
+// is shown only State, Priority, Borrows and Inherited.
 func (l *Ledger) KeptWhere(wanted func(*Keep) bool) iter.Seq[*Claim] {
 	return func(yield func(*Claim) bool) {
 		for rank, claims := range l.index.keptByRank {
-			if !wanted(&Keep{State: rank.state, Priority: rank.priority, Borrows: rank.borrows}) {
+			if !wanted(&Keep{State: rank.state, Priority: rank.priority, Borrows: rank.borrows, Inherited: rank.inherited}) {
 				continue
 			}
 			for _, claim := range claims {

@@ -186,6 +186,14 @@ func (q *query) finishRefusal(r *Refusal) *Refusal {
 	if miss := &r.nearest; miss.distance > 0 && (miss.distance < tooSmall || len(r.remarks()) == 0) {
 		q.fit.credit(q.offers.on(miss.slot))
 		miss.name, miss.shortage = q.mirror.nodes[miss.slot].entry.Name, q.fit.shortage(int(miss.slot))
+		// Kept room overlaps with the pods that it waits for, so such a node only looks overfull.
+		if len(q.mirror.nodes[miss.slot].entry.Kept) > 0 {
+			for _, need := range q.fit.needs {
+				if miss.shortage[need.name] > need.amount {
+					miss.shortage[need.name] = need.amount
+				}
+			}
+		}
 		q.fit.credit(nil)
 	}
 	if pod := q.Subject.Pod; q.Only == nil && q.mentionsReservations() {

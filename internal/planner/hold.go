@@ -19,9 +19,9 @@ func (a *attempt) holdIsDue() bool {
 	return !a.job.HoldFrom.IsZero()
 }
 
-// HoldersAhead says whether jobs of the same quota hold room, ahead of this one, that it could
-// use too, and whether they are so many that it must wait for one to start.
-func (p *Planner) HoldersAhead(ctx context.Context, job *Job) (some, full bool) {
+// HoldersAhead is about the jobs of the same quota that hold room, ahead of this one, that it could
+// use too. It says whether one has a known start, and whether they are too many for another.
+func (p *Planner) HoldersAhead(ctx context.Context, job *Job) (dated, full bool) {
 	first := job.Members[0]
 	standing, home, selects := p.Standing(job), p.ledger.Quotas.HomeOf(first.Pod), p.placer.Selects(ctx, first)
 	holders, members := 0, 0
@@ -34,11 +34,12 @@ func (p *Planner) HoldersAhead(ctx context.Context, job *Job) (some, full bool) 
 			!selects(claim.Node) || !p.offersAllOf(first.Pod, claim.Node) {
 			continue
 		}
+		dated = dated || hold.Start.Known()
 		if holders, members = holders+1, members+len(hold.Members); policy.HoldsAreFull(holders, members, len(p.placer.Nodes())) {
-			return true, true
+			return dated, true
 		}
 	}
-	return holders > 0, false
+	return dated, false
 }
 
 func (p *Planner) offersAllOf(pod *model.Pod, node *ledger.Node) bool {

@@ -1,6 +1,9 @@
 package policy
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // The figures in this file were chosen by replaying job logs: see docs/time.md.
 
@@ -12,11 +15,12 @@ func HoldsAreFull(holders, members, nodes int) bool {
 	return holders >= mostHolders && members*shareOfNodes >= nodes
 }
 
-// HoldBehindOthers is how long a job waits before it holds room behind another. Its hold would
-// close the gaps that short jobs fill, and the longer it runs, the less a wait matters to it.
+// HoldBehindOthers is how long a job waits before it holds room behind one whose start is known.
+// Its hold would close the gaps that short jobs fill, and the longer it runs, the less a wait
+// matters to it. A job gains nothing by declaring no run time, which is given as zero.
 func HoldBehindOthers(runTime time.Duration) time.Duration {
-	const runTimes, longest = 3, 100 * 24 * time.Hour
-	return min(runTime, longest) * runTimes
+	const runTimes, longest = 3, 24 * time.Hour
+	return min(cmp.Or(runTime, longest), longest) * runTimes
 }
 
 // HoldLapses returns when a hold ends. progressed is when a pod in its way last left or, if

@@ -38,7 +38,7 @@ func (s Standing) IgnoresHold(hold *ledger.Keep) bool {
 
 // Equals reports whether the job counts for as much as a holder that it does not outrank.
 func (s Standing) Equals(hold *ledger.Keep) bool {
-	return s.Priority == hold.Priority && (s.WithinMin || hold.Borrows)
+	return s.Priority == hold.Priority && (s.WithinMin || hold.Borrows || hold.Inherited)
 }
 
 // BorrowerKeepsBudgets reports whether the job, once it is past its quota's share, may

@@ -76,9 +76,9 @@ func growthCases() []growthCase {
 		{"holds", 500, func(p *problem, n int) {
 			p.addFullNodes(2*n, 0, func(_ int, pod PodBuilder) { pod.Spec.ActiveDeadlineSeconds = new(int64(3600)) })
 			for i := range 2 * n {
-				p.objects = append(p.objects, Pod(fmt.Sprint("waiting-", i), "cpu=8").InGang(fmt.Sprint("pair-", i/2), 2).With(refusedAnHourAgo))
+				p.objects = append(p.objects, Pod(fmt.Sprint("waiting-", i), "cpu=8").InGang(fmt.Sprint("pair-", i/2), 2).With(refusedAnHourAgo).With(endingWithin(time.Minute)))
 			}
-			// Each is to run for ever, so the pairs hold nodes of their own, up to a tenth of all.
+			// Holders may come to a tenth of the nodes.
 			p.held = max(n/10, 3) * 2
 		}},
 		{"budgets", 1500, func(p *problem, n int) {

@@ -3,6 +3,8 @@ package scenarios
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,6 +15,9 @@ import (
 	. "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/model"
 )
+
+// wakeUp is how long a job may take to notice that a pod has left a node which it does not hold.
+const wakeUp = 2 * time.Second
 
 // promises is a cluster under a stream of jobs of equal standing, and what they have been told.
 type promises struct {
@@ -54,11 +59,21 @@ func (p *promises) submit(timedOnly bool) {
 			pod.Annotate(keys.AnnotationRequiredDomain, "rack")
 		}
 	}
+	d.Logf("%s: %d of %v, %+v, %v", name, size, requestsOf(pod.Pod), model.ParsePod(pod.Pod).Lifetime, pod.Spec.Containers[0].Ports)
 	p.Apply(copiesOf(size, pod)...)
 }
 
-// endPods stops each job at its deadline or before. One that only declares a run time may outrun it.
-func (p *promises) endPods() {
+// runUntil checks the promises whenever a pod is about to end.
+func (p *promises) runUntil(end time.Time) {
+	for p.Drain(); p.Clock.Now().Before(end); p.Drain() {
+		p.Advance(model.Earlier(p.endPods(), end).Sub(p.Clock.Now()))
+		p.check()
+	}
+}
+
+// endPods stops each job at its deadline or before. One that only declares a run time may
+// outrun it. It returns the next end, or zero.
+func (p *promises) endPods() (next time.Time) {
 	now := p.Clock.Now()
 	for _, object := range All[*corev1.Pod](p.Cluster) {
 		pod := model.ParsePod(object)
@@ -70,23 +85,31 @@ func (p *promises) endPods() {
 			length := anyOf[time.Duration](p.dice, 2, 5, 20, 600, 600) * time.Minute
 			p.ends[job] = model.Earlier(pod.Lifetime.ForcedEnd(pod.Started()), pod.Started().Add(length))
 		}
-		if !p.ends[job].After(now) {
+		if p.ends[job].After(now) {
+			next = model.Earlier(next, p.ends[job])
+		} else {
 			p.Delete(object)
 		}
 	}
+	return next
 }
 
 func (p *promises) check() {
-	placed := p.Placements()
+	placed, waiting := p.Placements(), p.Waits()
 	for name, by := range p.made {
-		if _, waits := p.Waits()[name]; placed[name] != "" || !waits {
+		if _, waits := waiting[name]; placed[name] != "" || !waits {
 			delete(p.made, name)
 			*p.kept++
-		} else if !by.After(p.Clock.Now()) {
-			p.dice.Fatalf("%s was promised to start by %v, and it is %v\nplaced: %v\nwaiting: %v", name, by, p.Clock.Now(), placed, p.Waits())
+		} else if by.Add(wakeUp).Before(p.Clock.Now()) {
+			p.dice.Fatalf("%s was promised to start by %v, and it is %v: %s\nplaced: %v", name, by, p.Clock.Now(), waiting[name].Message, placed)
 		}
 	}
-	for name, wait := range p.Waits() {
+	p.dice.Logf("%s: %v", p.Clock.Now().Format(time.TimeOnly), placed)
+	for _, name := range slices.Sorted(maps.Keys(waiting)) {
+		wait := waiting[name]
+		if node := Get[*corev1.Pod](p.Cluster, name).Status.NominatedNodeName; node != "" {
+			p.dice.Logf("  %s has room on %s. %s", name, node, model.StartIn(wait.Message))
+		}
 		if start := model.StartIn(wait.Message); start.Promised {
 			p.made[name] = model.Earlier(p.made[name], start.At)
 		}
@@ -111,23 +134,18 @@ func TestNoBackfillDelaysAPromisedStart(t *testing.T) {
 			p.submit(true)
 		}
 		for minute := range 45 {
+			if d.roll(10) == 0 {
+				t.Logf("restart")
+				p.Restart()
+			}
 			for range d.roll(3) {
 				p.submit(false)
 			}
-			if d.roll(10) == 0 {
-				p.Restart()
-			}
-			p.endPods()
 			before, promised := len(p.Plans), len(p.made)
-			p.Advance(0)
-			if p.check(); promised > 0 && len(p.made) >= promised {
+			if p.runUntil(Start().Add(time.Duration(minute+1) * time.Minute)); promised > 0 && len(p.made) >= promised {
 				backfilled += len(p.Plans) - before
 			}
-			// Messages follow within seconds.
-			p.Advance(Start().Add(time.Duration(minute+1)*time.Minute - time.Second).Sub(p.Clock.Now()))
-			p.check()
 			checkNothingOverfull(t, p.Cluster)
-			p.Clock.Step(time.Second)
 		}
 	})
 	if kept == 0 || backfilled == 0 {

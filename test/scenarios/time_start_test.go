@@ -26,9 +26,9 @@ func TestEveryJobInLineIsToldItsStart(t *testing.T) {
 	}{
 		"one after the other": {
 			cluster: []Object{node, busy},
-			waiting: []Object{timed("first", "cpu=4", 2*time.Hour), timed("second", "cpu=4", time.Hour), Pod("third", "cpu=4"), Pod("fourth", "cpu=4")},
-			atOnce:  starts{"first": estimatedAt(2 * time.Hour), "second": estimatedAt(4 * time.Hour), "third": estimatedAt(5 * time.Hour), "fourth": {}},
-			held:    starts{"first": promisedBy(2 * time.Hour), "fourth": {}},
+			waiting: []Object{timed("first", "cpu=4", 2*time.Hour), timed("second", "cpu=4", time.Hour), Pod("third", "cpu=4"), Pod("untold", "cpu=4")},
+			atOnce:  starts{"first": estimatedAt(2 * time.Hour), "second": estimatedAt(4 * time.Hour), "third": estimatedAt(5 * time.Hour), "untold": {}},
+			held:    starts{"first": promisedBy(2 * time.Hour), "untold": {}},
 		},
 		"a short job in the gap before a large one": {
 			cluster: []Object{node, runningFor("a", "cpu=2", "n", time.Hour), runningFor("b", "cpu=2", "n", 5*time.Hour)},

@@ -61,21 +61,37 @@ func (c *Client) Fetch(ctx context.Context, progress func(objects int)) (*Snapsh
 		case apierrors.IsForbidden(list.err):
 			forbidden = append(forbidden, resource.String())
 		case all[i].Has(kinds.Sampled):
-			s.warnf("%s cannot be read, so answers leave them out: %v", resource, list.err)
+			s.Warnings = append(s.Warnings, unsampled(resource.String(), list.err))
 		default:
 			return nil, fmt.Errorf("reading %s: %w", resource, list.err)
 		}
 	}
-	if len(forbidden) > 0 {
-		s.warnf("you may not list %s in all namespaces, so answers leave them out and may be wrong", strings.Join(forbidden, ", "))
-	}
-	getConfigMap := func(namespace, name string) (*corev1.ConfigMap, error) {
-		configMap := &corev1.ConfigMap{}
-		return configMap, c.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("configmaps").Name(name).Do(ctx).Into(configMap)
-	}
-	s.findSchedulers(f.leaders, candidates, getConfigMap)
-	s.addTemplates(getConfigMap)
+	s.warnOfForbidden(forbidden)
+	s.findSchedulers(f.leaders, candidates, c.configMaps(ctx))
+	s.addTemplates(c.configMaps(ctx))
 	return s, s.complete()
+}
+
+func unsampled(resource string, err error) string {
+	return fmt.Sprintf("%s cannot be read, so answers leave them out: %v", resource, err)
+}
+
+func (s *Snapshot) warnOfForbidden(resources []string) {
+	if len(resources) > 0 {
+		s.warnf("you may not list %s in all namespaces, so answers leave them out and may be wrong", strings.Join(resources, ", "))
+	}
+}
+
+// get reads one object of the core group.
+func (c *Client) get(ctx context.Context, resource, namespace, name string, into runtime.Object) error {
+	return c.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource(resource).Name(name).Do(ctx).Into(into)
+}
+
+func (c *Client) configMaps(ctx context.Context) configMapGetter {
+	return func(namespace, name string) (*corev1.ConfigMap, error) {
+		configMap := &corev1.ConfigMap{}
+		return configMap, c.get(ctx, "configmaps", namespace, name, configMap)
+	}
 }
 
 // Peek reads one kind, and of pods only those without a node.
@@ -140,16 +156,20 @@ func (f *fetch) list(ctx context.Context, kind *kinds.Kind) (list listing) {
 	return list
 }
 
-func (f *fetch) add(list *listing, item runtime.Object) {
-	d, fromJSON := item.(*kinds.Decoded)
-	if !fromJSON {
-		d = &kinds.Decoded{Object: item.(kinds.Object)}
+func decodedFrom(item runtime.Object) kinds.Decoded {
+	if d, fromJSON := item.(*kinds.Decoded); fromJSON {
+		return *d
 	}
+	return kinds.Decoded{Object: item.(kinds.Object)}
+}
+
+func (f *fetch) add(list *listing, item runtime.Object) {
+	d := decodedFrom(item)
 	if pod, isPod := d.Object.(*corev1.Pod); isPod && f.leaders.concerns(pod) {
 		list.candidates = append(list.candidates, pod.DeepCopy())
 	}
 	trim(d.Object)
-	list.items = append(list.items, *d)
+	list.items = append(list.items, d)
 	if f.progress != nil {
 		f.progress(int(f.objects.Add(1)))
 	}

@@ -1,70 +1,39 @@
 package dashboard_test
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/http/httptest"
+	"net/url"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	clocktesting "k8s.io/utils/clock/testing"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/advice"
-	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/dashboard"
 	. "github.com/berth/berth/internal/engine/enginetest"
-	"github.com/berth/berth/internal/snapshot"
 )
 
-// board is a dashboard of a cluster that the test can replace.
-type board struct {
-	*dashboard.Dashboard
-	clock   *clocktesting.FakeClock
-	objects atomic.Pointer[[]Object]
-	reads   atomic.Int32
+type status struct {
+	Edition, Failure string
+	Age              float64
 }
 
-func newBoard(t *testing.T, objects ...Object) *board {
-	b := &board{clock: clocktesting.NewFakeClock(Start().Add(150 * time.Second))}
-	b.objects.Store(&objects)
-	b.Dashboard = dashboard.New(t.Context(), dashboard.Source{Live: true, Read: b.read}, b.clock)
-	return b
+type jobs struct {
+	Total int
+	Items []struct{ Object advice.Object }
 }
 
-// change makes the next reading due. Without objects, it fails.
-func (b *board) change(objects ...Object) {
-	b.objects.Store(&objects)
-	b.clock.Step(time.Minute)
-}
-
-func (b *board) read(ctx context.Context) (dashboard.Reading, error) {
-	b.reads.Add(1)
-	var objects []Object
-	for _, object := range *b.objects.Load() {
-		objects = append(objects, object.DeepCopyObject().(Object))
+func (j jobs) names() (names []string) {
+	for _, item := range j.Items {
+		names = append(names, item.Object.Name)
 	}
-	if len(objects) == 0 {
-		return dashboard.Reading{}, errors.New("the server is down")
-	}
-	copied, err := snapshot.Of(b.clock.Now(), objects...)
-	cfg, configErr := config.Default([]string{config.DefaultSchedulerName})
-	if err := errors.Join(err, configErr); err != nil {
-		return dashboard.Reading{}, err
-	}
-	advisor, err := advice.New(ctx, copied, cfg)
-	return dashboard.Reading{Advisor: advisor, Cluster: "example", Configuration: "Berth's default configuration"}, err
-}
-
-func (b *board) get(url string, header http.Header) *httptest.ResponseRecorder {
-	request, response := httptest.NewRequest(http.MethodGet, url, nil), httptest.NewRecorder()
-	request.Header = header
-	b.ServeHTTP(response, request)
-	return response
+	return names
 }
 
 func TestOnlyItsOwnPageIsAnswered(t *testing.T) {
@@ -72,66 +41,183 @@ func TestOnlyItsOwnPageIsAnswered(t *testing.T) {
 	for url, want := range map[string]int{
 		"http://127.0.0.1:8080/": http.StatusOK, "http://LOCALHOST/": http.StatusOK, "http://[::1]:1/": http.StatusOK,
 		"http://example.com/": http.StatusForbidden, "http://localhost.example.com/api/overview": http.StatusForbidden,
-		"http://localhost/api/node?name=none": http.StatusNotFound,
+		"http://localhost/api/node?name=none": http.StatusNotFound, "http://localhost/api/explanation?kind=Pod&namespace=a&name=b": http.StatusNotFound,
+		"http://localhost/api/jobs?offset=-1": http.StatusBadRequest, "http://localhost/api/timeline?limit=101": http.StatusBadRequest,
+		"http://localhost/api/jobs?offset=9000": http.StatusOK, "http://localhost/api/jobs?q=" + strings.Repeat("a", 257): http.StatusBadRequest,
 	} {
 		if got := b.get(url, nil).Code; got != want {
 			t.Errorf("%s: got %d, want %d", url, got, want)
 		}
 	}
-	if got := b.get("http://localhost/api/overview", http.Header{"Sec-Fetch-Site": {"cross-site"}}).Code; got != http.StatusForbidden || b.reads.Load() != 0 {
-		t.Errorf("another site got %d, after %d readings", got, b.reads.Load())
+	if got := b.get("http://localhost/api/overview", http.Header{"Sec-Fetch-Site": {"cross-site"}}).Code; got != http.StatusForbidden {
+		t.Errorf("another site got %d", got)
 	}
 }
 
-func TestPagesShareOneReading(t *testing.T) {
-	const overview = "http://localhost/api/overview"
-	b := newBoard(t, Node("old", "cpu=4"))
-	seen := http.Header{"If-None-Match": {b.get(overview, nil).Header().Get("ETag")}}
-	if got := b.get(overview, seen).Code; got != http.StatusNotModified || b.reads.Load() != 1 {
-		t.Errorf("got %d, after %d readings", got, b.reads.Load())
+func TestTheClusterIsReadOnlyWhenItHasChanged(t *testing.T) {
+	b := newBoard(t, Node("n", "cpu=4"))
+	first := ask[status](b, "status")
+	b.clock.Step(10 * time.Second)
+	if got := ask[status](b, "status"); got != first || got.Age != 0 {
+		t.Errorf("a quiet cluster went from %+v to %+v", first, got)
 	}
-	b.change(Node("new", "cpu=4"))
-	if got := b.get(overview, seen).Body.String(); !strings.Contains(got, `"name":"new"`) {
-		t.Errorf("the change is not in %s", got)
+	b.cutOff(errors.New("no answer"))
+	if got, want := ask[status](b, "status"), (status{first.Edition, "no answer", 60}); got != want || b.reads != 1 {
+		t.Errorf("in an outage: got %+v after %d readings, want %+v", got, b.reads, want)
+	}
+	b.cutOff(nil)
+	b.add(Pod("new", "cpu=8"))
+	check(t, b.Load())
+	if got := ask[status](b, "status"); got.Edition == first.Edition || got.Age != 0 || got.Failure != "" || ask[jobs](b, "jobs").Total != 1 {
+		t.Errorf("after a change: %+v", got)
 	}
 }
 
-// busyCluster has had the scheduler at work on it, with every feature that the page shows.
-func busyCluster(t *testing.T, nodes int) []Object {
-	const gpu = "nvidia.com/gpu"
-	c := New(t, Options{})
-	for i := range nodes {
-		name, pool := fmt.Sprintf("cpu-%02d", i), "general"
-		if i%4 == 0 {
-			name, pool = fmt.Sprintf("gpu-%02d", i/4), "gpu"
+func TestASlowExplanationBlocksNothing(t *testing.T) {
+	b := newBoard(t, longQueue(2)...)
+	begun, release, ended := make(chan struct{}), make(chan struct{}), make(chan int)
+	b.beforeAdvice = func() {
+		close(begun)
+		<-release
+	}
+	const route = "explanation?kind=Pod&namespace=default&name="
+	go func() { ended <- b.get("http://localhost/api/"+route+"wait-000", nil).Code }()
+	<-begun
+
+	b.add(Pod("new", "cpu=8"))
+	check(t, b.Load())
+	if got := ask[jobs](b, "jobs").Total; got != 3 {
+		t.Errorf("the queue has %d jobs, want 3", got)
+	}
+	if got := ask[advice.Explanation](b, route+"new"); len(got.Obstacles) == 0 {
+		t.Errorf("another job's explanation is %+v", got)
+	}
+	close(release)
+	if got := <-ended; got != http.StatusOK {
+		t.Errorf("the slow one ended with %d", got)
+	}
+}
+
+func TestGPUsAreCountedOnce(t *testing.T) {
+	type gpus struct{ Capacity, Requested, Reserved, Held, Excess, Free, Unhealthy int64 }
+	four := func() NodeBuilder { return Node("n", "cpu=32,"+gpu+"=4") }
+	unready := func(node *corev1.Node) {
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
+	}
+	scheduled := func(objects ...Object) []Object {
+		c := New(t, Options{}, objects...)
+		c.Settle()
+		return All[Object](c)
+	}
+	cards := GPUs("n", 2, "80Gi")
+	failed := scheduled(Node("n", "cpu=32").Offering(cards), cards, Pod("a", "koordinator.sh/gpu=100"), Pod("b", "koordinator.sh/gpu=90"))
+	for _, object := range failed {
+		if device, is := object.(*schedulingv1alpha1.Device); is {
+			device.Spec.Devices[0].Health = false
 		}
-		node := Node(name, "cpu=32,memory=128Gi").Label("pool", pool)
-		if node.Spec.Unschedulable = i%97 == 7; pool == "gpu" {
-			cards := GPUs(name, 4, "80Gi")
-			node.Offering(cards)
-			c.Apply(cards, Topology(name, "cpu=16", "cpu=16"))
+	}
+	slice := &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Spec: resourcev1.ResourceSliceSpec{
+		Driver: "gpu.example.com", NodeName: new("n"), Pool: resourcev1.ResourcePool{Name: "n", ResourceSliceCount: 1}, Devices: []resourcev1.Device{{Name: "a"}, {Name: "b"}},
+	}}
+	for name, test := range map[string]struct {
+		objects []Object
+		want    gpus
+	}{
+		"in use":                          {[]Object{four(), Pod("a", gpu+"=1").On("n")}, gpus{Capacity: 400, Requested: 100, Free: 3}},
+		"held":                            {heldCluster(), gpus{Capacity: 800, Requested: 300, Held: 500}},
+		"cordoned":                        {[]Object{four().With(cordon)}, gpus{Capacity: 400}},
+		"in maintenance":                  {[]Object{four().InMaintenance(0, time.Hour)}, gpus{Capacity: 400}},
+		"claimable":                       {[]Object{Node("n", "cpu=32"), slice}, gpus{Capacity: 200, Free: 2}},
+		"not ready":                       {[]Object{four().With(unready)}, gpus{Capacity: 400}},
+		"reserved":                        {scheduled(four(), Reservation(Pod("r", gpu+"=3"), "app=a")), gpus{Capacity: 400, Reserved: 300, Free: 1}},
+		"shared":                          {scheduled(Node("n", "cpu=32").Offering(cards), cards, Pod("a", "koordinator.sh/gpu=10")), gpus{Capacity: 200, Requested: 10, Free: 1}},
+		"a card has failed under its pod": {failed, gpus{Capacity: 100, Requested: 90, Excess: 100, Unhealthy: 1}},
+		"a device plugin has lost a card": {
+			[]Object{four().With(func(n *corev1.Node) { n.Status.Capacity = Amounts(gpu + "=5") }), Pod("a", gpu+"=5").On("n")},
+			gpus{Capacity: 400, Requested: 400, Excess: 100, Unhealthy: 1},
+		},
+	} {
+		var got gpus
+		for _, node := range ask[struct {
+			Nodes []struct {
+				Use                     map[string]gpus
+				FreeGPUs, UnhealthyGPUs int64
+			}
+		}](newBoard(t, test.objects...), "overview").Nodes {
+			u := node.Use["all GPUs"]
+			got = gpus{got.Capacity + u.Capacity, got.Requested + u.Requested, got.Reserved + u.Reserved, got.Held + u.Held,
+				got.Excess + u.Excess, got.Free + node.FreeGPUs, got.Unhealthy + node.UnhealthyGPUs}
 		}
-		c.Apply(node)
-	}
-	cpu := func(perNode int) string { return fmt.Sprint("cpu=", perNode*nodes) }
-	c.Apply(Quota("research", cpu(12), cpu(20)).Parent(), Quota("vision", cpu(4), cpu(9)).Under("research"), Quota("speech", cpu(8), cpu(16)).Under("research"),
-		Quota("shop", cpu(8), cpu(14)), Reservation(Pod("launch", "cpu=12,memory=32Gi").InQuota("shop").Selecting("pool=general"), "app=launch"))
-	for i := range nodes {
-		c.Apply(Pod(fmt.Sprint("web-", i), fmt.Sprintf("cpu=%d,memory=%dGi", 2+i*5%9, 8+i%5*8)).InQuota("shop").Selecting("pool=general"),
-			Pod(fmt.Sprint("label-", i), fmt.Sprintf("cpu=%d,memory=24Gi", 6+i%2*4)).InQuota("vision"))
-		if i%2 == 0 {
-			c.Apply(Pod(fmt.Sprint("serve-", i), "cpu=4,memory=16Gi,koordinator.sh/gpu=60").Pinned().InQuota("speech"))
+		if got != test.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}
-	c.Settle()
-	c.Advance(90 * time.Second)
-	for i, node := range All[*corev1.Node](c) {
-		c.Apply(Usage(node.Name, fmt.Sprintf("cpu=%d,memory=%dGi", 2+i*7%6, 20+i*13%40), c.Clock.Now()))
+}
+
+func TestOnlyWhatOthersUseIsLent(t *testing.T) {
+	type loan struct{ Borrowed, Lent int64 }
+	a, b, busy := Quota("a", "cpu=4", "cpu=16"), Quota("b", "cpu=4", "cpu=16"), Pod("p", "cpu=7").InQuota("a").On("n")
+	for name, test := range map[string]struct {
+		objects []Object
+		want    map[string]loan
+	}{
+		"from a sibling":            {[]Object{Node("n", "cpu=8"), a, b, busy}, map[string]loan{"a": {3000, 0}, "b": {0, 3000}}},
+		"first what no min covers":  {[]Object{Node("n", "cpu=10"), a, b, busy}, map[string]loan{"a": {3000, 0}, "b": {0, 1000}}},
+		"mins beyond the cluster's": {[]Object{Node("n", "cpu=6"), a, b}, map[string]loan{"a": {}, "b": {}}},
+		"through a parent": {
+			[]Object{Node("n", "cpu=8"), a, Quota("b", "cpu=4", "cpu=16").Parent(), Quota("c", "cpu=4", "cpu=16").Under("b"), busy},
+			map[string]loan{"a": {3000, 0}, "b": {0, 3000}, "c": {0, 3000}},
+		},
+	} {
+		got := map[string]loan{}
+		for _, q := range ask[struct {
+			Quotas []struct {
+				Name      string
+				Resources []loan
+			}
+		}](newBoard(t, test.objects...), "overview").Quotas {
+			got[q.Name] = q.Resources[0]
+		}
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
 	}
-	for i := range nodes/4 + 1 {
-		c.Apply(Pod(fmt.Sprint("train-", i), "cpu=4,"+gpu+"=2").InGang("train", nodes/4+1).InQuota("speech"))
+}
+
+func TestSearch(t *testing.T) {
+	b := newBoard(t, append(heldCluster(),
+		Pod("sweep-1", "cpu=64").With(ofJob("sweep")), Pod("sweep-2", "cpu=64").With(ofJob("sweep")), Pod("sweep2-1", "cpu=64").With(ofJob("sweep2")),
+		Pod("stray", "cpu=1").With(in("lab")).With(func(pod *corev1.Pod) { pod.Spec.SchedulerName = "yunikorn" }))...)
+	for search, want := range map[string][]string{
+		"":        {"sweep", "sweep2", "team"},
+		"trainer": {"team"}, "Job/Trainer": {"team"}, "jobs.batch/trainer": {"team"}, "b9qwz": {"team"}, "po/trainer-x7k2p": {"team"}, "default/team": {"team"},
+		"job/sweep": {"sweep"}, "job/swe": {"sweep", "sweep2"}, "sweep even when empty": {"sweep", "sweep2"},
+		"stray": {"stray"}, "yunikorn": {"stray"}, "scheduler/other": {"stray"}, "lab/": {"stray"},
+		"node/gpu-1": {"quick", "running"}, "job/quick": nil,
+	} {
+		if got := slices.Sorted(slices.Values(ask[jobs](b, "jobs?q="+url.QueryEscape(search)).names())); !slices.Equal(got, want) {
+			t.Errorf("%q finds %q, want %q", search, got, want)
+		}
 	}
-	c.Apply(Pod("sweep", "cpu=16,memory=16Gi").InQuota("vision"), Pod("typo", "koordinator.sh/gpu=150").InQuota("speech"))
-	c.Advance(15 * time.Second)
-	return All[Object](c)
+}
+
+func TestTimeline(t *testing.T) {
+	type span struct {
+		Object   struct{ Name string }
+		State    string
+		Holds    bool
+		From, To time.Time
+	}
+	bar := func(name, state string, from, to time.Duration) span {
+		s := span{State: state, From: now().Add(from), To: now().Add(to)}
+		s.Object.Name = name
+		return s
+	}
+	want := []span{bar("quick", "running", 0, 10*time.Minute), bar("running", "running", 0, time.Hour), bar("team", "promised", time.Hour, 3*time.Hour)}
+	want[2].Holds = true
+	want = append(want, bar("spare", "maintenance", 5*time.Hour, 6*time.Hour))
+	spare := Node("spare", "cpu=4").InMaintenance(now().Sub(Start())+5*time.Hour, now().Sub(Start())+6*time.Hour)
+	if diff := cmp.Diff(want, ask[struct{ Items []span }](newBoard(t, append(heldCluster(), spare)...), "timeline").Items); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
 }

@@ -2,126 +2,93 @@ package dashboard
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/utils/clock"
-
-	"github.com/berth/berth/internal/advice"
 )
 
 const (
-	// The pause after a reading is restFactor times as long as that took, and at least
-	// minPause. So a large cluster, or a server that struggles, is read less often.
-	restFactor = 5
-	minPause   = 2 * time.Second
-	// patience bounds the search for one job's remedies.
-	patience = 10 * time.Second
+	// The pause after a reading is as long as that took, and at least minPause.
+	minPause = time.Second
+	// maxQuiet is how long an edition serves a cluster that has not changed. Holds, ages and
+	// expiries go by the clock alone.
+	maxQuiet = 15 * time.Second
 )
-
-var errNotShown = errors.New("is not in the latest reading of the cluster")
-
-// edition is all that the page is told of one reading.
-type edition struct {
-	tag      string
-	overview []byte
-	nodes    map[string]*nodeDetail
-	jobs     []advice.QueuedJob
-
-	advisor   *advice.Advisor
-	explained map[advice.Object]*advice.Explanation
-	drop      context.CancelFunc
-}
 
 // feed keeps the latest edition. It reads only when asked, and all pages share what it reads.
 type feed struct {
 	ctx    context.Context
 	source Source
 	clock  clock.PassiveClock
+	// explaining has a value for each explanation that is being worked out.
+	explaining chan struct{}
 
-	// reading guards due and failure.
-	reading sync.Mutex
-	due     time.Time
-	failure error
-
-	// advising is held to use the latest edition's advisor, and to replace that edition.
-	advising sync.Mutex
-	latest   atomic.Pointer[edition]
+	mu sync.Mutex
+	feedState
+	// done is closed while no reading is under way. The next does not begin before due.
+	done  chan struct{}
+	busy  bool
+	due   time.Time
+	began time.Time
 }
 
-// fresh reads the cluster if that is due. A failure stands until the next attempt.
-func (f *feed) fresh() (*edition, error) {
-	f.reading.Lock()
-	defer f.reading.Unlock()
-	if start := f.clock.Now(); !start.Before(f.due) && (f.source.Live || f.latest.Load() == nil) {
-		var next *edition
-		next, f.failure = f.read()
-		pause := max(minPause, restFactor*f.clock.Since(start))
-		if f.failure == nil {
-			f.publish(next)
-		}
-		f.due = f.clock.Now().Add(pause)
-	}
-	return f.latest.Load(), f.failure
+type feedState struct {
+	latest *edition
+	// asOf is when the cluster was last known to be as latest has it.
+	asOf time.Time
+	// failure is that of the last reading, and lapse what keeps the source from following the cluster.
+	failure, lapse error
 }
 
-func (f *feed) read() (_ *edition, err error) {
-	ctx, drop := context.WithCancel(f.ctx)
-	defer func() {
-		if err != nil {
-			drop()
-		}
-	}()
-	reading, err := f.source.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	view, nodes, err := survey(ctx, reading)
-	if err != nil {
-		return nil, err
-	}
-	view.Live = f.source.Live
-	encoded, err := json.Marshal(view)
-	return &edition{
-		tag: rand.Text(), overview: encoded, nodes: nodes, jobs: view.Jobs,
-		advisor: reading.Advisor, explained: map[advice.Object]*advice.Explanation{}, drop: drop,
-	}, err
+func newFeed(ctx context.Context, source Source, clock clock.PassiveClock) *feed {
+	f := &feed{ctx: ctx, source: source, clock: clock, explaining: make(chan struct{}, maxExplaining), done: make(chan struct{})}
+	close(f.done)
+	return f
 }
 
-func (f *feed) publish(next *edition) {
-	f.advising.Lock()
-	defer f.advising.Unlock()
-	if previous := f.latest.Swap(next); previous != nil {
-		previous.drop()
-	}
+func (f *feed) state() feedState {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.feedState
 }
 
-func (f *feed) node(name string) (*nodeDetail, error) {
-	if e := f.latest.Load(); e != nil && e.nodes[name] != nil {
-		return e.nodes[name], nil
+// refresh begins a reading if one is due. The channel is closed once none is under way.
+func (f *feed) refresh() <-chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if now := f.clock.Now(); f.outdated(now) && !f.busy && !now.Before(f.due) {
+		f.busy, f.began, f.done = true, now, make(chan struct{})
+		go f.read()
 	}
-	return nil, fmt.Errorf("node %s %w", name, errNotShown)
+	return f.done
 }
 
-func (f *feed) explain(ctx context.Context, object advice.Object) (*advice.Explanation, error) {
-	f.advising.Lock()
-	defer f.advising.Unlock()
-	e := f.latest.Load()
-	if e == nil || !slices.ContainsFunc(e.jobs, func(job advice.QueuedJob) bool { return job.Object == object }) {
-		return nil, fmt.Errorf("waiting job %s %w", object, errNotShown)
+// outdated also brings asOf and lapse up to date.
+func (f *feed) outdated(now time.Time) bool {
+	if f.latest == nil || f.source.Freshness == nil {
+		return f.latest == nil
 	}
-	if e.explained[object] == nil {
-		explanation, err := e.advisor.Explain(ctx, object, patience)
-		if err != nil {
-			return nil, err
-		}
-		e.explained[object] = explanation
+	source := f.source.Freshness()
+	if f.lapse = source.Err; source.Changes != f.latest.reading.Freshness.Changes {
+		return true
 	}
-	return e.explained[object], nil
+	f.asOf = source.AsOf
+	return source.Err == nil && now.Sub(f.began) >= maxQuiet
+}
+
+func (f *feed) read() {
+	var next *edition
+	reading, err := f.source.Read(f.ctx)
+	if err == nil {
+		next, err = survey(f.ctx, reading)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.failure = err; err == nil {
+		f.latest, f.asOf, f.lapse = next, reading.Freshness.AsOf, reading.Freshness.Err
+	}
+	now := f.clock.Now()
+	f.busy, f.due = false, now.Add(max(minPause, now.Sub(f.began)))
+	close(f.done)
 }

@@ -21,14 +21,22 @@ func guard(next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("Cache-Control", "no-store")
-		switch {
-		case !namesLoopback(req.Host):
-			http.Error(w, "the dashboard answers only to localhost, 127.0.0.1 and [::1]", http.StatusForbidden)
-		case strings.HasPrefix(req.URL.Path, "/api/") && fromOtherSite(req):
+		if strings.HasPrefix(req.URL.Path, "/api/") && fromOtherSite(req) {
 			http.Error(w, "only the dashboard's own page may ask for its data", http.StatusForbidden)
-		default:
-			next.ServeHTTP(w, req)
+			return
 		}
+		next.ServeHTTP(w, req)
+	})
+}
+
+// onlyLoopback is for a dashboard that asks nobody to sign in.
+func onlyLoopback(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if !namesLoopback(req.Host) {
+			http.Error(w, "the dashboard answers only to localhost, 127.0.0.1 and [::1]", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, req)
 	})
 }
 

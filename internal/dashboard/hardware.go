@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/device"
+	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/numa"
 )
@@ -33,49 +35,102 @@ func percentOf(amounts corev1.ResourceList) int64 {
 		model.AmountOf(keys.ResourceGPUCore, amounts[keys.ResourceGPUCore]))
 }
 
-func (d *nodeDetail) addGPUs(books *device.Books) {
+// vendorNames are those under which device plugins offer whole cards.
+var vendorNames = [...]corev1.ResourceName{keys.ResourceNvidiaGPU, keys.ResourceAMDGPU, keys.ResourceHygonDCU}
+
+func (d *nodeDetail) addGPUs(books *device.Books, view engine.NodeView) {
 	gpu := model.GPU.Type()
 	summary, _ := books.Summary(d.Name)
-	requested := map[int32]int64{}
-	for i, t := range d.Tenants {
-		for minor, amounts := range summary.Holders[gpu][t.Name] {
-			if d.Tenants[i].GPUs == nil {
-				d.Tenants[i].GPUs = map[int32]int64{}
-			}
-			if d.Tenants[i].GPUs[minor] = percentOf(amounts); !t.reserves() {
+	if len(summary.TotalDetail[gpu]) == 0 {
+		d.addGPUsWithoutCards(view.Node, books.Claimable(d.Name))
+		return
+	}
+	requested, kept := map[int32]int64{}, map[int32]int64{}
+	for _, claim := range view.Claims {
+		for minor, amounts := range summary.Holders[gpu][claim.Pod.String()] {
+			if claim.Kept {
+				kept[minor] += percentOf(amounts)
+			} else if claim.Pod.Reservation == nil {
 				requested[minor] += percentOf(amounts)
 			}
 		}
 	}
-
-	var all use
+	for i, t := range d.Tenants {
+		d.Tenants[i].GPUs = map[int32]int64{}
+		for minor, amounts := range summary.Holders[gpu][t.pod.String()] {
+			d.Tenants[i].GPUs[minor] = percentOf(amounts)
+		}
+	}
 	for _, minor := range slices.Sorted(maps.Keys(summary.TotalDetail[gpu])) {
+		c := card{Minor: minor, use: use{Capacity: percentOf(summary.TotalDetail[gpu][minor]), Requested: requested[minor]}}
 		// Owners draw on their Reservation, so what is reserved is the rest of what is used.
-		used := percentOf(summary.UsedDetail[gpu][minor])
-		c := card{Minor: minor, use: use{Capacity: percentOf(summary.TotalDetail[gpu][minor]), Requested: min(requested[minor], used)}}
-		c.Reserved, c.Unhealthy = used-c.Requested, c.Capacity == 0
+		c.Reserved = max(percentOf(summary.UsedDetail[gpu][minor])-c.Requested-kept[minor], 0)
+		if c.Unhealthy = c.Capacity == 0; c.Unhealthy {
+			d.UnhealthyGPUs++
+		}
 		d.GPUs = append(d.GPUs, c)
-		all.add(c.use, 1)
 	}
-	if len(d.GPUs) == 0 {
-		all = d.Use.gpusWithoutCards()
+}
+
+// addGPUsWithoutCards goes by a device plugin, which leaves an unhealthy card out of what is
+// allocatable, or else by what the node offers to resource claims.
+func (d *nodeDetail) addGPUsWithoutCards(node *model.Node, claimable device.Claimable) {
+	var all use
+	for _, name := range vendorNames {
+		all.add(d.Use[name], model.WholeCard)
+		d.UnhealthyGPUs += max(model.AmountOf(name, node.Object.Status.Capacity[name])-node.Allocatable[name], 0)
 	}
-	if all != (use{}) || len(d.GPUs) > 0 {
+	if all.Capacity == 0 && claimable.Cards > 0 {
+		all = use{Capacity: claimable.Cards * model.WholeCard, Requested: (claimable.Cards - claimable.Idle) * model.WholeCard}
+	}
+	if all != (use{}) || d.UnhealthyGPUs > 0 {
 		d.Use[allGPUs] = all
 	}
 }
 
-func (u uses) gpusWithoutCards() (all use) {
-	for _, name := range []corev1.ResourceName{keys.ResourceNvidiaGPU, keys.ResourceAMDGPU, keys.ResourceHygonDCU} {
-		all.add(u[name], model.WholeCard)
+// keepGPUs marks the emptiest cards, since neither a hold nor a booking names any.
+func (d *nodeDetail) keepGPUs(pod *model.Pod, state tenure) {
+	request, _ := pod.Devices.Request(model.GPU)
+	each := cmp.Or(request.Each.Share, model.WholeCard)
+	if len(d.GPUs) == 0 {
+		d.Use.take(allGPUs, request.Cards*each, state)
+		return
 	}
-	return all
+	left := func(c *card) int64 { return c.Capacity - c.Requested - c.Reserved - c.Held }
+	cards := make([]*card, len(d.GPUs))
+	for i := range d.GPUs {
+		cards[i] = &d.GPUs[i]
+	}
+	slices.SortStableFunc(cards, func(x, y *card) int { return cmp.Compare(left(y), left(x)) })
+	for _, c := range cards[:min(request.Cards, int64(len(cards)))] {
+		c.take(each, state)
+	}
+}
+
+// countFreeGPUs balances each card by itself, so that none makes up for another.
+func (d *nodeDetail) countFreeGPUs() {
+	if len(d.GPUs) == 0 {
+		d.FreeGPUs = d.Use[allGPUs].Free / model.WholeCard
+		return
+	}
+	var all use
+	for i := range d.GPUs {
+		c := &d.GPUs[i]
+		if c.balance(d.Closed); !c.Unhealthy && c.Free == c.Capacity {
+			d.FreeGPUs++
+		}
+		all.add(c.use, 1)
+	}
+	d.Use[allGPUs] = all
 }
 
 func (u *use) add(other use, times int64) {
 	u.Capacity += times * other.Capacity
 	u.Requested += times * other.Requested
 	u.Reserved += times * other.Reserved
+	u.Held += times * other.Held
+	u.Free += times * other.Free
+	u.Excess += times * other.Excess
 }
 
 // cpu is one logical CPU.
@@ -118,10 +173,10 @@ func (d *nodeDetail) addCPUs(books *numa.Books) {
 		granted[model.Ref{Namespace: pod.Namespace, Name: pod.Name}.String()] = pod.CPUSet
 	}
 	for i, t := range d.Tenants {
-		if d.Tenants[i].CPUs = granted[t.Name]; t.reserves() {
-			mark(granted[t.Name], cpuReserved)
+		if d.Tenants[i].CPUs = granted[t.pod.String()]; t.State == reserved {
+			mark(d.Tenants[i].CPUs, cpuReserved)
 		} else {
-			mark(granted[t.Name], cpuPinned)
+			mark(d.Tenants[i].CPUs, cpuPinned)
 		}
 	}
 
@@ -132,8 +187,11 @@ func (d *nodeDetail) addCPUs(books *numa.Books) {
 		if state != cpuSystem {
 			pinned.Capacity++
 		}
-		if state == cpuPinned || state == cpuReserved {
-			pinned.take(1, state == cpuReserved)
+		switch state {
+		case cpuPinned:
+			pinned.Requested++
+		case cpuReserved:
+			pinned.Reserved++
 		}
 	}
 	d.Use[pinnedCPUs] = pinned

@@ -1,53 +1,76 @@
 package dashboard
 
 import (
-	"context"
+	"net/http"
+	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/model"
 )
 
-// overview is what the page shows before anything is opened. Its amounts are in
-// the units of [model.Resources].
+// overview is what the page shows before anything is opened, but for its long lists. Its
+// amounts, like those of all routes, are in the units of [model.Resources].
 type overview struct {
 	Cluster       string    `json:"cluster"`
-	Configuration string    `json:"configuration"`
+	Configuration string    `json:"configuration,omitempty"`
 	Warnings      []string  `json:"warnings,omitempty"`
 	Time          time.Time `json:"time"`
-	Live          bool      `json:"live"`
+	// Namespaces is null for a reader who may list the pods of all.
+	Namespaces []string `json:"namespaces"`
 
-	Nodes     []node                  `json:"nodes"`
-	Groupings []grouping              `json:"groupings"`
-	Quotas    []advice.QuotaIn[int64] `json:"quotas"`
-	// Jobs have only the summary of their obstacle.
-	Jobs            []advice.QueuedJob `json:"jobs"`
-	OtherSchedulers int                `json:"otherSchedulers"`
+	// Nodes is null for a reader who may not list them.
+	Nodes     []node     `json:"nodes"`
+	Groupings []grouping `json:"groupings"`
+	Quotas    []quota    `json:"quotas"`
+	Jobs      jobTotals  `json:"jobs"`
 }
 
-// survey also returns the details of each node, by name.
-func survey(ctx context.Context, reading Reading) (*overview, map[string]*nodeDetail, error) {
-	// The nodes come first, because the queue has the engine place all that it can.
-	details := describeNodes(reading.Advisor.Engine())
-	queue, err := reading.Advisor.Queue(ctx)
-	if err != nil {
-		return nil, nil, err
+type jobTotals struct {
+	Waiting int `json:"waiting"`
+	// Members are those that wait in the Waiting jobs, and Holding those of the jobs that have room held.
+	Members int `json:"members"`
+	Holding int `json:"holding"`
+	Running int `json:"running"`
+	Foreign int `json:"foreign"`
+}
+
+func serveOverview(v view, _ *http.Request) (overview, error) {
+	o := overview{Cluster: v.reading.Cluster, Time: v.time, Quotas: append([]quota{}, v.quotasUnder("", 0, v.quotas)...)}
+	if v.everything() {
+		o.Configuration, o.Warnings = v.reading.Configuration, v.warnings
 	}
-	view := &overview{
-		Cluster: reading.Cluster, Configuration: reading.Configuration, Warnings: reading.Warnings, Time: reading.Advisor.Now(),
-		Nodes: make([]node, len(details)), Groupings: append(groupingsOf(details), networkGroupings(reading.Advisor.Engine().Placer().Network().Tree())...),
-		Quotas: advice.QuotasIn(reading.Advisor, func(_ corev1.ResourceName, amount int64) int64 { return amount }),
-		Jobs:   queue.Jobs, OtherSchedulers: queue.OtherSchedulers,
+	if !v.may(permission{kind: model.KindPod}) {
+		o.Namespaces = []string{}
+		for p := range v.granted {
+			if p.kind == model.KindPod {
+				o.Namespaces = append(o.Namespaces, p.namespace)
+			}
+		}
+		slices.Sort(o.Namespaces)
 	}
-	byName := make(map[string]*nodeDetail, len(details))
-	for i, detail := range details {
-		view.Nodes[i], byName[detail.Name] = detail.node, detail
-	}
-	for i, job := range view.Jobs {
-		if job.Obstacle != nil {
-			view.Jobs[i].Obstacle = &advice.Obstacle{Kind: job.Obstacle.Kind, Summary: job.Obstacle.Summary}
+	if v.seesNodes() {
+		o.Nodes, o.Groupings = make([]node, len(v.nodes)), v.groupings
+		for i, detail := range v.nodes {
+			o.Nodes[i] = detail.node
 		}
 	}
-	return view, byName, nil
+	for _, j := range v.visibleJobs() {
+		o.Jobs.add(j)
+	}
+	return o, nil
+}
+
+func (t *jobTotals) add(j *job) {
+	if j.Running > 0 {
+		t.Running++
+	}
+	if j.Holds {
+		t.Holding++
+	}
+	if j.Position > 0 {
+		t.Waiting++
+		t.Members += j.Waiting
+	} else if j.Waiting > 0 {
+		t.Foreign++
+	}
 }

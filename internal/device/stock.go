@@ -26,6 +26,9 @@ func (b *Books) SetClaimable(name string, gpus Claimable) bool {
 	return true
 }
 
+// Claimable returns what a node offers to resource claims.
+func (b *Books) Claimable(name string) Claimable { return b.claimable[name] }
+
 // HasGPUs says, by slot, which nodes offer GPUs in any way. The result is shared, and
 // valid until the books change.
 func (b *Books) HasGPUs() []bool { return b.hasGPUs }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"sync"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -27,15 +28,21 @@ func serveDashboard(ctx context.Context, cluster *rest.Config, opts Options) (se
 	if opts.ConfigFile != "" {
 		configuration = "the configuration in " + opts.ConfigFile
 	}
-	board := dashboard.New(ctx, dashboard.Source{Live: true, Read: func(ctx context.Context) (dashboard.Reading, error) {
-		copied, err := client.Fetch(ctx, nil)
-		if err != nil {
-			return dashboard.Reading{}, err
-		}
-		advisor, err := advice.New(ctx, copied, opts.Config)
-		return dashboard.Reading{Advisor: advisor, Cluster: "sandbox", Configuration: configuration, Warnings: copied.Warnings}, err
-	}}, clock.RealClock{})
-
+	// The watches begin when a page first asks.
+	mirror := sync.OnceValue(func() *snapshot.Mirror { return client.Follow(ctx) })
+	board := dashboard.New(ctx, dashboard.Source{
+		Freshness: func() snapshot.Freshness { return mirror().Freshness() },
+		Read: func(ctx context.Context) (dashboard.Reading, error) {
+			copied, freshness, err := mirror().Snapshot(ctx)
+			if err != nil {
+				return dashboard.Reading{}, err
+			}
+			return dashboard.Reading{
+				NewAdvisor: func(ctx context.Context) (*advice.Advisor, error) { return advice.New(ctx, copied, opts.Config) },
+				Freshness:  freshness, Cluster: "sandbox", Configuration: configuration, Warnings: copied.Warnings,
+			}, nil
+		},
+	}, nil, clock.RealClock{})
 	listener, url, err := dashboard.Listen(0)
 	if err != nil {
 		return servedPage{}, err

@@ -1,48 +1,57 @@
 export const allGPUs = "all GPUs";
 
-const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
-const rounded = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const rounded = new Intl.NumberFormat("en", { maximumFractionDigits: 1, useGrouping: false });
 
 export const number = (value) => decimal.format(value);
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const percent = (part, whole) => `${whole > 0 ? Math.round((100 * part) / whole) : 0}%`;
 // A first word that is a field's path keeps its case.
-export const sentence = (text) => `${text.replace(/^[a-z](?=[^ .[:]* )/, (first) => first.toUpperCase()).replace(/\.$/, "")}.`;
+export const sentence = (text) => `${text.replace(/^[a-z](?=[^ .[:/]* )/, (first) => first.toUpperCase()).replace(/\.$/, "")}.`;
 export const nameOf = (object) => (object.namespace ? `${object.namespace}/${object.name}` : object.name);
 export const quantities = (list) => Object.entries(list ?? {}).map(([name, value]) => `${value} ${name}`).join(", ");
 
-// amount prints what the server counts in millicores, bytes or hundredths of a card.
-export function amount(resource, value) {
-  if (resource === "cpu") {
-    return number(value / 1000);
-  }
-  if (resource === allGPUs) {
-    return number(value / 100);
-  }
-  if (value > 0 && /memory$|storage$|^hugepages-/.test(resource)) {
+export const inBytes = (resource) => /memory$|storage$|^hugepages-/.test(resource);
+const prefixes = ["", "K", "M", "G", "T", "P", "E"];
+
+// roughly prints a sum of what the server counts in millicores, bytes or hundredths of a card.
+export function roughly(resource, value) {
+  if (value > 0 && inBytes(resource)) {
     const power = Math.min(Math.floor(Math.log2(value) / 10), 6);
-    return rounded.format(value / 1024 ** power) + ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"][power];
+    return rounded.format(value / 1024 ** power) + (power > 0 ? `${prefixes[power]}i` : "");
   }
-  return number(value);
+  return number(value / (resource === "cpu" ? 1000 : resource === allGPUs ? 100 : 1));
 }
 
-export function describeUse(resource, use) {
-  return [
-    `${amount(resource, use.requested)} of ${amount(resource, use.capacity)}`,
-    use.reserved > 0 && `${amount(resource, use.reserved)} reserved`,
-    use.measured !== undefined && `${amount(resource, use.measured)} measured`,
-  ].filter(Boolean).join(" · ");
+// amount prints bytes as a manifest would have them, so that 1500Gi stays 1500Gi.
+export function amount(resource, value) {
+  if (value <= 0 || !inBytes(resource)) {
+    return roughly(resource, value);
+  }
+  const exact = [6, 5, 4, 3, 2].flatMap((power) => [[1024 ** power, `${prefixes[power]}i`], [1000 ** power, prefixes[power]]]);
+  const [size, unit] = exact.find(([size]) => value % size === 0) ?? [];
+  return size ? `${value / size}${unit}` : `about ${roughly(resource, value)}`;
 }
 
-export function age(since, now) {
-  const seconds = Math.max((Date.parse(now) - Date.parse(since)) / 1000, 0);
+export const amounts = (list) => inOrder(Object.keys(list ?? {})).map((name) => `${amount(name, list[name])} ${name}`);
+
+export function duration(milliseconds) {
+  const seconds = Math.max(Math.floor(milliseconds / 1000), 0);
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "m"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
   return `${Math.floor(seconds / size)}${unit}`;
 }
 
+export const between = (from, to) => duration(new Date(to) - new Date(from));
+
+// moment leaves out the day if it is that of now.
+export function moment(time, now) {
+  const today = new Date(time).toDateString() === new Date(now).toDateString();
+  return new Date(time).toLocaleString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...(today ? {} : { month: "short", day: "numeric" }) });
+}
+
 // inOrder returns each resource once, the familiar ones first.
 export function inOrder(resources) {
-  const first = ["cpu", "memory", allGPUs];
+  const first = [allGPUs, "nvidia.com/gpu", "cpu", "memory"];
   const names = new Set(resources);
   return [...first.filter((name) => names.delete(name)), ...[...names].sort()];
 }
@@ -51,4 +60,9 @@ export function inOrder(resources) {
 export function some(names) {
   const few = 6;
   return names.length > few + 1 ? `${names.slice(0, few).join(", ")} and ${number(names.length - few)} more` : names.join(", ");
+}
+
+// matches applies a search to a node or a quota. The server does the same for jobs.
+export function matches(search, kind, ...names) {
+  return search.toLowerCase().split(/\s+/).every((word) => names.some((name) => name.toLowerCase().includes(word.replace(`${kind}/`, ""))));
 }

@@ -1,85 +1,140 @@
-import { byId, el, fill, gauge, offer } from "./dom.js";
-import { count, describeUse, inOrder, percent } from "./format.js";
-import { openNode } from "./node.js";
-import { total } from "./summary.js";
+import { chosen, nodeLink } from "./address.js";
+import { el } from "./dom.js";
+import { allGPUs, count, inOrder, matches, number, percent, roughly } from "./format.js";
+import { describeUse, empty, facts, gauge, gaugeAttributes, legend, menu, panel, sumOf, total } from "./parts.js";
 
-const [map, resourceMenu, groupingMenu, filter] = ["map", "node-resource", "node-grouping", "node-filter"].map(byId);
-let overview;
-// Tiles last from one reading to the next, so that focus and tooltips stay.
-let tiles = new Map();
-let groups = [];
-let layout = "";
+// The map is one stop for the Tab key: the tile that last had the focus, or else the first.
+let stop = "";
+let last = {};
 
-export function showMap(next) {
-  const first = !overview;
-  overview = next;
-  tiles = new Map(overview.nodes.map(({ name }) => [name, tiles.get(name) ?? newTile(name)]));
-  offer(resourceMenu, inOrder(overview.nodes.flatMap((node) => Object.keys(node.use))).map((name) => [name, name]));
-  offer(groupingMenu, [["", "not grouped"], ...overview.groupings.map(({ label }) => [label, `by ${label}`])]);
-  if (first) {
-    // The map opens on the narrowest level of the network that can be taken in.
-    groupingMenu.value = overview.groupings.findLast(({ network, values }) => network && values.length <= 100)?.label ?? "";
+// nodeMap is described again only if it can have changed, since it may have thousands of tiles.
+export function nodeMap(overview) {
+  if (last.overview !== overview || last.address !== location.search || last.stop !== stop) {
+    last = { overview, address: location.search, stop, description: describe(overview) };
   }
-  draw();
+  return last.description;
 }
 
-function newTile(name) {
-  const tile = el("button.tile", el("span.name", name), el("span.figure"), el("span.gauge"));
-  tile.value = name;
-  return tile;
+export const foundNodes = ({ nodes }) => (nodes ?? []).filter((node) => matches(chosen("q"), "node", node.name));
+
+// freeOf counts GPUs by whole cards, as most jobs ask for them.
+const freeOf = (node, resource) => (resource === allGPUs ? node.freeGPUs : node.use[resource]?.free) ?? 0;
+
+function filtersFor(resource) {
+  const cards = (least) => [`free-${least}`, `${least} or more free`, (node) => freeOf(node, resource) >= least];
+  return [
+    ["", "All nodes", () => true],
+    ["free", "With some free", (node) => freeOf(node, resource) > 0],
+    ...(resource === allGPUs ? [2, 4, 8].map(cards) : []),
+    ["held", "Held or reserved", ({ use }) => use[resource]?.held > 0 || use[resource]?.reserved > 0],
+    ["closed", "Closed or unhealthy", (node) => node.closed || node.unhealthyGPUs > 0],
+  ];
 }
 
-// divide returns the nodes that the filter lets through, by the value of the chosen label.
-function divide() {
-  const grouping = overview.groupings.find(({ label }) => label === groupingMenu.value);
-  const wanted = filter.value.trim().toLowerCase();
-  const parts = [...(grouping?.values ?? []), grouping ? "without the label" : ""].map((title) => ({ title, nodes: [] }));
-  overview.nodes.forEach((node, i) => {
-    if (node.name.includes(wanted)) {
-      parts.at(grouping?.nodes[i] ?? -1).nodes.push(node);
+function ordersFor(resource) {
+  const fullness = ({ use }) => (use[resource]?.capacity > 0 ? (use[resource].requested ?? 0) / use[resource].capacity : -1);
+  return [
+    ["", "By name", () => 0],
+    ["free", "Most free first", (a, b) => freeOf(b, resource) - freeOf(a, resource)],
+    ["full", "Fullest first", (a, b) => fullness(b) - fullness(a)],
+  ];
+}
+
+const pick = (name, options, usual = options[0]) => options.find(([value]) => value === chosen(name)) ?? usual;
+
+function describe(overview) {
+  const resources = inOrder(["cpu", ...overview.nodes.flatMap((node) => Object.keys(node.use))]).map((name) => [name, name]);
+  const [resource] = pick("resource", resources);
+  const [filters, orders] = [filtersFor(resource), ordersFor(resource)];
+  const [[show, , passes], [sort, , compare]] = [pick("show", filters), pick("sort", orders)];
+  const groupings = [["none", "Not grouped"], ...overview.groupings.map((grouping) => [grouping.label, `By ${grouping.label}`, grouping])];
+  // The map opens on the narrowest level of the network that can be taken in.
+  const [group, , grouping] = pick("group", groupings, groupings.findLast(([, , g]) => g?.network && g.values.length <= 100));
+
+  const shown = new Set(foundNodes(overview).filter(passes));
+  const groups = divide(overview.nodes, shown, grouping);
+  groups.forEach(({ nodes }) => nodes.sort((a, b) => !a.use[resource] - !b.use[resource] || compare(a, b)));
+  const first = [...shown].find((node) => node.name === stop) ?? groups[0]?.nodes[0];
+  const size = shown.size <= (chosen("view") === "nodes" ? 600 : 24) ? "named" : shown.size <= 600 ? "large" : "small";
+  const controls = [
+    menu("resource", "Resource", resource, resources), menu("show", "Show", show, filters), menu("sort", "Order", sort, orders),
+    groupings.length > 1 && menu("group", "Group", group, groupings),
+  ];
+  const describeGroup = ({ title, nodes }) => el(
+    "div.group",
+    { key: title },
+    el("h3", title && el("b", title), facts(count(nodes.length, "node"), describeUse(resource, total(nodes, resource)), describeFree(nodes, resource))),
+    el("div.tiles", nodes.map((node) => tile(node, resource, size, node === first))),
+  );
+  return panel(
+    "nodes", "Nodes", controls,
+    el("div", { id: "map", class: size, role: "group", "aria-label": "Nodes. The arrow keys move among them." },
+      shown.size > 0 ? groups.map(describeGroup) : empty(overview.nodes.length > 0 ? "No node matches." : "The cluster has no nodes.")),
+    legend({ requested: "requested", reserved: "reserved", held: "held for a waiting job", measured: "measured", closed: "closed" }),
+  );
+}
+
+function divide(nodes, shown, grouping) {
+  const groups = [...(grouping?.values ?? []), grouping ? "without the label" : ""].map((title) => ({ title, nodes: [] }));
+  nodes.forEach((node, i) => shown.has(node) && groups.at(grouping?.nodes[i] ?? -1).nodes.push(node));
+  return groups.filter(({ nodes }) => nodes.length > 0);
+}
+
+const describeFree = (nodes, resource) => `${resource === allGPUs ? number(sumOf(nodes, "freeGPUs")) : roughly(resource, total(nodes, resource).free)} free`;
+
+function tile(node, resource, size, isStop) {
+  const use = node.use[resource];
+  const unhealthy = node.unhealthyGPUs > 0 && count(node.unhealthyGPUs, "unhealthy GPU");
+  const figures = use ? `${resource}: ${[...describeUse(resource, use), describeFree([node], resource)].join(", ")}` : `no ${resource === allGPUs ? "GPUs" : resource}`;
+  const attributes = {
+    key: node.name, "data-node": node.name, href: nodeLink(node.name), tabindex: isStop ? 0 : -1, "aria-current": node.name === chosen("node") && "true",
+    title: [node.name, figures, node.closed, unhealthy].filter(Boolean).join("\n"), class: [node.closed && "closed", !use && "lacking"],
+  };
+  if (size !== "named") {
+    return el("a.tile.gauge", { ...attributes, ...gaugeAttributes(use ?? {}) });
+  }
+  const kept = ["held", "reserved"].map((state) => use?.[state] > 0 && `${roughly(resource, use[state])} ${state}`);
+  return el(
+    "a.tile", attributes,
+    el("span.name", node.name), el("span.figure", use ? percent(use.requested ?? 0, use.capacity) : "–"), gauge(use ?? {}),
+    facts(node.closed ?? (use ? describeFree([node], resource) : figures), kept, unhealthy),
+  );
+}
+
+// neighbour finds the nearest tile in the row above or below.
+function neighbour(tiles, at, step) {
+  const from = tiles[at].getBoundingClientRect();
+  let best;
+  for (let i = at + step; tiles[i]; i += step) {
+    const { top, left } = tiles[i].getBoundingClientRect();
+    if (best && top !== best.top) {
+      break;
+    }
+    if (top !== from.top && !(best?.distance <= Math.abs(left - from.left))) {
+      best = { i, top, distance: Math.abs(left - from.left) };
+    }
+  }
+  return best?.i;
+}
+
+const moves = new Map(Object.entries({
+  ArrowLeft: (_, at) => at - 1, ArrowRight: (_, at) => at + 1, Home: () => 0, End: (tiles) => tiles.length - 1,
+  ArrowUp: (tiles, at) => neighbour(tiles, at, -1), ArrowDown: (tiles, at) => neighbour(tiles, at, 1),
+}));
+
+// steerMap calls moved when another tile has become the map's stop.
+export function steerMap(moved) {
+  addEventListener("keydown", (event) => {
+    if (event.target.matches(".tile") && moves.has(event.key) && !event.altKey && !event.metaKey) {
+      event.preventDefault();
+      const tiles = [...document.querySelectorAll(".tile")];
+      tiles[moves.get(event.key)(tiles, tiles.indexOf(event.target))]?.focus();
     }
   });
-  return parts.filter(({ nodes }) => nodes.length > 0);
-}
-
-function draw() {
-  const parts = divide();
-  const next = JSON.stringify(parts.map(({ title, nodes }) => [title, nodes.map(({ name }) => name)]));
-  if (next !== layout) {
-    layout = next;
-    const shown = parts.reduce((n, { nodes }) => n + nodes.length, 0);
-    map.className = shown <= 24 ? "named" : shown <= 600 ? "large" : "small";
-    groups = parts.map(({ nodes }) => el("div.group", el("h3"), el("div.tiles", nodes.map(({ name }) => tiles.get(name)))));
-    fill(map, shown > 0 ? groups : el("p.empty", overview.nodes.length > 0 ? "No node has that name." : "The cluster has no nodes."));
-  }
-  const resource = resourceMenu.value;
-  parts.forEach(({ title, nodes }, i) => {
-    const use = total(nodes, resource);
-    fill(groups[i].firstChild, title && el("b", title), `${count(nodes.length, "node")} · ${describeUse(resource, use)}`);
-    nodes.forEach((node) => paint(tiles.get(node.name), node, resource));
+  addEventListener("focusin", ({ target }) => {
+    if (target.matches(".tile")) {
+      stop = target.dataset.node;
+      moved();
+    }
   });
 }
-
-function paint(tile, node, resource) {
-  const use = node.use[resource];
-  const state = [node.cordoned && "cordoned", node.notReady && "not ready"].filter(Boolean);
-  const title = [node.name, use ? `${resource}: ${describeUse(resource, use)}` : `no ${resource}`, ...state].join("\n");
-  if (tile.title === title) {
-    return;
-  }
-  tile.title = tile.ariaLabel = title;
-  tile.classList.toggle("closed", state.length > 0);
-  tile.classList.toggle("lacking", !use);
-  tile.children[1].textContent = use ? percent(use.requested, use.capacity) : "–";
-  gauge(tile.lastChild, use ?? { capacity: 0, requested: 0, reserved: 0 });
-}
-
-for (const control of [resourceMenu, groupingMenu, filter]) {
-  control.addEventListener("input", draw);
-}
-map.addEventListener("click", ({ target }) => {
-  const tile = target.closest(".tile");
-  if (tile) {
-    openNode(tile.value);
-  }
-});

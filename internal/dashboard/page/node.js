@@ -1,64 +1,48 @@
-import { get } from "./api.js";
-import { byId, el, fill, gauge, table } from "./dom.js";
-import { amount, count, describeUse, inOrder } from "./format.js";
+import { jobLink } from "./address.js";
+import { el } from "./dom.js";
+import { amounts, count, inOrder, nameOf } from "./format.js";
+import { describeUse, facts, gauge, part, placeholder, table, tag } from "./parts.js";
+import { chart } from "./timeline.js";
 
-const dialog = byId("node");
-const title = el("h2");
-const body = el("div");
-const close = el("button", "Close");
-close.addEventListener("click", () => dialog.close());
-dialog.append(el("div.title", title, close), body);
+const meter = (name, use, phrases) => el("div.meter", { key: name }, el("span.name", name), gauge(use), facts(phrases));
+const chips = (texts) => el("p.chips", texts.map((text) => el("span.name", { key: text }, text)));
 
-export function openNode(name) {
-  title.textContent = name;
-  fill(body);
-  dialog.showModal();
-  refreshNode();
-}
-
-export async function refreshNode() {
-  if (!dialog.open) {
-    return;
+export function nodeDetails(answer, now) {
+  const node = answer.value;
+  if (!node) {
+    return placeholder(answer, "Reading…");
   }
-  const name = title.textContent;
-  const content = await get("node", { name }).then(describe, (failure) => el("p.failure", failure.message));
-  if (title.textContent === name) {
-    fill(body, content);
-  }
-}
-
-const meter = (name, use, text) => el("div.meter", el("span", name), gauge(el("span.gauge"), use), el("span.faint", text));
-const chips = (texts) => el("p.chips", texts.map((text) => el("span", text)));
-
-function describe(node) {
-  const part = (heading, items, show) => items?.length > 0 && [el("h3", heading), show(items)];
+  const list = (heading, items, show) => items?.length > 0 && part(heading, show(items));
   return [
-    node.cordoned && el("p.failure", "It is cordoned."),
-    node.notReady && el("p.failure", "It is not ready."),
-    inOrder(Object.keys(node.use)).map((name) => meter(name, node.use[name], describeUse(name, node.use[name]))),
-    node.reported && el("p.faint", `Load was last reported at ${new Date(node.reported).toLocaleString()}.`),
-    part("GPUs", node.gpus, (cards) => el("div", cards.map(describeCard))),
-    part("CPUs, by NUMA zone", node.cpus, describeCPUs),
-    part(`On the node: ${count(node.pods, "pod")}`, node.tenants, (tenants) => table(["Name", "Holds"], tenants.map(describeTenant))),
-    part("Taints", node.taints, (taints) => chips(taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`))),
-    part("Labels", Object.entries(node.labels ?? {}), (labels) => chips(labels.map((label) => label.join("=")))),
+    node.closed && el("p.failure", `It is ${node.closed}, so none of its room counts as free.`),
+    part("Room", inOrder(Object.keys(node.use)).map((name) => meter(name, node.use[name], describeUse(name, node.use[name]))),
+      node.reported && el("p.faint", `Load was last reported at ${new Date(node.reported).toLocaleString()}.`)),
+    (node.tenants.length > 0 || node.hidden > 0) && part(
+      "On the node",
+      node.tenants.length > 0 && table(["Name", "Takes"], node.tenants.map(describeTenant)),
+      node.hidden > 0 && el("p.faint", `${count(node.hidden, "other")} that you may not see.`),
+    ),
+    list("Timeline", node.spans, (spans) => chart(spans, now)),
+    list("GPUs", node.gpus, (cards) => cards.map(describeCard)),
+    list("CPUs, by NUMA zone", node.cpus, describeCPUs),
+    list("Taints", node.taints, (taints) => chips(taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`))),
+    list("Labels", Object.entries(node.labels ?? {}), (labels) => chips(labels.map((label) => label.join("=")))),
   ];
 }
 
 function describeCard(card) {
-  return meter(`card ${card.minor}`, card, card.unhealthy ? "unhealthy" : `${card.requested}%${card.reserved > 0 ? ` · ${card.reserved}% reserved` : ""}`);
+  const kept = ["reserved", "held"].map((state) => card[state] > 0 && `${card[state]}% ${state}`);
+  return meter(`card ${card.minor}`, card, card.unhealthy ? [el("span.bad", "unhealthy"), card.excess > 0 && "in use"] : [`${card.requested ?? 0}%`, ...kept]);
 }
 
 function describeCPUs(cpus) {
-  const box = (cpu) => Object.assign(el(`span.${cpu.state}`, String(cpu.id)), { title: `socket ${cpu.socket}, core ${cpu.core}: ${cpu.state}` });
-  return el("div", [...Map.groupBy(cpus, (cpu) => cpu.zone)].map(([zone, inZone]) => el("p.cpus", el("b", `zone ${zone}`), inZone.map(box))));
+  const box = (cpu) => el("span", { class: cpu.state, title: `socket ${cpu.socket}, core ${cpu.core}: ${cpu.state}` }, String(cpu.id));
+  return [...Map.groupBy(cpus, (cpu) => cpu.zone)].map(([zone, inZone]) => el("p.cpus", el("b", `zone ${zone}`), inZone.map(box)));
 }
 
-function describeTenant(tenant) {
-  const holds = [
-    ...inOrder(Object.keys(tenant.held ?? {})).map((name) => `${amount(name, tenant.held[name])} ${name}`),
-    ...Object.entries(tenant.gpus ?? {}).map(([minor, share]) => `${share}% of card ${minor}`),
-    tenant.cpus && `CPUs ${tenant.cpus}`,
+function describeTenant({ object, state, takes, gpus, cpus }) {
+  return [
+    el("a.name", { href: jobLink(object) }, nameOf(object), state !== "running" && [" ", tag(state)]),
+    facts(amounts(takes), Object.entries(gpus ?? {}).map(([minor, share]) => `${share}% of card ${minor}`), cpus && `CPUs ${cpus}`),
   ];
-  return [[tenant.name, tenant.kind !== "Pod" && el("span.tag", tenant.kind), tenant.nominated && el("span.tag", "nominated")], holds.filter(Boolean).join(", ")];
 }

@@ -1,51 +1,68 @@
-import { byId, el, fill, offer, scale } from "./dom.js";
-import { amount, inOrder } from "./format.js";
+import { chosen, quotaLink, viewLink } from "./address.js";
+import { el } from "./dom.js";
+import { amount, count, inBytes, inOrder, matches, number } from "./format.js";
+import { empty, facts, legend, panel, part, shares, table } from "./parts.js";
 
-const [tree, resourceMenu] = ["tree", "quota-resource"].map(byId);
-let rows = [];
+export const foundQuotas = ({ quotas }) => quotas.filter((quota) => matches(chosen("q"), "quota", quota.name));
 
-const flatten = (quotas, depth) => quotas.flatMap((quota) => [{ ...quota, depth }, ...flatten(quota.children ?? [], depth + 1)]);
+const key = () => legend({ requested: "within the min", borrowed: "borrowed", lent: "lent", waiting: "waiting", min: "min", share: "share" });
+const rowsOf = ({ resources }) => inOrder(resources.map((row) => row.resource)).map((name) => resources.find((row) => row.resource === name));
+const problems = (quota) => quota.problems?.map((problem) => el("p.failure", problem));
 
-export function showQuotas({ quotas }) {
-  rows = flatten(quotas, 0);
-  offer(resourceMenu, inOrder(rows.flatMap((quota) => quota.resources.map((row) => row.resource))).map((name) => [name, name]));
-  draw();
-}
-
-function draw() {
-  fill(tree, rows.length > 0 ? rows.map((quota) => describe(quota, resourceMenu.value)) : el("p.empty", "There are no quotas."));
-}
-
-function describe(quota, resource) {
-  const figures = quota.resources.find((row) => row.resource === resource);
-  const row = el(
+export function quotaTree(overview) {
+  const quotas = foundQuotas(overview);
+  const branch = (quota) => el(
     "div.branch",
-    el("div.line", el("b", quota.object.name), el("span.faint", figures ? summarise(figures, resource) : `no limit on ${resource}`)),
-    quota.pool && el("div.line", el("span.faint", summarisePool(quota.pool, resource))),
-    figures && bar(figures),
-    quota.problems?.map((problem) => el("p.failure", problem)),
+    { key: quota.name, "--depth": chosen("q") ? 0 : quota.depth },
+    el("p", el("a.name", { href: quotaLink(quota.name) }, quota.name), quota.pool && facts(`pool of ${count(quota.pool.nodes, "node")}`, quota.pool.selector)),
+    rowsOf(quota).map(account),
+    problems(quota),
   );
-  row.style.setProperty("--depth", quota.depth);
-  return row;
+  return panel("quotas", "Quotas", null, el("div", { id: "tree" }, quotas.length > 0 ? quotas.map(branch) : empty("There are no quotas to show.")), key());
 }
 
-function summarise({ used, requested, min, share, max }, resource) {
-  const figures = { used, waiting: requested > used ? requested - used : undefined, min, share, max };
-  return Object.entries(figures).filter(([, value]) => value !== undefined).map(([name, value]) => `${name} ${amount(resource, value)}`).join(" · ");
-}
-
-function summarisePool({ nodes, selector, resources }, resource) {
-  const figures = resources.find((row) => row.resource === resource);
-  const parts = [`pool of ${nodes} ${nodes === 1 ? "node" : "nodes"}`, selector];
-  if (figures) parts.push(`size ${amount(resource, figures.size)}`, figures.others > 0 && `${amount(resource, figures.others)} used by others`);
-  return parts.filter(Boolean).join(" · ");
+function account(row) {
+  const { resource, used, min, max } = row;
+  const figure = (name) => row[name] > 0 && `${amount(resource, row[name])} ${name}`;
+  return el(
+    "div.account",
+    { key: resource },
+    el("span.name", resource),
+    facts(
+      el("b", `${amount(resource, used)} used`), figure("borrowed"), figure("lent"), figure("waiting"),
+      row.share !== undefined && `min ${amount(resource, min)}`, max !== undefined && `max ${amount(resource, max)}`,
+    ),
+    bar(row),
+  );
 }
 
 // A bar ends at the quota's max. The built-in quotas have no share, and borrow nothing.
-function bar({ used, requested, min, share, max }) {
-  const hasShare = share !== undefined;
-  const element = el("div.bar", hasShare && [el("i.min"), el("i.share")]);
-  return scale(element, max ?? Math.max(requested, min), { own: hasShare ? Math.min(used, min) : used, used, asked: requested, min, share: share ?? 0 });
+function bar({ used, borrowed, lent, waiting, min, share, max }) {
+  const ends = { own: used - borrowed, used, asked: used + waiting, lent: min - lent, min, share: share ?? 0 };
+  return el("div.bar", shares(max ?? Math.max(used + waiting, min), ends), share !== undefined && [el("i.min"), el("i.share")]);
 }
 
-resourceMenu.addEventListener("input", draw);
+function describePast({ resource, hours }) {
+  const [unit, size] = inBytes(resource) ? [`GiB-hours of ${resource}`, 2 ** 30] : [{ gpu: "GPU-hours", cpu: "CPU-hours" }[resource] ?? `Hours of ${resource}`, 1];
+  return [unit, ...hours.map((sum) => number(Math.round((10 * sum) / size) / 10))];
+}
+
+export function quotaDetails({ quotas }, name) {
+  const quota = quotas.find((quota) => quota.name === name);
+  if (!quota) {
+    return el("p.failure", `Quota ${name} is not among those that can be shown.`);
+  }
+  const figures = (rows, names) => table(["Resource", ...names], rows.map((row) => [row.resource, ...names.map((name) => (row[name] === undefined ? "–" : amount(row.resource, row[name])))]));
+  const links = (list) => el("p.chips", list.map(({ name }) => el("a.name", { key: name, href: quotaLink(name) }, name)));
+  const children = quotas.filter(({ parent }) => parent === name);
+  return [
+    problems(quota),
+    children.length === 0 && el("p", el("a.button", { href: viewLink("queue", { q: `quota/${name}` }) }, "Show its jobs")),
+    part("Use", rowsOf(quota).map(account), key()),
+    part("Limits", figures(rowsOf(quota), ["min", "share", "max"])),
+    quota.past && part("Past use", table(["", "Last day", "7 days", "30 days"], quota.past.map(describePast))),
+    quota.pool && part(`Pool of ${count(quota.pool.nodes, "node")}`, el("p.faint", quota.pool.selector), figures(quota.pool.resources ?? [], ["size", "used", "others"])),
+    quota.parent && part("Parent", links([{ name: quota.parent }])),
+    children.length > 0 && part("Children", links(children)),
+  ];
+}

@@ -4,7 +4,7 @@ COPY . .
 ARG TARGETARCH VERSION
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOTOOLCHAIN=auto GOARCH=$TARGETARCH go build -trimpath -o /out/ \
-      -ldflags "-s -w -X github.com/berth/berth/internal/version.stamp=$VERSION" ./cmd/berth-scheduler
+      -ldflags "-s -w -X github.com/berth/berth/internal/version.stamp=$VERSION" ./cmd/berth-scheduler ./cmd/berth
 # koord-scheduler's Deployment names its command, which then needs no edit.
 RUN ln -s berth-scheduler /out/koord-scheduler
 

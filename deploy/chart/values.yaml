@@ -66,6 +66,16 @@ serviceMonitor:
   enabled: false
   labels: {}
 
+# The dashboard, for a whole team. Readers sign in with a bearer token, and see what their rights allow.
+dashboard:
+  enabled: false
+  # A Secret of type kubernetes.io/tls. Without one, it signs its own certificate.
+  tlsSecret: ""
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+
 # Memory grows with the number of pods and nodes, so there is no limit by default.
 resources:
   requests:

@@ -104,10 +104,7 @@ func (e *Engine) rank(j *job) queue.Rank {
 	turn := j.turn()
 	rank := queue.Rank{
 		Priority: j.members[0].pod.Priority, Created: turn.Created, Arrival: turn.Arrival,
-		Last: j.borrows, Broken: j.broken, WithinMin: e.withinMin(j),
-	}
-	if !rank.WithinMin {
-		rank.PastUse = e.ledger.Quotas.PastUse(j.pods)
+		Last: j.borrows, Broken: j.broken, WithinMin: e.withinMin(j), PastUse: e.pastUse(j),
 	}
 	for _, m := range j.members[1:] {
 		rank.Priority = max(rank.Priority, m.pod.Priority)
@@ -163,7 +160,7 @@ func (e *Engine) nextJob() *job {
 		if !rank.WithinMin || e.withinMin(j) {
 			return j
 		}
-		rank.WithinMin, rank.PastUse = false, e.ledger.Quotas.PastUse(j.pods)
+		rank.WithinMin, rank.PastUse = false, e.pastUse(j)
 		e.push(j, rank)
 	}
 }

@@ -21,9 +21,10 @@ func (e *Engine) weighQuotas() {
 	}
 	if quotas.Weigh(e.clock.Now()) {
 		e.publishFiguresSoon()
-		// A standby ranks a job when it arrives, which may be long before its first turn.
+		// A standby ranks a job when it arrives, which may be long before its first turn. And
+		// a hold has its place in line from the holder's last turn.
 		for uid, m := range e.pending {
-			if j := e.jobOf(m); j != nil && !j.retry {
+			if j := e.jobOf(m); j != nil && (!j.retry || m.hold != nil) {
 				e.wake(uid)
 			}
 		}
@@ -31,6 +32,14 @@ func (e *Engine) weighQuotas() {
 	if len(e.pending) > 0 {
 		e.timers.Set(timer{kind: weighAgain}, quotas.NextWeighing())
 	}
+}
+
+// pastUse is zero without fair share, and for a job within its min.
+func (e *Engine) pastUse(j *job) float64 {
+	if !e.fairShare() || e.withinMin(j) {
+		return 0
+	}
+	return e.ledger.Quotas.PastUse(j.pods)
 }
 
 // ViewUsage returns the record of each quota that has used something, up to now.

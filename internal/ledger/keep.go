@@ -44,15 +44,19 @@ type Keep struct {
 	Start model.Start
 }
 
-// Turn is a job's place by age.
+// Turn is a job's place by age. With fair share, a borrower's past use comes before that.
 type Turn struct {
+	PastUse float64
 	Created time.Time
 	// Arrival orders jobs that were created in the same second.
 	Arrival uint64
 }
 
-// Before reports whether the turn is the older job's.
+// Before reports whether the turn comes first.
 func (t Turn) Before(other Turn) bool {
+	if t.PastUse != other.PastUse {
+		return t.PastUse < other.PastUse
+	}
 	return t.Created.Before(other.Created) || t.Created.Equal(other.Created) && t.Arrival < other.Arrival
 }
 

@@ -164,6 +164,24 @@ func TestOnASnapshot(t *testing.T) {
 	}
 }
 
+// Each job needs the whole cluster, so shares decide nothing, and holds would serve the oldest.
+func TestFairShareLetsATeamPassAnothersBacklog(t *testing.T) {
+	file := must(snapshot.Read("../../examples/replay/cluster.yaml", nil))(t)
+	cluster := must(replay.ClusterOf(file, "nvidia.com/gpu"))(t)
+	for _, limit := range []string{"", "7200"} {
+		rows := slices.Concat(slices.Repeat([]string{"0,3600,32,vision," + limit}, 40), slices.Repeat([]string{"72060,3600,32,speech," + limit}, 5))
+		log := logOf(t, ",quota,time_limit", rows...)
+		speechWaits := func(args string) float64 {
+			outcomes := must(replay.Run(t.Context(), log, cluster, replay.Options{Scheduler: configured(t, args)}))(t)
+			return replay.Measure(log, cluster, outcomes).Quotas[0].MeanWait.Hours()
+		}
+		// Its jobs wait two hours for each other, and for the starts that were promised before they came.
+		if plain, fair := speechWaits(""), speechWaits("fairShareHalfLife: 24h"); plain < 20 || fair > 7 {
+			t.Errorf("with the limit %q, speech waits %.1f hours, and %.1f with fair share", limit, plain, fair)
+		}
+	}
+}
+
 // Without holds, a job that is tried again for no cause must fare as it did before.
 func TestRenewingReasonsChangesNoStart(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

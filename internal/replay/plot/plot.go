@@ -41,7 +41,7 @@ func SVG(w io.Writer, log *replay.Log, cluster *replay.Cluster, policies []Polic
 	waiting := newPanel("Waiting jobs", unitName, "Jobs")
 	use := newPanel("Use of the cluster", unitName, "Percent")
 	use.Y.Max = 100
-	waits.Legend.Top, waits.Legend.Left = true, true
+	waits.Legend.Top, waits.Legend.Left, waits.Legend.Padding = true, true, 4
 	waits.X.Tick.Marker = sizeTicks(log)
 
 	for i, policy := range policies {

@@ -52,6 +52,10 @@ func examples() map[string]example {
 			`train +Running +2 +2\n`,
 		}},
 
+		"defragment": {want: []string{
+			`(?s)gpu-1 +notebook\n +gpu-2 +embeddings-[\w-]+\n.*stage 2.*gpu-1 +embeddings-[\w-]+, notebook\n +gpu-2 +train\n`,
+		}},
+
 		"gpu-wiring": {want: []string{
 			`2 nodes, 5 pods: 5 running, 0 finished, 0 waiting\n`,
 			`ascend-1 +transcode\n`,

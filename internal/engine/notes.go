@@ -29,6 +29,8 @@ func (e *Engine) noted(reason model.Reason, m *member, obstacles *planner.Obstac
 		reason = withNote{reason, holdNote{node: claim.Node.Name}}
 	case claim != nil && claim.State() == ledger.Nominated:
 		reason = withNote{reason, nominationNote{node: claim.Node.Name}}
+	case obstacles.KeptForOther != nil && e.members[obstacles.KeptForOther.Pod.UID] == nil:
+		reason = withNote{reason, placeNote{node: obstacles.KeptForOther.Node.Name, moved: obstacles.KeptForOther.Pod.Ref}}
 	case obstacles.KeptForOther != nil:
 		reason = withNote{reason, keptNote{node: obstacles.KeptForOther.Node.Name, other: obstacles.KeptForOther.Pod.Ref}}
 	}
@@ -78,6 +80,15 @@ type keptNote struct {
 
 func (n keptNote) String() string {
 	return fmt.Sprintf("Room on node %s is kept for %s, which is waiting too.", n.node, n.other)
+}
+
+type placeNote struct {
+	node  string
+	moved model.Ref
+}
+
+func (n placeNote) String() string {
+	return fmt.Sprintf("Room on node %s is kept for the replacement of %s, which was moved.", n.node, n.moved)
 }
 
 type nominationNote struct{ node string }

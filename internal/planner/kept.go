@@ -82,7 +82,9 @@ func (a *attempt) releaseLaterCharges() {
 	if own == nil || a.planner.ledger.Quotas.OnlyBuiltIn() {
 		return
 	}
-	for _, claim := range a.holdsWhere(func(rank *ledger.Keep) bool { return rank.Priority <= own.Priority && (rank.Borrows || rank.Inherited || !own.Borrows) }) {
+	for _, claim := range a.holdsWhere(func(rank *ledger.Keep) bool {
+		return rank.Priority <= own.Priority && (rank.Borrows || rank.Inherited || !own.Borrows)
+	}) {
 		if startsBefore(own, claim.Keep) {
 			a.altered = append(a.altered, claim)
 			a.tx.Release(claim.Pod.UID)

@@ -69,7 +69,7 @@ func TestMovedPodKeepsItsPlaceForItsReplacement(t *testing.T) {
 		expectRunning(t, c, "fixed large")
 		expectCause(t, c, policy.ByMove)
 		c.Apply(Pod("stranger", "cpu=2"))
-		expectRunning(t, c, "fixed large")
+		c.ExpectWaiting("stranger", model.Unschedulable, "Room on node n2 is kept for the replacement of default/small")
 		return c
 	}
 	t.Run("until that comes", func(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/test/audit"
 )
 
-var namesJob = regexp.MustCompile(`(?:by|to) \w+ (?:default/)?(job\d+)`)
+var namesJob = regexp.MustCompile(`(?:by|to|of|delays) \w+ (?:default/)?(job\d+)`)
 
 // evictions follows, for one round, the jobs that victims' conditions name.
 type evictions struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/advice"
 	"github.com/berth/berth/internal/config"
 	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/snapshot"
 	"github.com/berth/berth/test/audit"
 	"github.com/berth/berth/test/harness"
@@ -108,10 +109,11 @@ func (s *soak) nothingFits(state *audit.Cluster) error {
 	check(s.t, err)
 
 	for _, job := range queue.Jobs {
-		if job.State == advice.Fits {
+		i := slices.IndexFunc(state.Pods, func(pod *corev1.Pod) bool { return pod.Name == job.Object.Name })
+		// Only the leader knows of the place of a moved pod whose job has since been ended.
+		if job.State == advice.Fits && (i < 0 || !strings.Contains(model.WhyWaiting(state.Pods[i]).Message, "which was moved")) {
 			return fmt.Errorf("%s waits, and fits", job.Object)
 		}
-		i := slices.IndexFunc(state.Pods, func(pod *corev1.Pod) bool { return pod.Name == job.Object.Name })
 		if i < 0 || job.Obstacle.Kind != advice.ByNodes {
 			continue
 		}

@@ -95,6 +95,7 @@ func (s *soak) submit() {
 	job, quota, class := fmt.Sprint("job", s.jobs), pick(s, "vision", "speech", "shop", "outlet", ""), pick(s, "low", "low", "middle", "high")
 	requests := pick(s, "cpu=1", "cpu=2", "cpu=3", "cpu=1,koordinator.sh/gpu=40", "cpu=1,koordinator.sh/gpu=60", "cpu=2,nvidia.com/gpu=1")
 	pinned, owner := s.IntN(4) == 0, s.IntN(3) == 0
+	lifetime := s.IntN(6)
 	wired := strings.Contains(requests, "gpu") && s.IntN(2) == 0
 	if wired {
 		requests += ",koordinator.sh/rdma=1"
@@ -108,6 +109,14 @@ func (s *soak) submit() {
 		if wired {
 			pod.Annotate(keys.AnnotationDeviceJointAllocate, `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`).
 				Annotate(keys.AnnotationDeviceAllocateHint, `{"rdma":{"vfSelector":{}}}`).Annotate(keys.AnnotationGPUPartitionSpec, "{}")
+		}
+		switch lifetime {
+		case 0:
+			pod.Label(keys.LabelInterruptible, "true")
+		case 1:
+			pod.Annotate(keys.AnnotationRunTime, "5s")
+		case 2:
+			pod.Annotate(keys.AnnotationRunTime, "1h")
 		}
 		if owner {
 			pod.Label("owns", quota)
@@ -175,7 +184,7 @@ func (s *soak) replace(pod *corev1.Pod) {
 	again := Pod(pod.Name, "")
 	again.Labels, again.OwnerReferences, again.Spec = pod.Labels, pod.OwnerReferences, pod.Spec
 	for _, key := range []string{keys.AnnotationGangName, keys.AnnotationGangMinAvailable, keys.AnnotationGangMode, keys.AnnotationGangWaitingTime, volcano.AnnotationGroupName, keys.AnnotationRequiredDomain,
-		keys.AnnotationReservationOwners,
+		keys.AnnotationReservationOwners, keys.AnnotationRunTime,
 		keys.AnnotationDeviceJointAllocate, keys.AnnotationDeviceAllocateHint, keys.AnnotationGPUPartitionSpec} {
 		if value, found := pod.Annotations[key]; found {
 			again.Annotate(key, value)

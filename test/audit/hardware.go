@@ -24,7 +24,7 @@ type part struct {
 }
 
 // whole is all of a CPU or a virtual function.
-func whole() amounts { return amounts{"itself": 1000} }
+func whole() amounts { return amounts{"its capacity": 1000} }
 
 func (p part) String() string {
 	if p.kind == "" {

@@ -76,6 +76,14 @@ subjects: [{kind: ServiceAccount, namespace: kube-system, name: tenant}]`, accou
 		check(t, patch(placed, "example.com/note", `"1"`))
 		check(t, bind(as(stockAccount), key))
 	}
+	c.create(newPod("running", "1").on("a"))
+	for _, key := range []string{keys.AnnotationDeviceAllocateHint, keys.AnnotationDeviceJointAllocate} {
+		check(t, patch("bare", key, `"{}"`))
+		if err := patch("running", key, `"{}"`); !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "device hints") {
+			t.Errorf("add %s to a pod that has a node: got %v", key, err)
+		}
+	}
+	check(t, patch("running", "example.com/note", `"1"`))
 	check(t, create(newPod("new", "1")))
 	check(t, create(newPod("new", "1").inGang("train", 2)))
 }

@@ -42,6 +42,14 @@ spec:
       authorizer.group("").resource("pods").subresource("binding").check("create").allowed()
     messageExpression: '"only the scheduler may set, change or remove the annotation " + variables.changed[0]'
     reason: Forbidden
+  # These say how many of the cards in device-allocated count.
+  - expression: >-
+      oldObject == null || oldObject.spec.?nodeName.orValue("") == "" ||
+      ["scheduling.koordinator.sh/device-allocate-hint", "scheduling.koordinator.sh/device-joint-allocate"]
+      .all(key, variables.after[?key] == variables.before[?key]) ||
+      authorizer.group("").resource("pods").subresource("binding").check("create").allowed()
+    message: the device hints of a pod that has a node cannot change
+    reason: Forbidden
 ---
 {{ include "berth.policyBinding" (list . "annotations") }}
 {{- end }}

@@ -82,3 +82,27 @@ func TestFairShareMovesOnlyWhatIsBorrowed(t *testing.T) {
 		}
 	})
 }
+
+// BenchmarkUsage has 1,000 quotas in use, each with a year on record.
+func BenchmarkUsage(b *testing.B) {
+	books := NewBooks(withFairShare(defaults()))
+	books.AddCapacity(amounts("nvidia.com/gpu=1000"))
+	for i := range 1000 {
+		name := fmt.Sprint("q", i)
+		books.SetQuota(newQuota(name, "", "nvidia.com/gpu=8", havingUsed(name, 1+i%8)))
+		pod := newPod(name, name, amounts("cpu=8 memory=64Gi nvidia.com/gpu=1"))
+		books.Charge(pod, pod.Requests)
+	}
+	books.RecordUsage(newYear)
+	b.Run("record", func(b *testing.B) {
+		for b.Loop() {
+			books.RecordUsage(newYear)
+		}
+	})
+	b.Run("weigh", func(b *testing.B) {
+		books.Weigh(newYear)
+		for b.Loop() {
+			books.Weigh(books.NextWeighing())
+		}
+	})
+}

@@ -76,7 +76,11 @@ type point struct {
 }
 
 func curveOf(r *model.UsageRecord, name corev1.ResourceName) curve {
-	usage, c := r.Resources[name], curve{{at: r.At}}
+	points := 2
+	for _, resolution := range model.Resolutions {
+		points += resolution.Kept
+	}
+	usage, c := r.Resources[name], append(make(curve, 0, points), point{at: r.At})
 	extend := func(at time.Time, hours float64) {
 		// Stored buckets are rounded, so a coarser sum may fall just short of a finer one.
 		if last := c[len(c)-1]; at.Before(last.at) {

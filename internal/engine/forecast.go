@@ -89,9 +89,15 @@ func (e *Engine) refusedJobs() (jobs []*job) {
 	return jobs
 }
 
-// startOf leaves out a start that has passed.
+// startOf leaves out a start that has passed. A promise stays a little longer, since the next
+// leader must know of it while the last pods stop.
 func (e *Engine) startOf(m *member) model.Start {
-	if m.reason == nil || m.bindRequest != nil || !m.start.At.After(e.clock.Now()) {
+	const overdue = 5 * time.Minute
+	until := m.start.At
+	if m.start.Promised {
+		until = until.Add(overdue)
+	}
+	if m.reason == nil || m.bindRequest != nil || !until.After(e.clock.Now()) {
 		return model.Start{}
 	}
 	return m.start

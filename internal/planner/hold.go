@@ -98,6 +98,11 @@ func (p *holdPlan) sooner(other *holdPlan) bool {
 	return p.start.Before(other.start)
 }
 
+// asPreferred reports whether there is a plan, with each member on its preferred node.
+func (p *holdPlan) asPreferred() bool {
+	return p != nil && !slices.ContainsFunc(p.assignments, func(assigned assignment) bool { return assigned.Node != assigned.member.preferred })
+}
+
 // planHold lets a hold follow the nodes that fall free first, unless it would gain nothing by that.
 func (a *attempt) planHold(ctx context.Context) *holdPlan {
 	defer a.prefer(a.had)
@@ -108,13 +113,13 @@ func (a *attempt) planHold(ctx context.Context) *holdPlan {
 	}
 	thrifty := a.preferSoonest(ctx, rules, open)
 	moved := a.searchHold(ctx, holding, rules, open)
-	if own == nil || moved != nil && !moved.start.IsZero() && thrifty && !moved.start.After(model.Earlier(own.Start.At, moved.start)) {
+	// Only a plan that the sums have chosen is sure to be chosen again. Any other could go back and forth.
+	if own == nil || thrifty && moved.asPreferred() && !moved.start.IsZero() && (!own.Start.Known() || !moved.start.After(own.Start.At)) {
 		return moved
 	}
-	if moved != nil && !slices.ContainsFunc(moved.assignments, func(assigned assignment) bool { return !c.ownNodes.Has(assigned.Node) }) {
+	if a.prefer(a.had); moved.asPreferred() {
 		return moved
 	}
-	a.prefer(a.had)
 	if stayed := a.searchHold(ctx, unrecorded, rules, all); moved == nil || !moved.sooner(stayed) {
 		return stayed
 	}

@@ -32,6 +32,19 @@ func examples() map[string]example {
 
 		"fair-share": {file: "cluster.yaml", want: []string{`1 nodes?, 3 pods: 2 running, 0 finished, 1 waiting\n`}},
 
+		"bookings": {want: []string{
+			`(?s)stage 2.*2 nodes, 3 pods: 2 running, 0 finished, 1 waiting\n`,
+			`open-ended\n.*is booked for Reservation \S+ from 2040-01-`,
+			`train-0 +Waiting +gpu-\d`,
+			`class +Waiting +gpu-\d`,
+		}},
+
+		"maintenance": {want: []string{
+			`gpu-1 +filler\n`,
+			`gpu-2 +short\n`,
+			`open-ended\n.*closed to it for maintenance`,
+		}},
+
 		"cpus": {want: []string{
 			`node-1 +matcher-0, matcher-1\n`,
 			`late\n.*no single NUMA zone that fits`,

@@ -71,7 +71,9 @@ func (p *Planner) calendarFor(job *Job, had []*ledger.Claim, now time.Time) *cal
 		}
 		p.ledger.Quotas.AddBooking(&bySpan[key].charges, claim.Node.Pool, claim.Pod)
 	}
-	slices.SortFunc(c.booked, func(a, b *booked) int { return cmp.Or(a.span.From.Compare(b.span.From), a.span.Until.Compare(b.span.Until)) })
+	slices.SortFunc(c.booked, func(a, b *booked) int {
+		return cmp.Or(a.span.From.Compare(b.span.From), a.span.Until.Compare(b.span.Until))
+	})
 	return c
 }
 

@@ -69,7 +69,9 @@ func (c *Client) Follow(ctx context.Context) *Mirror {
 	}
 	go wait.UntilWithContext(ctx, m.probe, probeInterval)
 	go func() {
-		if m.await(ctx, func() (bool, error) { return m.of(model.KindPod).objects != nil && m.of(model.KindNode).objects != nil, nil }) == nil {
+		if m.await(ctx, func() (bool, error) {
+			return m.of(model.KindPod).objects != nil && m.of(model.KindNode).objects != nil, nil
+		}) == nil {
 			wait.UntilWithContext(ctx, m.findSchedulers, schedulerInterval)
 		}
 	}()

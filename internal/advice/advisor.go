@@ -113,6 +113,7 @@ func (a *Advisor) run(ctx context.Context, into *record) error {
 	for {
 		evicted := len(into.evictions)
 		if err := a.replica.Drain(ctx, func() bool { return false }); err != nil || len(into.evictions) == evicted {
+			a.noteBooked(into)
 			return err
 		}
 		// The scheduler does this a moment after victims have left, and here no time passes.

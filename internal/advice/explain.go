@@ -38,6 +38,8 @@ const (
 	Fits State = "Fits"
 	// Placed means that it has its nodes.
 	Placed State = "Placed"
+	// Booked means that it has its nodes from a time to come.
+	Booked State = "Booked"
 	// Finished means that it needs none any more.
 	Finished State = "Finished"
 )
@@ -98,6 +100,9 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 		e.describeSettled(members, jobs)
 		return e, nil
 	}
+	if e.describeBooked(job) {
+		return e, nil
+	}
 	var refused []engine.WaitingJob
 	if e.OtherJobs > 0 {
 		e.Backlog, refused = a.backlogOf(object, members)
@@ -120,6 +125,9 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 	if s.explain(e); s.err == nil && len(refused) > 1 {
 		s = a.newSearch(s.ctx, refused...)
 		e.Backlog.Suggestions = s.suggestForAll()
+	}
+	if len(e.Obstacles) > 0 {
+		a.addEarliest(ctx, &e.Obstacles[0], job)
 	}
 	if e.Incomplete = ctx.Err() == nil && errors.Is(s.err, context.DeadlineExceeded); s.err != nil && !e.Incomplete {
 		return nil, s.err

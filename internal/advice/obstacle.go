@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -29,6 +30,8 @@ const (
 	ByQuota     ObstacleKind = "Quota"
 	ByNodes     ObstacleKind = "Nodes"
 	ByOperator  ObstacleKind = "NotCreated"
+	// ByStartTime is for a booking that has its nodes.
+	ByStartTime ObstacleKind = "StartTime"
 	ByError     ObstacleKind = "Error"
 )
 
@@ -43,7 +46,9 @@ type Obstacle struct {
 	Nodes *NodeFigures  `json:"nodes,omitempty"`
 	// Domains is set beside Nodes if the members must share a domain of the network.
 	Domains *DomainFigures `json:"domains,omitempty"`
-	Notes   []string       `json:"notes,omitempty"`
+	// EarliestStart is the first time that a booking could have instead, if one was found.
+	EarliestStart time.Time `json:"earliestStart,omitzero"`
+	Notes         []string  `json:"notes,omitempty"`
 }
 
 // GangFigures says how far a gang got.
@@ -134,7 +139,7 @@ func (a *Advisor) obstacleOf(job engine.WaitingJob) Obstacle {
 	case *quota.Refusal:
 		o = quotaObstacle(cause.Excess())
 	default:
-		kinds := map[model.ReasonCode]ObstacleKind{model.Invalid: ByFault, model.WaitingForGang: ByGang}
+		kinds := map[model.ReasonCode]ObstacleKind{model.Invalid: ByFault, model.WaitingForGang: ByGang, model.WaitingForQuota: ByQuota, model.Booked: ByStartTime}
 		o = Obstacle{Kind: cmp.Or(kinds[cause.Code()], ByError), Summary: cause.String()}
 	}
 	if shortfall, ofGang := job.Reason.(*gang.Shortfall); ofGang {
@@ -204,6 +209,9 @@ func quotaObstacle(excess quota.Excess) Obstacle {
 		short[row.Resource] = row.Short()
 	}
 	o := Obstacle{Kind: ByQuota, Quota: figures, Summary: fmt.Sprintf("quota %s would be %s over its %s", excess.Quota.Name, Amounts(short.List()), excess.Limit)}
+	if !excess.At.IsZero() {
+		o.Summary += " at " + model.FormatTime(excess.At) + ", with what is booked for then"
+	}
 	if excess.Limit == quota.LimitMin {
 		o.Notes = []string{"What cannot be evicted, a Reservation or a non-preemptible pod, must fit its quota's min. " +
 			"Only a Reservation may pass it, into room that no other min covers."}

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -21,6 +22,8 @@ type Outcome struct {
 type Placement struct {
 	Object Object `json:"object"`
 	Node   string `json:"node"`
+	// From is set for a booking.
+	From time.Time `json:"from,omitzero"`
 	// Reservation is the one that the pod draws on, if any.
 	Reservation string `json:"reservation,omitempty"`
 	// Adopts is the running pods whose room a Reservation takes over.

@@ -64,6 +64,8 @@ type Fate struct {
 	Reservation string    `json:"reservation,omitempty"`
 	Adopts      []Object  `json:"adopts,omitempty"`
 	Obstacle    *Obstacle `json:"obstacle,omitempty"`
+	// From is set for a booking that would get its node.
+	From time.Time `json:"from,omitzero"`
 	// Workload is set for a pod of a removed node: its gang, its owner, or else itself.
 	Workload Object `json:"workload,omitzero"`
 	Outlook
@@ -110,7 +112,7 @@ func (a *Advisor) play(ctx context.Context, scenario Scenario, forecast *Forecas
 	for _, r := range rollouts {
 		r.conclude(uncreated, found)
 	}
-	a.conclude(forecast, done, uncreated)
+	a.conclude(ctx, forecast, done, uncreated)
 	a.addDeadlocks(found, stages)
 	a.addTraps(found, p)
 	forecast.Problems, forecast.Notes, forecast.Broken = found.list(), withoutRepeats(forecast.Notes), a.brokenGangs().list()
@@ -274,7 +276,7 @@ func (a *Advisor) backlog() []Workload {
 	for _, job := range a.waiting {
 		workload := Workload{Object: a.describeJob(job, 0).Object}
 		for _, pod := range job.Members {
-			if _, waits := a.refused[pod.UID]; waits && !job.Foreign {
+			if still, waits := a.refused[pod.UID]; waits && !job.Foreign && still.Booked[pod.UID] == "" {
 				workload.Members = append(workload.Members, Fate{Object: replica.KeyFor(pod.Ref)})
 			}
 		}
@@ -285,9 +287,9 @@ func (a *Advisor) backlog() []Workload {
 	return workloads
 }
 
-func (a *Advisor) conclude(forecast *Forecast, done *record, uncreated map[Object]*Obstacle) {
+func (a *Advisor) conclude(ctx context.Context, forecast *Forecast, done *record, uncreated map[Object]*Obstacle) {
 	forecast.AllPlaced, forecast.Evictions = true, done.evictions
-	waiting := a.refusedJobs()
+	waiting, obstacles := a.refusedJobs(), map[types.UID]*Obstacle{}
 	for w := range forecast.Workloads {
 		workload := &forecast.Workloads[w]
 		for i := range workload.Members {
@@ -300,7 +302,7 @@ func (a *Advisor) conclude(forecast *Forecast, done *record, uncreated map[Objec
 				workload.PartOf = workloadOf(pod)
 			}
 			if fate.Obstacle = uncreated[fate.Object]; fate.Obstacle == nil {
-				a.decideFate(fate, done, waiting)
+				a.decideFate(ctx, fate, done, waiting, obstacles)
 			}
 			forecast.AllPlaced = forecast.AllPlaced && fate.Node != ""
 		}
@@ -311,8 +313,8 @@ func (a *Advisor) conclude(forecast *Forecast, done *record, uncreated map[Objec
 	slices.SortFunc(forecast.AlsoPlaced, func(x, y Placement) int { return x.Object.Compare(y.Object) })
 }
 
-// decideFate takes the member's placement out of done.
-func (a *Advisor) decideFate(fate *Fate, done *record, waiting map[types.UID]engine.WaitingJob) {
+// decideFate takes the member's placement out of done. obstacles remembers each job's, by its first member.
+func (a *Advisor) decideFate(ctx context.Context, fate *Fate, done *record, waiting map[types.UID]engine.WaitingJob, obstacles map[types.UID]*Obstacle) {
 	pod := a.replica.Member(fate.Object)
 	if pod == nil {
 		fate.Obstacle = new(evictedAtOnce())
@@ -322,13 +324,24 @@ func (a *Advisor) decideFate(fate *Fate, done *record, waiting map[types.UID]eng
 	delete(done.placed, pod.UID)
 	fate.Adopts = placement.Adopts
 	job, waits := waiting[pod.UID]
+	if node := job.Booked[pod.UID]; node != "" {
+		fate.Node, fate.From = node, pod.Span().From
+		return
+	}
 	// A nominated pod gets its node once the pods that are leaving it have gone.
 	if fate.Node, fate.Reservation = cmp.Or(placement.Node, pod.NodeName, job.Nominated[pod.UID]), placement.Reservation; fate.Node != "" {
 		return
 	}
-	if fate.Obstacle = (&Obstacle{Kind: ByFault, Summary: "it has expired already"}); waits {
-		*fate.Obstacle = a.obstacleOf(job)
+	if !waits {
+		fate.Obstacle = &Obstacle{Kind: ByFault, Summary: "it has expired already"}
+		return
 	}
+	first := job.Members[0].UID
+	if obstacles[first] == nil {
+		obstacles[first] = new(a.obstacleOf(job))
+		a.addEarliest(ctx, obstacles[first], job)
+	}
+	fate.Obstacle = obstacles[first]
 }
 
 // problemsOf leaves out the faults that make a pod wait, since its fate names them.

@@ -27,6 +27,9 @@ func printExplanation(p *page, e *advice.Explanation, now time.Time) {
 	case advice.Placed:
 		p.line(0, name, plain(" is not waiting for the scheduler: it is "), styled(green, "on "+nodesOf(*e.Outcome)), plain("."))
 		printBroken(p, e.Broken)
+	case advice.Booked:
+		p.line(0, name, plain(" waits for its start time: it has room "), styled(green, "on "+nodesOf(*e.Outcome)), plain("."))
+		p.linef(0, "%s", e.Reported)
 	case advice.Fits:
 		printFits(p, e, now)
 	case advice.Waiting:

@@ -117,6 +117,9 @@ func printWorkload(p *page, w advice.Workload, now time.Time) (waiting int) {
 	default:
 		p.line(0, name, plain(": "), styled(yellow, fmt.Sprintf("%d of %d would wait", waiting, len(w.Members))), plain("; the rest would go to "+tally(nodes)))
 	}
+	if len(nodes) > 0 && !w.Members[0].From.IsZero() {
+		p.linef(itemIndent, "Its room would be booked from %s.", model.FormatTime(w.Members[0].From))
+	}
 	printReasons(p, w.Members, now)
 	return waiting
 }

@@ -32,6 +32,9 @@ func (c PodSeen) applyTo(e *Engine) {
 	}
 	if pod.Pending() && before != nil && sameRequest(before, pod) {
 		e.adoptKeptRoom(m)
+		if e.owns(pod) && e.storedBookingDiffers(m) {
+			e.markStale(m)
+		}
 		e.writeReasonWhenDue(m)
 		return
 	}
@@ -85,6 +88,7 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 	if m.subject = nil; m.pod.Adopts() {
 		e.adopters.Insert(m.pod.UID)
 	}
+	e.dropEditedBooking(m, before)
 	// A label can hand it to another scheduler while its bind is queued.
 	if before != nil && before.Profile != m.pod.Profile {
 		m.withdrawBinding()
@@ -134,6 +138,7 @@ func (e *Engine) stopWaiting(m *member) {
 	e.giveUp(e.keepOf(m.pod.UID))
 	e.dropJob(m.job)
 	e.timers.Stop(timer{retryJob, m.pod.UID})
+	e.timers.Stop(timer{startBooking, m.pod.UID})
 	e.waking.members.Delete(m.pod.UID)
 	e.ledger.Quotas.RemoveDemand(m.pod.UID)
 	e.timers.Stop(timer{writeReason, m.pod.UID})
@@ -163,6 +168,7 @@ func (e *Engine) putClaim(pod *model.Pod, nodeName string, reservation types.UID
 		e.waking.changes.Eased(after.Node.Slot, placement.Reservations|placement.Room|placement.Selectors|placement.Ports)
 	}
 	e.notePlaceholder(before, after)
+	e.noteBookings(pod)
 	e.offerToAdopters(before, after)
 	e.status.ClaimChanged(after)
 }
@@ -177,7 +183,9 @@ func (e *Engine) release(m *member) {
 
 func (e *Engine) noteLeft(claim *ledger.Claim) {
 	e.departures++
-	e.waking.changes.Left(claim)
+	if e.waking.changes.Left(claim); claim.State() == ledger.Booked {
+		e.waking.changes.Topics |= backfillTopic
+	}
 	if payer := e.ledger.Claim(claim.Pod.Reservations.Charged); payer != nil {
 		// The Reservation that paid for its quota can now pay for another owner.
 		e.waking.changes.Left(payer)

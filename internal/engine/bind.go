@@ -158,6 +158,10 @@ func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding 
 	} else {
 		annotate(keys.AnnotationReservationAllocated, "")
 	}
+	if given := m.Pod.Lifetime.Declared; given != m.pod.Lifetime.Declared {
+		// An owner has the room of its booking until the next one needs it.
+		annotate(keys.AnnotationRunTime, given.String())
+	}
 	annotate(keys.AnnotationReservationCharged, string(m.Pod.Reservations.Charged))
 	profile := e.settings.Profiles[m.pod.Profile]
 	if profile.Devices.Enabled {

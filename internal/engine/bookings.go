@@ -80,17 +80,28 @@ func (e *Engine) wakeKept(claim *ledger.Claim) {
 	}
 }
 
-// explainBooked gives the members that have booked room their reason, and returns them.
+func books(decision *planner.Decision) bool {
+	return decision.Keep != nil && decision.Keep.State == ledger.Booked
+}
+
+// explainBooked gives the members that have booked room their reason and their start.
 func (e *Engine) explainBooked(j *job, decision *planner.Decision) {
+	if !j.members[0].pod.Span().Exists() {
+		return
+	}
 	var trouble model.Reason
 	if slices.ContainsFunc(decision.Refused, func(r planner.Refusal) bool { return e.keepOf(r.Pod.UID) != nil }) {
 		trouble = decision.Reason()
 	}
 	for _, m := range j.members {
-		if e.bookedNode(m) != "" {
-			m.start = decision.Keep.Start
-			e.explain(m, e.noted(Booked{Span: m.pod.Span(), Trouble: trouble}, m, &decision.Obstacles))
+		if e.bookedNode(m) == "" {
+			if e.ahead(m.pod) {
+				m.start = model.Start{}
+			}
+			continue
 		}
+		m.start = model.Start{At: m.pod.Span().From, Promised: trouble == nil}
+		e.explain(m, e.noted(Booked{Span: m.pod.Span(), Trouble: trouble}, m, &decision.Obstacles))
 	}
 }
 
@@ -117,11 +128,14 @@ func (n aheadNote) String() string {
 	return fmt.Sprintf("That is how things will stand in the time that it asks for, %s.", n.span)
 }
 
-type bookedNote struct{ booking *ledger.Claim }
+type bookedNote struct {
+	node    string
+	standIn *model.Pod
+}
 
 func (n bookedNote) String() string {
 	return fmt.Sprintf("Room on node %s is booked for Reservation %s from %s: until then it serves pods that end in time, or are interruptible.",
-		n.booking.Node.Name, n.booking.Pod.Name, model.FormatTime(n.booking.Keep.Start.At))
+		n.node, n.standIn.Name, model.FormatTime(n.standIn.Span().From))
 }
 
 // EarliestBooking returns the first time that a booking which has been refused could have,

@@ -21,7 +21,7 @@ func (e *Engine) countDemand(j *job) {
 		if m := e.pending[pod.UID]; m == nil || m.bindRequest != nil {
 			continue
 		}
-		if startable && quotas.Attainable(j.pods[i:i+1]) && e.hasNodeFor(pod) {
+		if startable && !e.ahead(pod) && quotas.Attainable(j.pods[i:i+1]) && e.hasNodeFor(pod) {
 			quotas.SetDemand(pod)
 		} else {
 			quotas.SetInactive(pod)

@@ -9,7 +9,7 @@ import (
 
 // evict hands a decision's victims to the writer, and calls off those that the job no longer needs.
 func (e *Engine) evict(j *job, decision *planner.Decision) {
-	if len(decision.Victims) == 0 && decision.Keep != nil && decision.Keep.State == ledger.Nominated {
+	if len(decision.Victims) == 0 && decision.Keep != nil && decision.Keep.State != ledger.Held {
 		return
 	}
 	for _, m := range j.members {

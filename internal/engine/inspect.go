@@ -36,6 +36,8 @@ type WaitingJob struct {
 	Start model.Start
 	// Nominated has the node of each member for which pods are being evicted.
 	Nominated map[types.UID]string
+	// Booked has the node of each member that is a booking, and has one.
+	Booked map[types.UID]string
 }
 
 // Pending lists, in no order, the pods and Reservations of any scheduler that need a node.
@@ -119,6 +121,12 @@ func (e *Engine) describe(key peerKey, members []*member) WaitingJob {
 				w.Nominated = map[types.UID]string{}
 			}
 			w.Nominated[m.pod.UID] = node
+		}
+		if node := e.bookedNode(m); node != "" {
+			if w.Booked == nil {
+				w.Booked = map[types.UID]string{}
+			}
+			w.Booked[m.pod.UID] = node
 		}
 		if w.Reason == nil {
 			w.Reason, w.Notes = splitNotes(m.reason)

@@ -35,7 +35,7 @@ func (e *Engine) noteKeptRoom(decision *planner.Decision) {
 		}
 	}
 	for _, claim := range decision.Overlapped {
-		e.wake(claim.Pod.UID)
+		e.wakeKept(claim)
 	}
 	for _, peer := range decision.Peers {
 		e.wake(peer.UID)
@@ -54,6 +54,7 @@ func (e *Engine) giveUp(keep *ledger.Keep) {
 		e.dropPlace(uid)
 		if m := e.pending[uid]; m != nil && e.keepOf(uid) == keep {
 			m.callOffEviction()
+			m.start = model.Start{}
 			e.setHold(m, nil)
 			e.release(m)
 			e.markStale(m)
@@ -89,7 +90,7 @@ func (e *Engine) adoptKeptRoom(m *member) {
 // noteProgress lets the jobs with room kept on a node know that a pod has left it.
 func (e *Engine) noteProgress(node *ledger.Node) {
 	for _, claim := range node.Kept {
-		e.wake(claim.Pod.UID)
+		e.wakeKept(claim)
 	}
 	e.waking.noteKept(node)
 }

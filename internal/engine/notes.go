@@ -31,6 +31,10 @@ func (e *Engine) noted(reason model.Reason, m *member, obstacles *planner.Obstac
 		reason = withNote{reason, nominationNote{node: claim.Node.Name}}
 	case obstacles.KeptForOther != nil && e.members[obstacles.KeptForOther.Pod.UID] == nil:
 		reason = withNote{reason, placeNote{node: obstacles.KeptForOther.Node.Name, moved: obstacles.KeptForOther.Pod.Ref}}
+	case claim == nil && e.ahead(m.pod) && reason.Code() == model.Unschedulable:
+		reason = withNote{reason, aheadNote{m.pod.Span()}}
+	case obstacles.KeptForOther != nil && obstacles.KeptForOther.State() == ledger.Booked:
+		reason = withNote{reason, bookedNote{node: obstacles.KeptForOther.Node.Name, standIn: obstacles.KeptForOther.Pod}}
 	case obstacles.KeptForOther != nil:
 		reason = withNote{reason, keptNote{node: obstacles.KeptForOther.Node.Name, other: obstacles.KeptForOther.Pod.Ref}}
 	}

@@ -37,9 +37,9 @@ func (e *Engine) writeReason(m *member) {
 func (e *Engine) forStatus(m *member) status.Waiting {
 	w := status.Waiting{Pod: m.pod, Reason: m.reason, NoReservation: noReservation(m.reason), Nominated: e.nominatedNode(m) != "", Peers: 1}
 	if kept := e.keepOf(m.pod.UID) != nil; kept || m.bindRequest != nil {
-		w.Node, w.Held = e.ledger.Claim(m.pod.UID).Node.Name, kept && !w.Nominated
+		w.Node, w.Held = e.ledger.Claim(m.pod.UID).Node.Name, kept && !w.Nominated && e.bookedNode(m) == ""
 	}
-	if start := e.startOf(m); start.Known() {
+	if start := e.startOf(m); start.Known() && m.reason.Code() != model.Booked {
 		w.Reason = withNote{w.Reason, start}
 	}
 	if e.inGang(m.pod) {

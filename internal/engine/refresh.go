@@ -79,6 +79,7 @@ func (e *Engine) makeJobOf(m *member, group gang.Group) {
 		m.job.members = []*member{m}
 	}
 	e.peers.add(m.pod)
+	e.adoptBookings(m.job)
 	e.countDemand(m.job)
 	e.enqueue(m.job)
 }
@@ -162,6 +163,7 @@ func (e *Engine) refreshGroup(group gang.Group) {
 		for _, part := range j.parts {
 			e.gangJobs[part.ID] = j
 		}
+		e.adoptBookings(j)
 		e.countDemand(j)
 		e.enqueue(j)
 	}

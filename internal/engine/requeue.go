@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/ledger"
@@ -8,6 +9,7 @@ import (
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/planner"
 	"github.com/berth/berth/internal/queue"
+	"github.com/berth/berth/internal/quota"
 )
 
 // searchPause is how long other jobs go first, after a search has been cut short.
@@ -30,7 +32,7 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 		e.enqueue(j)
 		return
 	}
-	if !started && decision.Requeue != planner.ToSearch {
+	if !started && decision.Requeue != planner.ToSearch && !e.ahead(j.members[0].pod) && !books(decision) {
 		e.awaitNodes(j, decision)
 	}
 	e.explainAll(j, decision, e.watchBroken(j, decision))
@@ -60,7 +62,11 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 }
 
 func (e *Engine) explainAll(j *job, decision *planner.Decision, abandoned time.Time) {
+	e.explainBooked(j, decision)
 	explain := func(m *member, reason model.Reason) {
+		if e.bookedNode(m) != "" {
+			return
+		}
 		if reason = e.noted(reason, m, &decision.Obstacles); !abandoned.IsZero() {
 			reason = withNote{reason, brokenNote{abandoned}}
 		}
@@ -93,7 +99,8 @@ func (e *Engine) park(j *job, decision *planner.Decision) {
 	if *topics&placement.Room != 0 {
 		*topics |= keptTopic
 	}
-	if l := &j.pods[0].Lifetime; len(j.obstacles.Quotas) > 0 && (l.Timed() || l.Interruptible) {
+	if l := &j.pods[0].Lifetime; len(j.obstacles.Quotas) > 0 && (l.Timed() || l.Interruptible) ||
+		slices.ContainsFunc(j.obstacles.Quotas, (*quota.Refusal).Ahead) {
 		*topics |= backfillTopic
 	}
 	if j.behindHolders {

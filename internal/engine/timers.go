@@ -27,6 +27,7 @@ const (
 	publishNetwork
 	outOfPatience
 	endMaintenance
+	startBooking
 	forecast
 	dropPlace
 	weighAgain
@@ -66,6 +67,10 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 		e.dropPlace(due.member)
 	case outOfPatience, weighAgain:
 		// It has only to end the engine's sleep.
+	case startBooking:
+		// From now on it counts as demand in its quota.
+		e.markStale(e.pending[due.member])
+		e.refreshJobs()
 	case endMaintenance:
 		e.waking.changes.Topics |= placement.Nodes
 	case publishNetwork:
@@ -88,7 +93,7 @@ func (e *Engine) backlog() (backlog Backlog) {
 	now := e.clock.Now()
 	for _, m := range e.pending {
 		switch {
-		case !e.owns(m.pod) || m.bindRequest != nil:
+		case !e.owns(m.pod) || m.bindRequest != nil || e.bookedNode(m) != "":
 		case m.pod.Gated:
 			backlog.Gated++
 		case m.backoffUntil.After(now):

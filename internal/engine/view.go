@@ -138,7 +138,7 @@ func (e *Engine) ViewWaiting() WaitingView {
 	view := WaitingView{ByReason: map[model.ReasonCode]Waiters{}}
 	now, gangs := e.clock.Now(), sets.New[model.GangID]()
 	for _, m := range e.pending {
-		if m.reason == nil {
+		if m.reason == nil || m.reason.Code() == model.Booked {
 			continue
 		}
 		code := m.reason.Code()

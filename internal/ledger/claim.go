@@ -209,9 +209,12 @@ func (l *Ledger) charge(claim *Claim) {
 		l.Quotas.Release(claim.Pod.UID)
 		return
 	}
-	if claim.Pod.Reservation != nil {
+	switch {
+	case claim.State() == Booked:
+		l.Quotas.ChargeIn(claim.Node.Pool, claim.Pod, nil)
+	case claim.Pod.Reservation != nil:
 		l.chargeReservation(claim)
-	} else {
+	default:
 		l.Quotas.ChargeIn(claim.Node.Pool, claim.Pod, claim.Held)
 	}
 }

@@ -12,8 +12,8 @@ import (
 type index struct {
 	kept, dated map[types.UID]*Claim
 	keptByRank  map[keepRank]map[types.UID]*Claim
-	// holds counts the claims of each.
-	holds map[*Keep]int
+	// holds and bookings count the claims of each.
+	holds, bookings map[*Keep]int
 
 	terminating, yielding map[types.UID]*Claim
 	// priorities counts the bound pods of each priority, and timed the claims with a declared end that are not kept.
@@ -32,7 +32,7 @@ func (k *Keep) rank() keepRank { return keepRank{k.State, k.Priority, k.Borrows,
 func newIndex() index {
 	return index{
 		kept: map[types.UID]*Claim{}, dated: map[types.UID]*Claim{}, keptByRank: map[keepRank]map[types.UID]*Claim{}, holds: map[*Keep]int{},
-		terminating: map[types.UID]*Claim{}, yielding: map[types.UID]*Claim{}, priorities: map[int32]int{},
+		terminating: map[types.UID]*Claim{}, yielding: map[types.UID]*Claim{}, priorities: map[int32]int{}, bookings: map[*Keep]int{},
 	}
 }
 
@@ -88,6 +88,9 @@ func (x *index) addKept(claim *Claim) {
 	if rank.state == Held {
 		x.holds[claim.Keep]++
 	}
+	if rank.state == Booked {
+		x.bookings[claim.Keep]++
+	}
 }
 
 func (x *index) removeKept(claim *Claim) {
@@ -100,6 +103,9 @@ func (x *index) removeKept(claim *Claim) {
 	claim.Node.Kept = slices.DeleteFunc(claim.Node.Kept, func(other *Claim) bool { return other == claim })
 	if x.holds[claim.Keep]--; x.holds[claim.Keep] <= 0 {
 		delete(x.holds, claim.Keep)
+	}
+	if x.bookings[claim.Keep]--; x.bookings[claim.Keep] <= 0 {
+		delete(x.bookings, claim.Keep)
 	}
 }
 

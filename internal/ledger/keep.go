@@ -22,12 +22,14 @@ const (
 	Nominated
 	// Held keeps room that running pods will free by themselves.
 	Held
+	// Booked keeps room for a booking that has not begun. It is not charged to its quota.
+	Booked
 )
 
 // Keep says why room is kept for a waiting job. The claims of the job's members
 // share one, and stand or fall together. It is immutable.
 type Keep struct {
-	// State is Nominated or Held.
+	// State is Nominated, Held or Booked.
 	State    ClaimState
 	Members  []types.UID
 	Priority int32
@@ -36,7 +38,7 @@ type Keep struct {
 	// Inherited marks a hold of an earlier leader. Whether it borrows is not known until it is planned again.
 	Inherited bool
 
-	// The rest is for holds. Turn orders those of equal standing, and Since is when the hold was formed.
+	// The rest is for holds, and Start for bookings too. Turn orders those of equal standing, and Since is when the hold was formed.
 	Turn  Turn
 	Since time.Time
 	// Start is when the last pod in its way will have left. A promised hold comes first on all
@@ -87,7 +89,7 @@ func (l *Ledger) Holds() iter.Seq[*Keep] { return maps.Keys(l.index.holds) }
 // Dated yields the kept claims whose start is known, in no order.
 func (l *Ledger) Dated() iter.Seq[*Claim] { return maps.Values(l.index.dated) }
 
-// Kept yields the nominated and held claims, in no order.
+// Kept yields the nominated, held and booked claims, in no order.
 func (l *Ledger) Kept() iter.Seq[*Claim] { return maps.Values(l.index.kept) }
 
 // KeptWhere yields the kept claims whose keep is wanted, and visits no other. wanted

@@ -21,6 +21,8 @@ const (
 	WaitingForQuota ReasonCode = "WaitingForQuota"
 	// Preparing means that a node is chosen, and volumes or devices are not ready.
 	Preparing ReasonCode = "Preparing"
+	// Booked means that a booking has its node, and waits for its start.
+	Booked ReasonCode = "Booked"
 	// Invalid means that the object has to be corrected first.
 	Invalid ReasonCode = "Invalid"
 )

@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/api/keys"
@@ -17,9 +18,9 @@ func (p *Pod) Span() Window {
 	return Window{From: p.Reservation.Start, Until: p.Reservation.Expires}
 }
 
-// BookedMessage is that of the Ready condition of a booking that has its node. It records
+// BookedMessage begins that of the Ready condition of a booking that has its node. It records
 // the span that the node was given for.
-func BookedMessage(span Window) string { return "booked " + span.String() }
+func BookedMessage(span Window) string { return "Booked " + span.String() + "." }
 
 // BookedOn returns the node that a booking's status gives it, unless its span or its size
 // has been edited since.
@@ -29,12 +30,24 @@ func (p *Pod) BookedOn() string {
 	}
 	status := &p.Reservation.Object.Status
 	sameSpan := slices.ContainsFunc(status.Conditions, func(c schedulingv1alpha1.ReservationCondition) bool {
-		return c.Type == schedulingv1alpha1.ReservationReady && c.Message == BookedMessage(p.Span())
+		return c.Type == schedulingv1alpha1.ReservationReady && strings.HasPrefix(c.Message, BookedMessage(p.Span()))
 	})
 	if status.Phase != schedulingv1alpha1.ReservationWaiting || !sameSpan || !maps.Equal(ResourcesOf(status.Allocatable), p.Reservation.Allocatable) {
 		return ""
 	}
 	return status.NodeName
+}
+
+// Postponed returns a booking that begins and ends so much later.
+func (p *Pod) Postponed(by time.Duration) *Pod {
+	if !p.Span().Exists() {
+		return p
+	}
+	standIn, booking := *p, *p.Reservation
+	if standIn.Reservation, booking.Start = &booking, booking.Start.Add(by); !booking.Expires.IsZero() {
+		booking.Expires = booking.Expires.Add(by)
+	}
+	return &standIn
 }
 
 func (r *reservationParser) start() time.Time {

@@ -116,14 +116,17 @@ func (c closure) closes(node *ledger.Node) bool {
 
 func (s *Subject) closure() closure { return s.maintenance.closureFor(s.Pod) }
 
-// Closed returns the span in which a node's maintenance keeps a pod from starting there,
-// if it does. The span allows for the pod's run time.
-func (p *Placer) Closed(s *Subject, node *ledger.Node) (starts timeline.Span, closed bool) {
-	window, now := node.Facts.Maintenance, p.ledger.Now()
-	if !window.Until.After(now) || ignoresMaintenance(s.Pod) {
-		return timeline.Span{}, false
+// Closed returns the span in which a node's maintenance keeps a pod from starting there, or
+// the zero Span. It allows for the pod's run time.
+func (p *Placer) Closed(s *Subject, node *ledger.Node) timeline.Span {
+	window := node.Facts.Maintenance
+	if !window.Exists() || ignoresMaintenance(s.Pod) || !window.Until.After(p.ledger.Now()) {
+		return timeline.Span{}
 	}
-	lifetime, first := &s.Pod.Lifetime, now
+	lifetime, first := s.Pod.Lifetime, p.ledger.Now()
+	if span := s.Pod.Span(); !span.Until.IsZero() {
+		lifetime.Limit = span.Until.Sub(span.From)
+	}
 	switch {
 	case !lifetime.Timed():
 		first = window.From.Add(-s.maintenance.drain)
@@ -132,7 +135,7 @@ func (p *Placer) Closed(s *Subject, node *ledger.Node) (starts timeline.Span, cl
 	case lifetime.RunTime() > 0:
 		first = window.From.Add(1 - lifetime.RunTime())
 	}
-	return timeline.Span{From: first, Until: window.Until}, true
+	return timeline.Span{From: first, Until: window.Until}
 }
 
 // WithoutMaintenance returns the nodes that the subject prefers because they have no

@@ -27,7 +27,16 @@ func (p *Placer) NeedsOnlyRoom(ctx context.Context, subject *Subject) bool {
 // Selects reports whether the pod selects and tolerates a node, and no maintenance keeps
 // it off. It is quick enough to ask of every node.
 func (p *Placer) Selects(ctx context.Context, subject *Subject) func(*ledger.Node) bool {
-	class, closure := p.classOf(ctx, subject), subject.closure()
+	return p.selects(ctx, subject, subject.closure())
+}
+
+// SelectsSometime is Selects for a caller that heeds [Placer.Closed] itself.
+func (p *Placer) SelectsSometime(ctx context.Context, subject *Subject) func(*ledger.Node) bool {
+	return p.selects(ctx, subject, closure{})
+}
+
+func (p *Placer) selects(ctx context.Context, subject *Subject, closure closure) func(*ledger.Node) bool {
+	class := p.classOf(ctx, subject)
 	return func(node *ledger.Node) bool {
 		return (class == nil || class.on(ctx, p.mirror, int32(node.Slot)).objection == 0) && subject.hint.allows(node.Name) && !outside(subject.pool, node) &&
 			!closure.closes(node) &&

@@ -295,6 +295,8 @@ func (p *Placer) Outdated() int { return p.outdated }
 func (p *Placer) Visited() int64 { return p.visited }
 
 func (p *Placer) newQuery(request Request) query {
+	// Today's load says nothing of the time that a booking is for.
+	request.IgnoreLoad = request.IgnoreLoad || request.Subject.Pod.Span().Exists()
 	return query{
 		Request: request, profile: request.Subject.profile, demand: request.Subject.demand, placer: p,
 		ledger: p.ledger, mirror: p.mirror, devices: p.devices, feasible: &p.feasible, offers: &p.offers, scratch: &p.scratch,

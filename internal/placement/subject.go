@@ -167,6 +167,9 @@ func (s *Subject) needsKey() string {
 		text(string(port.Protocol))
 		number(int64(port.HostPort))
 	}
+	if s.Pod.Span().Exists() {
+		text("booking")
+	}
 	switch pod := s.Pod; {
 	case pod.Placeholder != nil:
 		text("placeholder")

@@ -37,11 +37,17 @@ func (p *Planner) admit(pod *model.Pod, from *reservation.Booking, borrows bool)
 	if from != nil {
 		draw = &quota.Draw{StandIn: from.StandIn, Amount: from.Usable()}
 	}
-	refusal := p.ledger.Quotas.Admit(pod, draw)
-	if refusal != nil && borrows && p.ledger.Quotas.Lendable(refusal) {
-		return nil
+	if p.calendar != nil && p.calendar.books {
+		return p.calendar.admit(pod, draw)
 	}
-	return refusal
+	refusal := p.ledger.Quotas.Admit(pod, draw)
+	if refusal != nil && (!borrows || !p.ledger.Quotas.Lendable(refusal)) {
+		return refusal
+	}
+	if p.calendar != nil {
+		return p.calendar.admit(pod, draw)
+	}
+	return nil
 }
 
 // paidFor returns the Reservations whose charge would let a member into its quota.

@@ -93,7 +93,7 @@ func (c *contender) loansOn(nodes []*ledger.Node) (loans []loan) {
 				l.lender = claim
 			}
 		}
-		for i, least := range c.lineOf(node, &r).Least(timeline.Span{Until: c.stay.Until}) {
+		for i, least := range c.lineOf(node, &r).Least(c.stayOn(node)) {
 			if least > max(counted[i], 0) {
 				l.room[r.axes[i]] = least - counted[i]
 			}
@@ -178,7 +178,7 @@ func (s *sizer) places(node *ledger.Node) int {
 	if len(respected) == 0 || s.room.Holds(s.each, most) == places {
 		return places
 	}
-	return c.lineOf(node, &s.ruler).Least(timeline.Span{Until: c.stay.Until}).Holds(s.each, most)
+	return c.lineOf(node, &s.ruler).Least(c.stayOn(node)).Holds(s.each, most)
 }
 
 // enough reports whether the nodes have places for the members with which the job could start.

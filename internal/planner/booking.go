@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/api/keys"
@@ -32,9 +33,12 @@ func (a *attempt) book(ctx context.Context) {
 		return
 	}
 	a.contender = a.planner.contenderOf(a.job, a.had)
-	own := a.bookedNodes()
+	own := inNameOrder(nodesOf(a.had))
 	// A booking is not given up for what may pass, such as a cordon or a stranger on its node.
 	stands := len(own) > 0 && len(own) == len(nodesOf(a.had))
+	for gang, booked := range a.bookedCounts() {
+		stands = stands && booked >= a.goal.need[gang]
+	}
 	if !span.From.After(a.now) {
 		if a.startBooking(ctx, own) {
 			return
@@ -46,12 +50,13 @@ func (a *attempt) book(ctx context.Context) {
 	if a.next == nil && !stands {
 		return
 	}
-	if a.keepsAsBefore = true; stands && (a.next == nil || a.nodesUsed().Equal(nodesOf(a.had))) {
-		a.clear(ctx, own)
-	} else {
-		// It sees to the pods in its way once the new nodes are its own.
-		a.decision.Obstacles.retryBy(a.now.Add(time.Second))
+	if a.keepsAsBefore = true; a.next != nil {
+		own = inNameOrder(a.nodesUsed())
+		for _, assigned := range a.next.assignments {
+			assigned.member.preferred, assigned.member.planned = assigned.Node, assigned.Pod
+		}
 	}
+	a.clear(ctx, own)
 	if a.decision.Obstacles.Topics |= placement.Nodes; a.next != nil {
 		a.decision.Keep = ledger.BookingKeep(span)
 		a.overlap(a.nodesUsed().Difference(nodesOf(a.had)))
@@ -64,11 +69,19 @@ func (a *attempt) refuseAll(reason model.Reason) {
 	}
 }
 
-// bookedNodes returns, in name order, those of the booking's nodes that still exist.
-func (a *attempt) bookedNodes() []*ledger.Node {
-	return inNameOrder(nodesOf(a.had))
+// bookedCounts returns how many members of each gang have room, by the new plan if there is one.
+func (a *attempt) bookedCounts() []int {
+	booked := podsOf(a.had)
+	if a.next != nil {
+		clear(booked)
+		for _, assigned := range a.next.assignments {
+			booked.Insert(assigned.Pod.UID)
+		}
+	}
+	return a.goal.count(slices.DeleteFunc(slices.Clone(a.goal.members), func(m *member) bool { return !booked.Has(m.Pod.UID) }))
 }
 
+// inNameOrder leaves out the nodes that no longer exist.
 func inNameOrder(nodes sets.Set[*ledger.Node]) []*ledger.Node {
 	existing := slices.DeleteFunc(nodes.UnsortedList(), func(node *ledger.Node) bool { return node.Facts == nil })
 	slices.SortFunc(existing, func(x, y *ledger.Node) int { return cmp.Compare(x.Name, y.Name) })
@@ -130,9 +143,13 @@ func (a *attempt) plan(ctx context.Context, own []*ledger.Node) bool {
 
 // takePlaced turns what was placed as if it started now into the room to keep.
 func (a *attempt) takePlaced() {
+	members := make(map[types.UID]*member, len(a.goal.members))
+	for _, m := range a.goal.members {
+		members[m.Pod.UID] = m
+	}
 	a.next = &plan{}
 	for _, choice := range a.decision.Placed {
-		a.next.assignments = append(a.next.assignments, assignment{Choice: choice})
+		a.next.assignments = append(a.next.assignments, assignment{member: members[choice.Pod.UID], Choice: choice})
 	}
 	a.decision.Placed = nil
 }
@@ -258,8 +275,8 @@ func (a *attempt) startBooking(ctx context.Context, own []*ledger.Node) bool {
 // says when more may have to.
 func (a *attempt) clear(ctx context.Context, own []*ledger.Node) {
 	p, obstacles, start := a.planner, &a.decision.Obstacles, a.job.span().From
-	inQuota := p.ledger.Quotas.HomeOf(a.job.Members[0].Pod).Real()
-	rules, due := victimPolicy{yielding: yielding{}, claimant: policy.Claimant{Home: p.ledger.Quotas.HomeOf(a.job.Members[0].Pod)}}, false
+	home, ownNodes := p.ledger.Quotas.HomeOf(a.job.Members[0].Pod), sets.New(own...)
+	rules, due := victimPolicy{yielding: yielding{}, claimant: policy.Claimant{Home: home}}, false
 	for claim := range p.ledger.Yielding() {
 		from, cause := p.MakesWay(claim.Pod, start)
 		// A gang goes whole, so one member that is due brings in the others.
@@ -267,7 +284,7 @@ func (a *attempt) clear(ctx context.Context, own []*ledger.Node) {
 			rules.yielding[claim.Pod.UID] = policy.Verdict{Cause: cause}
 		}
 		switch {
-		case !a.contender.ownNodes.Has(claim.Node) && (!inQuota || !p.ledger.Quotas.HomeOf(claim.Pod).Real()):
+		case !ownNodes.Has(claim.Node) && (!home.Real() || !p.ledger.Quotas.HomeOf(claim.Pod).Real()):
 		case reached(from, a.now):
 			due = true
 		default:
@@ -281,8 +298,8 @@ func (a *attempt) clear(ctx context.Context, own []*ledger.Node) {
 	defer a.tx.Rollback(a.tx.Checkpoint())
 	a.liftAbsent(own, clearing)
 	// Members beyond a gang's minimum have booked their room too.
-	all, booked := *a.goal, podsOf(a.had)
-	all.need = all.count(slices.DeleteFunc(slices.Clone(all.members), func(m *member) bool { return !booked.Has(m.Pod.UID) }))
+	all := *a.goal
+	all.need = a.bookedCounts()
 	best, _ := a.search(ctx, unrecorded, &all, rules, own)
 	if best == nil || best.evicts() && !a.withinEvictionLimit(len(best.victims())) {
 		obstacles.retryBy(a.now.Add(bookingRetry))

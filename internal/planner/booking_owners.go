@@ -10,23 +10,26 @@ import (
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/timeline"
 )
 
-// startAsOwner starts a job in Reservations that share their nodes or their quota with a
-// booking. That booking's room counts as taken, and would hide theirs. It reports false, and
-// changes nothing, for any other job.
+// startAsOwner starts a job in Reservations that share their nodes with kept room, or their
+// quota with a booking. Kept room counts as taken before it is free, and would hide theirs. It
+// reports false, and changes nothing, for any other job.
 func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (Decision, bool) {
-	if !p.ledger.HasBookings() {
+	if p.ledger.KeptCount() == 0 {
 		return Decision{}, false
 	}
 	nodes, ends := sets.New[*ledger.Node](), time.Time{}
 	for pod := range job.pods {
 		for _, owned := range p.ledger.Usable(pod) {
-			nodes.Insert(p.ledger.Claim(owned.StandIn.UID).Node)
+			if node := p.ledger.Claim(owned.StandIn.UID).Node; len(node.Kept) > 0 {
+				nodes.Insert(node)
+			}
 			ends = model.Earlier(ends, owned.StandIn.Span().Until)
 		}
 	}
-	if len(nodes) == 0 {
+	if len(nodes) == 0 && ends.IsZero() {
 		return Decision{}, false
 	}
 	var beside []*ledger.Claim
@@ -40,7 +43,7 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 			next = model.Earlier(next, start)
 		}
 	}
-	if len(beside) == 0 && next.IsZero() {
+	if len(beside) == 0 && next.IsZero() && len(p.loansToOwners(nodes, nil, ends)) == 0 {
 		return Decision{}, false
 	}
 
@@ -49,7 +52,7 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 	a.contender = p.contenderOf(&owner, a.had)
 	ignored := slices.DeleteFunc(slices.Clone(beside), func(claim *ledger.Claim) bool { return !a.contender.ignores(claim, backfilling) })
 	drawsOnOne := func(choice placement.Choice) bool { return choice.Booking != nil }
-	if a.invalid != nil || !a.startOver(ctx, unrecorded, ignored, p.loansToOwners(beside, ignored, ends), p.placer.Nodes()) ||
+	if a.invalid != nil || !a.startOver(ctx, unrecorded, ignored, p.loansToOwners(nodes, ignored, ends), p.placer.Nodes()) ||
 		!slices.ContainsFunc(a.decision.Placed, drawsOnOne) || job.Consultation.HasQuestions() {
 		tx.Abort()
 		return Decision{}, false
@@ -73,34 +76,39 @@ func (p *Planner) leavingBy(job Job, start time.Time) Job {
 	return job
 }
 
-// loansToOwners makes up for what the bookings that begin before an owner's Reservation ends
-// have overdrawn their nodes by. They were planned beside that Reservation, so an owner that
-// stays inside it is not in their way.
-func (p *Planner) loansToOwners(booked, ignored []*ledger.Claim, ends time.Time) (loans []loan) {
+// loansToOwners makes up for what kept room has overdrawn some nodes by. It was planned
+// beside their Reservations, so an owner that stays inside one is not in its way. Only a
+// booking counts on a Reservation to end.
+func (p *Planner) loansToOwners(nodes sets.Set[*ledger.Node], ignored []*ledger.Claim, ends time.Time) (loans []loan) {
 	lifted := podsOf(ignored)
-	for node := range nodesOf(booked) {
+	for node := range nodes {
 		l, later := loan{room: model.Resources{}}, false
 		for _, claim := range node.Kept {
-			if claim.State() == ledger.Booked && !lifted.Has(claim.Pod.UID) {
-				l.lender, later = claim, later || reached(ends, claim.Keep.Start.At)
+			if !lifted.Has(claim.Pod.UID) && claim.State() != ledger.Nominated {
+				l.lender, later = claim, later || claim.State() == ledger.Booked && reached(ends, claim.Keep.Start.At)
 			}
 		}
 		if l.lender == nil || later {
 			continue
 		}
 		r := p.rulerFor(node.Facts.Allocatable.Names())
-		free := r.free(node, nil)
+		free, kept := r.free(node, nil), make(timeline.Room, len(r.axes))
 		for _, claim := range node.Kept {
 			if lifted.Has(claim.Pod.UID) {
 				r.add(free, claim)
+			} else if claim.Reservation == "" && claim.State() != ledger.Nominated {
+				r.add(kept, claim)
 			}
 		}
 		for i, amount := range free {
-			if amount < 0 {
-				l.room[r.axes[i]] = -amount
+			// A node that running pods have overfilled stays so.
+			if overdrawn := min(-amount, kept[i]); overdrawn > 0 {
+				l.room[r.axes[i]] = overdrawn
 			}
 		}
-		loans = append(loans, l)
+		if len(l.room) > 0 {
+			loans = append(loans, l)
+		}
 	}
 	return loans
 }

@@ -14,6 +14,8 @@ const (
 	// startDrift is how much later than planned a pod may end without costing a booking its
 	// nodes. Its run time counts from when the kubelet starts it, not from its placement.
 	startDrift = time.Minute
+	// victimsLeaveIn is how late a job that evicts others is taken to start.
+	victimsLeaveIn = 5 * time.Minute
 )
 
 // span is the time that the job is booked for. It is the zero Window for other jobs.

@@ -29,6 +29,9 @@ type contender struct {
 	now     time.Time
 	policy.Standing
 	stay policy.Stay
+	// leaves is by when a booking can count on it to be gone if it starts now, and leavesIfLater if it
+	// must wait for room. Each is zero for never, and in a cluster without bookings.
+	leaves, leavesIfLater time.Time
 	// own is the room that is kept for it, on ownNodes, or nil.
 	own      *ledger.Keep
 	ownNodes sets.Set[*ledger.Node]
@@ -41,6 +44,9 @@ type contender struct {
 func (p *Planner) contenderOf(job *Job, kept []*ledger.Claim) contender {
 	now := p.clock.Now()
 	c := contender{planner: p, job: job, now: now, Standing: p.Standing(job), stay: policy.StayOf(&p.settings.Preemption, job.pods, now), turn: job.Turn}
+	if p.ledger.HasBookings() {
+		c.leaves, c.leavesIfLater = p.jobClears(job, now), p.jobClears(job, now.Add(victimsLeaveIn))
+	}
 	if len(kept) > 0 {
 		c.own, c.ownNodes, c.inLine = kept[0].Keep, nodesOf(kept), kept[0].State() == ledger.Held
 	}
@@ -63,6 +69,9 @@ func (c *contender) promised() bool  { return c.own != nil && c.own.Start.Promis
 
 // mayIgnore is false if ignores is for all kept room of that state, priority and borrowing.
 func (c *contender) mayIgnore(rank *ledger.Keep, how use) bool {
+	if rank.State == ledger.Booked {
+		return !c.leaves.IsZero()
+	}
 	return c.Outranks(rank) || rank.State == ledger.Held &&
 		(c.IgnoresHold(rank) || c.nominated() || c.inLine && c.Equals(rank) || how == backfilling && c.stay.Limited())
 }
@@ -70,6 +79,14 @@ func (c *contender) mayIgnore(rank *ledger.Keep, how use) bool {
 // ignores reports whether the job may take another's kept room.
 func (c *contender) ignores(claim *ledger.Claim, how use) bool {
 	keep := claim.Keep
+	switch {
+	case keep.State == ledger.Booked && how == backfilling:
+		return reached(c.leaves, keep.Start.At)
+	case keep.State == ledger.Booked:
+		return reached(c.leavesIfLater, keep.Start.At)
+	case c.own != nil && c.own.State == ledger.Booked && c.ownNodes.Has(claim.Node):
+		return true
+	}
 	if keep.State == ledger.Nominated {
 		if !c.Outranks(keep) {
 			return false

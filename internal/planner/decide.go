@@ -55,6 +55,9 @@ func (p *Planner) Decide(ctx context.Context, tx *ledger.Tx, job *Job) Decision 
 	}
 	p.placer.Consult(job.Consultation)
 	defer p.placer.Consult(nil)
+	if decision, started := p.startAsOwner(ctx, tx, job); started {
+		return decision
+	}
 	a := p.begin(ctx, tx, job)
 	before := job.Progress.clone()
 	if a.decide(ctx); job.Consultation.HasQuestions() {
@@ -72,6 +75,7 @@ func (p *Planner) Decide(ctx context.Context, tx *ledger.Tx, job *Job) Decision 
 func (p *Planner) begin(ctx context.Context, tx *ledger.Tx, job *Job) *attempt {
 	a := &attempt{planner: p, tx: tx, job: job, now: p.clock.Now(), work: newMeter(p.placer, job.Progress.limit(p.workLimit, len(job.Members)))}
 	a.releaseOwnRoom()
+	p.calendar = p.calendarFor(job, a.had, a.now)
 	a.hideNominees()
 	a.releaseLaterCharges()
 	a.goal, a.invalid = p.goalOf(ctx, job)
@@ -86,10 +90,12 @@ func (p *Planner) begin(ctx context.Context, tx *ledger.Tx, job *Job) *attempt {
 // decide goes through the ways to get room, from the one that harms nobody on.
 func (a *attempt) decide(ctx context.Context) {
 	if a.invalid != nil {
-		for _, m := range a.goal.members {
-			a.refuse([]refusal{{m, a.invalid}})
-		}
+		a.refuseAll(a.invalid)
 		a.decision.Obstacles.Topics = placement.Nodes
+		return
+	}
+	if c := a.planner.calendar; c != nil && c.books {
+		a.book(ctx)
 		return
 	}
 	if a.lacksMinResources() || a.startInFreeRoom(ctx) {

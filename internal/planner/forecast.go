@@ -91,7 +91,7 @@ func (f *forecast) estimate(ctx context.Context, job *Job) model.Start {
 	}
 	members := g.commonest()
 	first := members[0]
-	if first.Pod.Reservations.Required || len(members) <= g.optional() {
+	if first.Pod.Reservations.Required || first.Pod.Span().From.After(f.now) || len(members) <= g.optional() {
 		return model.Start{}
 	}
 	need := timeline.Need{Each: f.ruler.axes.Of(p.placer.Needs(first.Subject)), Count: len(members) - g.optional(), Length: job.RunTime()}
@@ -99,7 +99,7 @@ func (f *forecast) estimate(ctx context.Context, job *Job) model.Start {
 	var start time.Time
 	var best []*ledger.Node
 	for _, nodes := range f.domainsFor(ctx, g, members) {
-		if at, found := timeline.Earliest(need, f.linesOf(nodes), quotas); found && (best == nil || at.Before(start)) {
+		if at, found := timeline.Earliest(need, f.linesOf(first, nodes), quotas); found && (best == nil || at.Before(start)) {
 			start, best = at, nodes
 		}
 	}
@@ -108,7 +108,7 @@ func (f *forecast) estimate(ctx context.Context, job *Job) model.Start {
 		return model.Start{}
 	}
 	span, missing := need.From(start), need.Count
-	for _, place := range timeline.Places(need, start, f.linesOf(best)) {
+	for _, place := range timeline.Places(need, start, f.linesOf(first, best)) {
 		for ; place.Pods > 0 && missing > 0; place.Pods, missing = place.Pods-1, missing-1 {
 			f.take(span, best[place.Node], need.Each)
 			f.charge(span, first.Pod)
@@ -120,7 +120,7 @@ func (f *forecast) estimate(ctx context.Context, job *Job) model.Start {
 // domainsFor returns the nodes that the members may use: in each domain, if they must share one.
 func (f *forecast) domainsFor(ctx context.Context, g *goal, members []*member) (domains [][]*ledger.Node) {
 	p, first := f.planner, members[0]
-	usable := p.placer.Selects(ctx, first.Subject)
+	usable := p.placer.SelectsSometime(ctx, first.Subject)
 	if first.UsesClaims() {
 		before := p.placer.Work()
 		usable = p.placer.Reachable(ctx, first.Subject).Has
@@ -143,10 +143,10 @@ func (f *forecast) domainsFor(ctx context.Context, g *goal, members []*member) (
 	return domains
 }
 
-func (f *forecast) linesOf(nodes []*ledger.Node) []*timeline.Line {
+func (f *forecast) linesOf(m *member, nodes []*ledger.Node) []*timeline.Line {
 	lines := make([]*timeline.Line, len(nodes))
 	for i, node := range nodes {
-		lines[i] = f.lineOf(node)
+		lines[i] = f.lineOf(node).Barring(f.planner.placer.Closed(m.Subject, node))
 		f.work += lines[i].Steps()
 	}
 	return lines
@@ -157,7 +157,9 @@ func (f *forecast) lineOf(node *ledger.Node) *timeline.Line {
 		line := timeline.NewLine(f.now, f.ruler.free(node, nil))
 		if node.Timed+len(node.Kept) > 0 {
 			for claim := range node.Claims() {
-				f.work += workPerEstimate
+				if f.work += workPerEstimate; claim.State() == ledger.Booked {
+					line.Give(timeline.Span{Until: claim.Keep.Start.At}, f.ruler.of(claim))
+				}
 				if end := f.endOf(claim); !end.IsZero() && (claim.Reservation == "" || claim.Keep != nil) {
 					line.Give(timeline.Span{From: end}, f.ruler.of(claim))
 				}
@@ -172,6 +174,9 @@ func (f *forecast) lineOf(node *ledger.Node) *timeline.Line {
 func (f *forecast) endOf(claim *ledger.Claim) time.Time {
 	if claim.State() == ledger.Held {
 		return f.now
+	}
+	if span := claim.Pod.Span(); span.Exists() {
+		return span.Until
 	}
 	end := model.Earlier(claim.Pod.Lifetime.End(startOf(claim, f.now)), f.planner.evictions.leavesBy(claim.Pod))
 	if end.After(f.now) {
@@ -234,7 +239,7 @@ func (f *forecast) chargeClaims() {
 				end = end.Add(time.Minute - 1).Truncate(time.Minute)
 			}
 			for _, line := range f.quotasOf(claim.Pod) {
-				line.Take(timeline.Span{Until: end}, f.ruler.axes.Of(claim.Held))
+				line.Take(timeline.Span{From: claim.Pod.Span().From, Until: end}, f.ruler.axes.Of(claim.Held))
 			}
 		}
 	}

@@ -55,7 +55,7 @@ func (p *Planner) offersAllOf(pod *model.Pod, node *ledger.Node) bool {
 func (a *attempt) hold(ctx context.Context) {
 	c := &a.contender
 	c.inLine = true
-	best := a.planHold(ctx)
+	best := a.planHoldInTime(ctx)
 	if best == nil {
 		return
 	}
@@ -104,9 +104,9 @@ func (p *holdPlan) asPreferred() bool {
 }
 
 // planHold lets a hold follow the nodes that fall free first, unless it would gain nothing by that.
-func (a *attempt) planHold(ctx context.Context) *holdPlan {
+func (a *attempt) planHold(ctx context.Context, all []*ledger.Node) *holdPlan {
 	defer a.prefer(a.had)
-	c, own, all := &a.contender, a.ownHold(), a.planner.placer.Nodes()
+	c, own := &a.contender, a.ownHold()
 	rules, open := a.waitingPolicy(), all
 	if c.promised() {
 		open = slices.DeleteFunc(slices.Clone(all), c.isBehind)

@@ -26,7 +26,7 @@ func (a *attempt) planHoldInTime(ctx context.Context) *holdPlan {
 			return best
 		}
 		closed := slices.ContainsFunc(best.assignments, func(assigned assignment) bool {
-			return covers(a.planner.placer.Closed(assigned.member.Subject, assigned.Node), best.start)
+			return within(a.planner.placer.Closed(assigned.member.Subject, assigned.Node), best.start)
 		})
 		left := a.contender.leavesIfLater
 		if a.presumeStart(best.start); !closed && !a.meetsBooking(best, left) {
@@ -34,14 +34,14 @@ func (a *attempt) planHoldInTime(ctx context.Context) *holdPlan {
 		}
 		nodes = slices.DeleteFunc(slices.Clone(nodes), func(node *ledger.Node) bool {
 			return node.Facts.Maintenance.Exists() && slices.ContainsFunc(a.goal.members, func(m *member) bool {
-				return m.Subject == m.kind.subject && covers(a.planner.placer.Closed(m.Subject, node), best.start)
+				return m.Subject == m.kind.subject && within(a.planner.placer.Closed(m.Subject, node), best.start)
 			})
 		})
 	}
 	return nil
 }
 
-func covers(span timeline.Span, at time.Time) bool { return model.Window(span).Covers(at) }
+func within(span timeline.Span, at time.Time) bool { return model.Window(span).Covers(at) }
 
 // presumeStart has the job respect the bookings that it would meet if it started then.
 func (a *attempt) presumeStart(start time.Time) {

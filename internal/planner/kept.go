@@ -34,9 +34,11 @@ func (p *Planner) keptFor(job *Job) (kept []*ledger.Claim) {
 
 func (a *attempt) nominated() bool { return len(a.had) > 0 && a.had[0].State() == ledger.Nominated }
 
+func (a *attempt) booked() bool { return len(a.had) > 0 && a.had[0].State() == ledger.Booked }
+
 // ownHold returns nil unless room was held for the job.
 func (a *attempt) ownHold() *ledger.Keep {
-	if len(a.had) == 0 || a.nominated() {
+	if len(a.had) == 0 || a.had[0].State() != ledger.Held {
 		return nil
 	}
 	return a.had[0].Keep

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,7 +56,7 @@ func startOf(claim *ledger.Claim, now time.Time) time.Time {
 	switch claim.State() {
 	case ledger.Bound:
 		return claim.Pod.Started()
-	case ledger.Held:
+	case ledger.Held, ledger.Booked:
 		return model.Later(claim.Keep.Start.At, now)
 	}
 	return now
@@ -78,11 +79,35 @@ func (c *contender) lineOf(node *ledger.Node, r *ruler) *timeline.Line {
 		if start.IsZero() || claim.Reservation != "" {
 			continue
 		}
-		if end := policy.Vacates(&c.planner.settings.Preemption, claim.Pod, start); end.After(c.now) {
+		if end := c.vacates(claim, start); end.After(c.now) {
 			line.Give(timeline.Span{From: end}, r.of(claim))
 		}
 	}
 	return line
+}
+
+// vacates allows for a grace period on a node that has a booking, which must not wait for one.
+func (c *contender) vacates(claim *ledger.Claim, start time.Time) time.Time {
+	if claim.Pod.Reservation != nil {
+		return claim.Pod.Span().Until
+	}
+	end := policy.Vacates(&c.planner.settings.Preemption, claim.Pod, start)
+	if !end.IsZero() && hasBooking(claim.Node) {
+		return end.Add(gracePeriodOf(claim.Pod))
+	}
+	return end
+}
+
+func hasBooking(node *ledger.Node) bool {
+	return slices.ContainsFunc(node.Kept, func(claim *ledger.Claim) bool { return claim.State() == ledger.Booked })
+}
+
+// stayOn is for how long the job needs its room on a node, likewise.
+func (c *contender) stayOn(node *ledger.Node) timeline.Span {
+	if hasBooking(node) {
+		return timeline.Span{Until: model.Later(c.stay.Until, c.leaves)}
+	}
+	return timeline.Span{Until: c.stay.Until}
 }
 
 // lineToHold is a node as a hold finds it. It comes after all else that is there or to come,

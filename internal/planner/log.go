@@ -36,10 +36,7 @@ func (a *attempt) log(ctx context.Context) {
 		return
 	}
 
-	verb := "Nominated a node"
-	if d.Keep.State == ledger.Held {
-		verb = "Holding room"
-	}
+	verb := map[ledger.ClaimState]string{ledger.Nominated: "Nominated a node", ledger.Held: "Holding room", ledger.Booked: "Booked room"}[d.Keep.State]
 	for _, assigned := range a.next.assignments {
 		log.Info(verb, "pod", assigned.Pod.Ref, "node", assigned.Node.Name)
 	}

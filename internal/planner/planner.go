@@ -23,6 +23,8 @@ type Planner struct {
 	settings  model.Settings
 	clock     clock.PassiveClock
 	workLimit int
+	// calendar is that of the decision at hand. It is nil unless bookings bear on the job's quota, or it is one.
+	calendar *calendar
 
 	// occupants is indexed by slot.
 	occupants []nodeOccupants

@@ -73,7 +73,7 @@ func (p *Planner) decideAmongPools(ctx context.Context, tx *ledger.Tx, job *Job)
 			}
 			try.Decision = p.decideIn(ctx, tx, *job, try.poolOption, r, last)
 			effort += try.Effort
-			if len(try.Placed) > 0 || try.Requeue == WhenAnswered {
+			if len(try.Placed) > 0 || try.Requeue == WhenAnswered || try.Keep != nil && try.Keep.State == ledger.Booked {
 				try.Effort, try.Obstacles.Pool = effort, try.name
 				return try.Decision
 			}

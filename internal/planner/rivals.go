@@ -85,7 +85,7 @@ func (a *attempt) displaceCrowdedOut() {
 	for _, node := range used {
 		for {
 			staying := slices.DeleteFunc(slices.Collect(node.Claims()), func(claim *ledger.Claim) bool {
-				return claim.State() == ledger.Held || slices.Contains(a.decision.Displaced, claim.Keep) ||
+				return claim.State() == ledger.Held || claim.State() == ledger.Booked || slices.Contains(a.decision.Displaced, claim.Keep) ||
 					victims.Has(claim.Pod.UID) || !a.planner.evictions.leavesBy(claim.Pod).IsZero()
 			})
 			lesser := slices.DeleteFunc(slices.Clone(staying), func(claim *ledger.Claim) bool { return !outranked.Has(claim.Pod.UID) })

@@ -13,6 +13,9 @@ import (
 
 // startInFreeRoom places the job where nobody is in its way, or notes why it cannot.
 func (a *attempt) startInFreeRoom(ctx context.Context) bool {
+	if a.gathersAwayFromMaintenance(ctx) {
+		return true
+	}
 	failed := a.start(ctx, inFreeRoom, a.planner.placer.Nodes())
 	if failed == nil {
 		return true
@@ -32,11 +35,20 @@ func (a *attempt) startInFreeRoom(ctx context.Context) bool {
 	return false
 }
 
+// gathersAwayFromMaintenance does for a job that is placed by the network what scores do for others.
+func (a *attempt) gathersAwayFromMaintenance(ctx context.Context) bool {
+	if a.goal.network == nil || len(a.had) > 0 || len(a.planner.ledger.Usable(a.job.Members[0].Pod)) > 0 {
+		return false
+	}
+	nodes := a.planner.placer.WithoutMaintenance(a.job.Members[0])
+	return len(nodes) > 0 && a.start(ctx, unrecorded, nodes) == nil
+}
+
 // start places what the job needs and as much more as fits. It returns the allocator
 // only if that has failed.
 func (a *attempt) start(ctx context.Context, s stage, nodes []*ledger.Node) (failed *allocator) {
 	allocator := a.planner.newAllocator(a.tx, a.work, a.goal)
-	allocator.borrows, allocator.trustsLoad, allocator.failed = a.borrows(), a.nominated(), a.job.Progress.at(s, a.goal)
+	allocator.borrows, allocator.trustsLoad, allocator.failed = a.borrows(), a.nominated() || a.booked(), a.job.Progress.at(s, a.goal)
 	if !allocator.allocate(ctx, nodes) {
 		return allocator
 	}

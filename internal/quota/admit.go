@@ -18,7 +18,9 @@ type Draw struct {
 // Admit returns nil if the pod may be charged now. It counts the pod as demand
 // whether or not it is set as such. from is nil unless the pod would draw on a
 // Reservation: it then needs no more of a quota that already pays for the draw.
-func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
+func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal { return b.admit(pod, from, nil) }
+
+func (b *Books) admit(pod *model.Pod, from *Draw, then *Moment) *Refusal {
 	t, e := b.current(), b.entries[pod.UID]
 	var asked *charge
 	if e != nil && e.pod == pod {
@@ -44,6 +46,9 @@ func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
 		e.drawn = drawn
 	}
 	b.checks = t.appendChecks(b.checks[:0], position, asked, drawn)
+	if then != nil {
+		supposed, b.checks = b.supposeMoment(supposed, then), slices.DeleteFunc(b.checks, isShare)
+	}
 
 	supposed.apply()
 	defer supposed.undo()
@@ -52,7 +57,9 @@ func (b *Books) Admit(pod *model.Pod, from *Draw) *Refusal {
 		return nil
 	}
 	r := &Refusal{tree: t, verdict: v, checks: slices.Clone(b.checks), supposed: supposed}
-	r.describe(position, asked)
+	if r.describe(position, asked); then != nil {
+		r.when = then.At
+	}
 	return r
 }
 

@@ -1,6 +1,8 @@
 package quota
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth/berth/internal/model"
@@ -36,6 +38,8 @@ type Excess struct {
 	Resources []ResourceExcess
 	// Awaiting says that the use includes the pods that wait for nodes before this one.
 	Awaiting bool
+	// At is zero unless the figures are for the time of a booking.
+	At time.Time
 }
 
 // ResourceExcess is a resource of which Used and Request add up to more than Limit.
@@ -53,7 +57,7 @@ func (e ResourceExcess) Short() int64 {
 // Excess returns what the refusal's message is made of. Unlike the refusal's other
 // methods, it is only for the goroutine that owns the books.
 func (r *Refusal) Excess() Excess {
-	excess := Excess{Limit: r.verdict.bound.limit(), Faults: r.faults, Awaiting: r.verdict.bound.countsAwaiting()}
+	excess := Excess{Limit: r.verdict.bound.limit(), Faults: r.faults, Awaiting: r.verdict.bound.countsAwaiting(), At: r.when}
 	if r.verdict.node != nil {
 		excess.Quota = r.verdict.node.quota
 	}

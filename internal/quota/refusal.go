@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -21,6 +22,8 @@ type Refusal struct {
 	at     int
 	rows   []row
 	faults model.Faults
+	// when is zero unless the figures are for a time to come.
+	when time.Time
 
 	// The rest lets Relieved ask the same question again.
 	tree     *tree
@@ -136,6 +139,9 @@ func (r *Refusal) Summary() string {
 	exceeded := slices.DeleteFunc(slices.Clone(r.rows), func(r row) bool { return !r.exceeded })
 	message := fmt.Sprintf("quota %s would be %s over its %s of %s", refuser,
 		printRows(exceeded, row.short), boundName, printRows(exceeded, func(r row) int64 { return r.bound }))
+	if r.Ahead() {
+		message += " at " + model.FormatTime(r.when) + ", with what is booked for then"
+	}
 	if r.verdict.bound == reserveBound {
 		message += ", in room that other quotas' mins cover"
 	}

@@ -87,6 +87,7 @@ func Waiting(standIn *model.Pod, code model.ReasonCode, message string, now time
 	if standIn.Finished || standIn.NodeName != "" {
 		return d.status, false
 	}
+	d.unbook()
 	d.status.Phase = schedulingv1alpha1.ReservationPending
 	d.set(schedulingv1alpha1.ReservationScheduled, corev1.ConditionFalse, string(code), message)
 	return d.result()

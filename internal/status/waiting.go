@@ -128,6 +128,9 @@ func (k *Keeper) WriteWaiting(w Waiting, last *LastWrite) (tooEarly bool) {
 func (k *Keeper) setWaiting(pod *model.Pod, wait model.Wait, events []model.Event) bool {
 	if pod.Reservation != nil {
 		status, differs := reservation.Waiting(pod, wait.Code, wait.Message, k.Clock.Now())
+		if wait.Code == model.Booked {
+			status, differs = reservation.Booked(pod, wait.NominatedNode, wait.Message, k.Clock.Now())
+		}
 		if differs {
 			k.Writer.SetReservationStatus(pod.Reservation, status, events)
 		}
@@ -146,8 +149,8 @@ func (w Waiting) events(message string) []model.Event {
 	case model.Invalid:
 		// The object at fault has had its warning.
 		return nil
-	case model.Preparing:
-		return []model.Event{{Reason: string(model.Preparing), Message: message}}
+	case model.Preparing, model.Booked:
+		return []model.Event{{Reason: string(w.Reason.Code()), Message: message}}
 	}
 	events := []model.Event{{Warning: true, Reason: "FailedScheduling", Message: message}}
 	if w.NoReservation != "" {

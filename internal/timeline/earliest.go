@@ -67,15 +67,33 @@ func (l *Line) appendStarts(edges []edge, need *Need, pods int, opens edge) []ed
 			}
 		case !fits && !opens.at.IsZero():
 			if last := l.at[step].Add(-need.Length); need.Length > 0 && !last.Before(opens.at) {
-				edges = append(edges, opens, edge{at: last, pods: -opens.pods, quotas: -opens.quotas})
+				edges = l.appendRange(edges, opens, last)
 			}
 			opens.at = time.Time{}
 		}
 	}
 	if !opens.at.IsZero() {
-		edges = append(edges, opens)
+		edges = l.appendRange(edges, opens, time.Time{})
 	}
 	return edges
+}
+
+// appendRange adds the starts up to last, or for ever if that is zero, less those that are barred.
+func (l *Line) appendRange(edges []edge, opens edge, last time.Time) []edge {
+	closes := edge{at: last, pods: -opens.pods, quotas: -opens.quotas}
+	if l.barred.Until.After(opens.at) && (last.IsZero() || !last.Before(l.barred.From)) {
+		if opens.at.Before(l.barred.From) {
+			edges = append(edges, opens, edge{at: l.barred.From.Add(-1), pods: closes.pods, quotas: closes.quotas})
+		}
+		opens.at = l.barred.Until
+	}
+	switch {
+	case last.IsZero():
+		return append(edges, opens)
+	case last.Before(opens.at):
+		return edges
+	}
+	return append(edges, opens, closes)
 }
 
 // Place is some pods of a need on one node.
@@ -92,7 +110,7 @@ type Place struct {
 func Places(need Need, start time.Time, nodes []*Line) (places []Place) {
 	for i, line := range nodes {
 		pods := line.Least(need.From(start)).Holds(need.Each, need.Count)
-		if pods == 0 {
+		if pods == 0 || !start.Before(line.barred.From) && start.Before(line.barred.Until) {
 			continue
 		}
 		step := line.stepAt(start)

@@ -46,10 +46,21 @@ type Line struct {
 	at []time.Time
 	// free has the room of one step after another.
 	free []int64
+	// barred is when no pod may start, if it has an end.
+	barred Span
 }
 
 // NewLine returns a line with so much free from now on. It keeps the room's memory.
 func NewLine(now time.Time, free Room) *Line { return &Line{at: []time.Time{now}, free: free} }
+
+// Barring returns a view of the line on which no pod may start in a span. A span without an
+// end bars nothing. The view is valid until the line changes.
+func (l *Line) Barring(starts Span) *Line {
+	if starts.Until.IsZero() {
+		return l
+	}
+	return &Line{at: l.at, free: l.free, barred: starts}
+}
 
 // Steps is the line's size, by which the cost of using it grows.
 func (l *Line) Steps() int { return len(l.at) }

@@ -72,7 +72,7 @@ func (t *reservationTarget) observe(answer rest.Result) (string, error) {
 	switch placed := t.Pod.Reservation.Object; {
 	case stored.Metadata.UID != placed.UID:
 		return "", errGone
-	case stored.Status.NodeName != "":
+	case stored.Status.NodeName != "" && stored.Status.Phase != schedulingv1alpha1.ReservationWaiting:
 		return stored.Status.NodeName, nil
 	case stored.Metadata.Generation != placed.Generation || stored.Status.Phase == schedulingv1alpha1.ReservationFailed:
 		return "", errEdited

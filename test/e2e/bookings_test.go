@@ -23,7 +23,7 @@ func TestBookingsAndMaintenance(t *testing.T) {
 		c.addNode("a", "4")
 		c.reserve(reservation{name: "class", cpu: "4", metadata: startingAt(time.Now().Add(24 * time.Hour))})
 		c.patchReservation("class", `{"metadata": {"labels": {"koordinator.sh/priority": "-1"}}}`)
-		first := c.newScheduler(berth).flags("--leader-elect=false").start().awaitSync()
+		first := c.startBerth()
 		if node := c.awaitReservation("class", schedulingv1alpha1.ReservationWaiting).Status.NodeName; node != "a" {
 			t.Fatalf("it is booked on %q", node)
 		}
@@ -31,14 +31,14 @@ func TestBookingsAndMaintenance(t *testing.T) {
 
 		// This pod is ahead of the booking in the next scheduler's queue.
 		c.create(newPod("endless", "4"), newPod("short", "4").annotate(keys.AnnotationRunTime, "1h"))
-		c.newScheduler(berth).flags("--leader-elect=false").start().awaitSync()
+		c.startBerth()
 		c.awaitWaiting("endless", unschedulable, "is booked for Reservation class")
 		c.awaitBound("short")
 	})
 
 	s.run(t, "a booking starts after a restart, once it has evicted", func(t *testing.T, c *cluster) {
 		c.addNode("a", "4")
-		first := c.newScheduler(berth).flags("--leader-elect=false").start().awaitSync()
+		first := c.startBerth()
 		c.create(newPod("filler", "4").label(keys.LabelInterruptible, "true").spec(func(spec *corev1.PodSpec) { spec.TerminationGracePeriodSeconds = new(int64(0)) }))
 		c.awaitBound("filler")
 		start := time.Now().Add(40 * time.Second).Truncate(time.Second)
@@ -47,7 +47,7 @@ func TestBookingsAndMaintenance(t *testing.T) {
 		first.Kill()
 
 		c.create(newPod("owner", "4").owning("class"))
-		c.newScheduler(berth).flags("--leader-elect=false").start().awaitSync()
+		c.startBerth()
 		c.eventually("the filler is evicted", func() bool {
 			_, err := c.pods().Get(t.Context(), "filler", metav1.GetOptions{})
 			return err != nil

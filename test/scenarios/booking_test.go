@@ -167,10 +167,18 @@ func TestAnOwnerHasTheRoomUntilTheNextBooking(t *testing.T) {
 }
 
 func TestABookingDoesNotHideAReservationFromItsOwner(t *testing.T) {
-	c := New(t, Options{}, Node("n1", "cpu=8"), Reservation(Pod("r", "cpu=4"), "app=a"), killedAfter(time.Hour, Pod("short", "cpu=4")))
+	c := New(t, Options{}, Node("n1", "cpu=8"), Reservation(Pod("r", "cpu=4"), "app=a").Reusable(schedulingv1alpha1.AllocatePolicyAligned), killedAfter(time.Hour, Pod("short", "cpu=4")))
 	c.Settle()
 	c.Apply(bookingFor(Pod("b", "cpu=4"), 2*time.Hour, time.Hour))
 	expectBooked(t, c, Placements{"b": "n1"})
+	c.Apply(Pod("owner", "cpu=4").Label("app", "a"))
+	c.ExpectPlaced("r", "short", "owner")
+}
+
+func TestAHoldDoesNotHideAReservationFromItsOwner(t *testing.T) {
+	c := New(t, Options{}, Node("n1", "cpu=8"), Reservation(Pod("r", "cpu=4"), "app=a"), killedAfter(time.Hour, Pod("short", "cpu=4")), Pod("holder", "cpu=4"))
+	c.Advance(10 * time.Minute)
+	c.ExpectWaiting("holder", model.Unschedulable, model.RoomHeld)
 	c.Apply(Pod("owner", "cpu=4").Label("app", "a"))
 	c.ExpectPlaced("short", "owner")
 }

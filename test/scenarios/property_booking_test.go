@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -108,7 +109,7 @@ func (w *bookedWorld) notePromises() {
 	booked := w.Booked()
 	for name := range w.asked {
 		if w.promised[name] && booked[name] == "" {
-			w.Fatalf("%s has lost its node: %v", name, w.Waits()[name])
+			w.Fatalf("%s has lost its node: %v\n%s", name, w.Waits()[name], w.describe())
 		}
 		w.promised[name] = booked[name] != ""
 	}
@@ -139,9 +140,23 @@ func (w *bookedWorld) checkStarts() (started int) {
 		w.Drain()
 		placed := w.Placements()
 		if placed[name] == "" || placed[asked.owner.Name] != placed[name] || Get[*corev1.Pod](w.Cluster, asked.owner.Name).Annotations[keys.AnnotationReservationAllocated] == "" {
-			w.Fatalf("at its start, %s (%s) or its owner (%v) is not placed: %v", name, readiness(w.Cluster, name), w.Waits()[asked.owner.Name], placed)
+			w.Fatalf("at its start, %s (%s) or its owner (%v) is not placed:\n%s", name, readiness(w.Cluster, name), w.Waits()[asked.owner.Name], w.describe())
 		}
 		w.ends[asked.owner.Name], started = w.minutes(1, 30), started+1
 	}
 	return started
+}
+
+func (w *bookedWorld) describe() string {
+	lines := []string{"at " + model.FormatTime(w.Clock.Now())}
+	for node := range w.Engine.Ledger().Nodes() {
+		for claim := range node.Claims() {
+			pod := claim.Pod
+			lines = append(lines, fmt.Sprintf("%s: %s in %q, state %d, holds %s, started %s, limit %v, run time %v, interruptible %v, terminating %v, booked %v",
+				node.Name, pod.Name, pod.Quota.Name, claim.State(), claim.Held, model.FormatTime(pod.Started()),
+				pod.Lifetime.Limit, pod.Lifetime.Declared, pod.Lifetime.Interruptible, pod.Terminating, pod.Span()))
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
 }

@@ -42,7 +42,7 @@ const (
 	ReservationSucceeded ReservationPhase = "Succeeded"
 	// ReservationFailed means that it expired or lost its node.
 	ReservationFailed ReservationPhase = "Failed"
-	// ReservationWaiting is part of the API, but Berth never writes it.
+	// ReservationWaiting means that it has a node, and that its start time has not come.
 	ReservationWaiting ReservationPhase = "Waiting"
 )
 

@@ -216,8 +216,10 @@ func TestTimeline(t *testing.T) {
 	want := []span{bar("quick", "running", 0, 10*time.Minute), bar("running", "running", 0, time.Hour), bar("team", "promised", time.Hour, 3*time.Hour)}
 	want[2].Holds = true
 	want = append(want, bar("spare", "maintenance", 5*time.Hour, 6*time.Hour))
+	want = append(want, bar("class", "booked", 7*time.Hour, 8*time.Hour))
+	class := Reservation(Pod("class", "cpu=1").Selecting(corev1.LabelHostname+"=spare"), "app=class").Booking(now().Sub(Start())+7*time.Hour, time.Hour)
 	spare := Node("spare", "cpu=4").InMaintenance(now().Sub(Start())+5*time.Hour, now().Sub(Start())+6*time.Hour)
-	if diff := cmp.Diff(want, ask[struct{ Items []span }](newBoard(t, append(heldCluster(), spare)...), "timeline").Items); diff != "" {
+	if diff := cmp.Diff(want, ask[struct{ Items []span }](newBoard(t, append(heldCluster(), spare, class)...), "timeline").Items); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -32,6 +32,7 @@ type spanState string
 const (
 	spanPromised    spanState = "promised"
 	spanEstimated   spanState = "estimated"
+	spanBooked      spanState = "booked"
 	spanMaintenance spanState = "maintenance"
 )
 
@@ -51,6 +52,9 @@ func spansOf(j *job, wanted func(*member) bool) (spans []span) {
 			present.add(pod, cmp.Or(pod.Reservation.Start, pod.Created), pod.Reservation.Expires)
 		case m.node != "":
 			present.add(pod, pod.Started(), pod.End())
+		case m.keptOn != "" && pod.Span().Exists():
+			coming.State = spanBooked
+			coming.add(pod, pod.Span().From, pod.Span().Until)
 		case j.Start != nil:
 			coming.add(pod, coming.From, pod.Lifetime.End(coming.From))
 			coming.Holds = coming.Holds || m.keptOn != ""

@@ -84,7 +84,7 @@ func (p *Planner) loansToOwners(nodes sets.Set[*ledger.Node], ignored []*ledger.
 	for node := range nodes {
 		l, later := loan{room: model.Resources{}}, false
 		for _, claim := range node.Kept {
-			if !lifted.Has(claim.Pod.UID) && claim.State() != ledger.Nominated {
+			if !lifted.Has(claim.Pod.UID) {
 				l.lender, later = claim, later || claim.State() == ledger.Booked && reached(ends, claim.Keep.Start.At)
 			}
 		}
@@ -96,7 +96,7 @@ func (p *Planner) loansToOwners(nodes sets.Set[*ledger.Node], ignored []*ledger.
 		for _, claim := range node.Kept {
 			if lifted.Has(claim.Pod.UID) {
 				r.add(free, claim)
-			} else if claim.Reservation == "" && claim.State() != ledger.Nominated {
+			} else if claim.Reservation == "" {
 				r.add(kept, claim)
 			}
 		}

@@ -1,11 +1,14 @@
 package snapshot
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	slov1alpha1 "github.com/berth/berth/api/slo/v1alpha1"
 	topologyv1alpha1 "github.com/berth/berth/api/topology/v1alpha1"
+	"github.com/berth/berth/internal/model"
 )
 
 func keptReservation(o *schedulingv1alpha1.Reservation) schedulingv1alpha1.Reservation {
@@ -24,10 +27,19 @@ func keptReservation(o *schedulingv1alpha1.Reservation) schedulingv1alpha1.Reser
 			Conditions: each(status.Conditions, func(c schedulingv1alpha1.ReservationCondition) schedulingv1alpha1.ReservationCondition {
 				return schedulingv1alpha1.ReservationCondition{
 					Type: c.Type, Status: c.Status, Reason: c.Reason, LastProbeTime: c.LastProbeTime, LastTransitionTime: c.LastTransitionTime,
+					Message: bookedSpanIn(c),
 				}
 			}),
 		},
 	}
+}
+
+// bookedSpanIn keeps the one sentence of a message that is read: what span a booking's node is for.
+func bookedSpanIn(c schedulingv1alpha1.ReservationCondition) string {
+	if c.Reason != string(model.Booked) {
+		return ""
+	}
+	return c.Message[:strings.Index(c.Message, ".")+1]
 }
 
 func keptCard(d schedulingv1alpha1.DeviceInfo) schedulingv1alpha1.DeviceInfo {

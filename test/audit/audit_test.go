@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -56,6 +57,19 @@ func TestEachCheckCanFail(t *testing.T) {
 				pod.Annotations[keys.AnnotationDeviceAllocateHint] = `{"gpu":{"vfSelector":{}}}`
 			})
 		},
+		"is Available before its start": func(c *Cluster) {
+			Edit(c, "booked", func(r *schedulingv1alpha1.Reservation) {
+				r.Annotations[keys.AnnotationStartTime] = Timestamp(time.Hour)
+			})
+		},
+		"is booked for more cpu than it has": func(c *Cluster) {
+			r := Reservation(Pod("huge", "cpu=9"), "owns=huge").Booking(time.Hour, time.Hour)
+			r.Status = schedulingv1alpha1.ReservationStatus{Phase: schedulingv1alpha1.ReservationWaiting, NodeName: "node", Allocatable: Amounts("cpu=9")}
+			c.Apply(r)
+		},
+		"was bound during the maintenance": func(c *Cluster) {
+			Edit(c, "node", func(node *corev1.Node) { NodeBuilder{Node: node}.InMaintenance(-time.Hour, time.Hour) })
+		},
 		"large waits without a reason": func(c *Cluster) {
 			Edit(c, "large", func(pod *corev1.Pod) { pod.Status.Conditions = nil })
 		},
@@ -87,7 +101,7 @@ func TestEachCheckCanFail(t *testing.T) {
 
 			spoil(c)
 			objects := audit.Of(All[Object](c))
-			err := errors.Join(objects.Overfull(), objects.HandedOutTwice(), objects.WrongCards(), objects.OverMax(), objects.OutsideDomain(), objects.FalseStatus())
+			err := errors.Join(objects.Overfull(), objects.HandedOutTwice(), objects.WrongCards(), objects.OverMax(), objects.OutsideDomain(), objects.OutOfTime(), objects.FalseStatus())
 			if want == "" && err != nil || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
 				t.Errorf("got %v, want %q", err, want)
 			}

@@ -75,7 +75,8 @@ func (w *bookedWorld) shaped(name, requests, quota string) PodBuilder {
 }
 
 func (w *bookedWorld) act() {
-	name, requests, quota := w.name("job"), pick(w.dice, "cpu=1", "cpu=2", "cpu=4", "cpu=8"), pick(w.dice, "left", "right")
+	w.made++
+	name, requests, quota := fmt.Sprint("job-", w.made), pick(w.dice, "cpu=1", "cpu=2", "cpu=4", "cpu=8"), pick(w.dice, "left", "right")
 	members := pick(w.dice, 1, 1, 1, 2)
 	kind, length, start, priority := rapid.IntRange(0, 9).Draw(w.T, "kind"), w.minutes(1, 12), w.Clock.Since(Start())+w.minutes(1, 15), pick[int32](w.dice, 0, 0, 100)
 	for i := range members {

@@ -33,7 +33,7 @@ func (s *soak) watchOver(pending func(state *audit.Cluster, busy bool) error) er
 	var last error
 	err := wait.PollUntilContextTimeout(s.t.Context(), pollInterval, restLimit, true, func(context.Context) (bool, error) {
 		state := s.read()
-		if err := errors.Join(state.Overfull(), state.HandedOutTwice(), state.WrongCards(), state.OverMax(), state.OutsideDomain(), s.pair.revive()); err != nil {
+		if err := errors.Join(state.Overfull(), state.HandedOutTwice(), state.WrongCards(), state.OverMax(), state.OutsideDomain(), state.OutOfTime(), s.pair.revive()); err != nil {
 			return false, err
 		}
 		s.evictions.observe(state)

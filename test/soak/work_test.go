@@ -32,7 +32,7 @@ func cardsOf(node string) DeviceBuilder {
 	return GPUs(node, 2, "16Gi").NICs(2).At("0a 1b 0a 1b").Functions(2).Annotate(keys.AnnotationGPUPartitions, `{"1":[{"minors":[1]}],"2":[{"minors":[0,1]}]}`)
 }
 
-func nodeNamed(name string) Object {
+func nodeNamed(name string) NodeBuilder {
 	rack := fmt.Sprint("rack-", name[len(name)-1]%2)
 	return Node(name, "cpu=8,memory=64Gi").Label("rack", rack).Label("retail", fmt.Sprint(name >= "node-3")).Offering(cardsOf(name)).With(func(node *corev1.Node) { node.Status.Capacity = node.Status.Allocatable })
 }
@@ -40,7 +40,15 @@ func nodeNamed(name string) Object {
 func (s *soak) furnish() {
 	for i := range nodes {
 		name := fmt.Sprint("node-", i)
-		s.create(nodeNamed(name), cardsOf(name), Topology(name, "cpu=4,memory=32Gi", "cpu=4,memory=32Gi"))
+		node, now := nodeNamed(name), time.Since(Start())
+		// One node opens soon, and one is avoided.
+		switch i {
+		case 0:
+			node.InMaintenance(now-time.Minute, now+10*time.Second)
+		case 1:
+			node.InMaintenance(now+48*time.Hour, now+49*time.Hour)
+		}
+		s.create(node, cardsOf(name), Topology(name, "cpu=4,memory=32Gi", "cpu=4,memory=32Gi"))
 	}
 	s.create(NetworkTopology("Rack=rack"), Usage("node-0", "", time.Time{}),
 		Quota("org", "cpu=20", "cpu=30").Parent().Serving(metav1.NamespaceDefault), Quota("vision", "cpu=10", "cpu=24").Under("org"), Quota("speech", "cpu=10", "cpu=24").Under("org"),
@@ -128,7 +136,7 @@ func (s *soak) submit() {
 		return Reservation(template, "owns="+quota).Reusable(policy).Label(jobLabel, job)
 	}
 
-	switch s.IntN(14) {
+	switch s.IntN(15) {
 	case 0:
 		s.create(reserve(member(0)))
 	case 1:
@@ -171,6 +179,12 @@ func (s *soak) submit() {
 		s.create(member(0).InPluginsPodGroup(job), group, member(1).InPluginsPodGroup(job))
 	case 12:
 		s.create(Reservation(member(0), "owns="+quota).Adopting(schedulingv1alpha1.PreAllocationModeDefault, s.IntN(2) == 0).Label(jobLabel, job))
+	case 14:
+		// The first kind of booking starts in this round or the next.
+		start := time.Now().Add(pick(s, 4*time.Second, time.Hour)).Sub(Start())
+		for i := range 2 {
+			s.create(Reservation(member(i).InGang(job, 2), "owns="+quota).Reusable(schedulingv1alpha1.AllocatePolicyAligned).Label(jobLabel, job).Booking(start, time.Hour))
+		}
 	case 13:
 		s.create(member(0).KeepingPlaceFor("owns", quota))
 	default:

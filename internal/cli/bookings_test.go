@@ -1,4 +1,4 @@
-package cli
+package cli_test
 
 import (
 	"fmt"
@@ -18,11 +18,11 @@ func TestBookings(t *testing.T) {
 	expect(t, cluster, "queue", 0, "Booked from 2031-01-01T08:00:00Z")
 	expect(t, cluster, "what-if -f "+inFile(t, booking("later", "2031-01-02T08:00:00Z", "")), 0,
 		"would go to a", "booked from 2031-01-02T08:00:00Z", "!class")
-	expect(t, cluster, "what-if -f "+inFile(t, booking("clash", "2031-01-01T04:00:00Z", "")), 1,
+	expect(t, cluster, "what-if -f "+inFile(t, booking("clash", "2031-01-01T04:00:00Z", "")), 3,
 		"would wait", "The earliest start time that it could have instead is 2031-01-01T16:00:00Z")
 }
 
 func TestCheckReadsTimes(t *testing.T) {
 	cluster := inFile(t, booking("class", "Monday", ""), `{apiVersion: v1, kind: Node, metadata: {name: a, annotations: {berth.dev/maintenance: soon}}}`)
-	expect(t, cluster, "check", 1, `"Monday" is not a time`, `"soon" is not two times`)
+	expect(t, cluster, "check", 3, `"Monday" is not a time`, `"soon" is not two times`)
 }

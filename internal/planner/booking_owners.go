@@ -13,23 +13,24 @@ import (
 	"github.com/berth/berth/internal/timeline"
 )
 
-// startAsOwner starts a job in Reservations that share their nodes with kept room, or their
-// quota with a booking. Kept room counts as taken before it is free, and would hide theirs. It
-// reports false, and changes nothing, for any other job.
+// startAsOwner starts a job in Reservations that share their nodes or their quota with kept
+// room, which counts as taken before it is free, and would hide theirs. It reports false, and
+// changes nothing, for any other job.
 func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (Decision, bool) {
 	if p.ledger.KeptCount() == 0 {
 		return Decision{}, false
 	}
-	nodes, ends := sets.New[*ledger.Node](), time.Time{}
+	nodes, ends, paid := sets.New[*ledger.Node](), time.Time{}, false
 	for pod := range job.pods {
 		for _, owned := range p.ledger.Usable(pod) {
 			if node := p.ledger.Claim(owned.StandIn.UID).Node; len(node.Kept) > 0 {
 				nodes.Insert(node)
 			}
+			paid = paid || owned.StandIn.Span().Exists() && p.ledger.Quotas.HomeOf(owned.StandIn) == p.ledger.Quotas.HomeOf(pod)
 			ends = model.Earlier(ends, owned.StandIn.Span().Until)
 		}
 	}
-	if len(nodes) == 0 && ends.IsZero() {
+	if len(nodes) == 0 && ends.IsZero() && !paid {
 		return Decision{}, false
 	}
 	var beside []*ledger.Claim
@@ -43,13 +44,19 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 			next = model.Earlier(next, start)
 		}
 	}
-	if len(beside) == 0 && next.IsZero() && len(p.loansToOwners(nodes, nil, ends)) == 0 {
+	if paid = paid && home.Real(); !paid && len(beside) == 0 && next.IsZero() && len(p.loansToOwners(nodes, nil, ends)) == 0 {
 		return Decision{}, false
 	}
 
 	owner := p.leavingBy(*job, next)
 	a := p.begin(ctx, tx, &owner)
-	a.contender = p.contenderOf(&owner, a.had)
+	if a.contender = p.contenderOf(&owner, a.had); paid {
+		// Its booking has paid for it, however many holders wait for the same quota.
+		for _, claim := range a.holdsWhere(func(*ledger.Keep) bool { return true }) {
+			a.altered = append(a.altered, claim)
+			tx.Release(claim.Pod.UID)
+		}
+	}
 	ignored := slices.DeleteFunc(slices.Clone(beside), func(claim *ledger.Claim) bool { return !a.contender.ignores(claim, backfilling) })
 	drawsOnOne := func(choice placement.Choice) bool { return choice.Booking != nil }
 	if a.invalid != nil || !a.startOver(ctx, unrecorded, ignored, p.loansToOwners(nodes, ignored, ends), p.placer.Nodes()) ||

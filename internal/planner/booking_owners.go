@@ -51,8 +51,8 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 	owner := p.leavingBy(*job, next)
 	a := p.begin(ctx, tx, &owner)
 	if a.contender = p.contenderOf(&owner, a.had); paid {
-		// Its booking has paid for it, however many holders wait for the same quota.
-		for _, claim := range a.holdsWhere(func(*ledger.Keep) bool { return true }) {
+		// Its booking has paid for it, however many jobs wait for the same quota.
+		for _, claim := range slices.Collect(p.ledger.KeptWhere(func(rank *ledger.Keep) bool { return rank.State != ledger.Booked })) {
 			a.altered = append(a.altered, claim)
 			tx.Release(claim.Pod.UID)
 		}

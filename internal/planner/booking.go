@@ -295,12 +295,10 @@ func (a *attempt) clear(ctx context.Context, own []*ledger.Node) {
 		return
 	}
 
-	defer a.tx.Rollback(a.tx.Checkpoint())
-	a.liftAbsent(own, clearing)
-	// Members beyond a gang's minimum have booked their room too.
-	all := *a.goal
-	all.need = a.bookedCounts()
-	best, _ := a.search(ctx, unrecorded, &all, rules, own)
+	best := a.searchToClear(ctx, own, rules, clearing)
+	if best == nil {
+		best = a.searchToClear(ctx, own, rules, clearingLate)
+	}
 	if best == nil || best.evicts() && !a.withinEvictionLimit(len(best.victims())) {
 		obstacles.retryBy(a.now.Add(bookingRetry))
 		return
@@ -312,4 +310,23 @@ func (a *attempt) clear(ctx context.Context, own []*ledger.Node) {
 	for _, victim := range best.victims() {
 		a.decision.Victims = append(a.decision.Victims, Victim{Pod: victim.Pod, Cause: victim.Cause})
 	}
+}
+
+func (a *attempt) searchToClear(ctx context.Context, own []*ledger.Node, rules victimPolicy, how outlook) *plan {
+	defer a.tx.Rollback(a.tx.Checkpoint())
+	a.liftAbsent(own, how)
+	// On any node, the owner of a booking that will have ended gives its quota back for good.
+	books := a.planner.ledger
+	for uid := range rules.yielding {
+		if claim := books.Claim(uid); claim != nil {
+			if drawn := books.Claim(claim.Reservation); drawn != nil && reached(drawn.Pod.Span().Until, a.planner.calendar.start) {
+				a.tx.Remove(drawn.Pod.UID)
+			}
+		}
+	}
+	// Members beyond a gang's minimum have booked their room too.
+	all := *a.goal
+	all.need = a.bookedCounts()
+	best, _ := a.search(ctx, unrecorded, &all, rules, own)
+	return best
 }

@@ -22,8 +22,10 @@ const (
 	// confirming is for a booking on the nodes that it has. It gives the pods that were let in
 	// for the meantime the benefit of the doubt, and goes ahead of all other kept room.
 	confirming
-	// clearing is confirming, less the pods whose eviction is due.
+	// clearing counts only on the pods that will be gone in time with no eviction now.
 	clearing
+	// clearingLate is confirming, less the pods whose eviction is due.
+	clearingLate
 	// starting counts on no pod to leave.
 	starting
 )
@@ -129,8 +131,12 @@ func (c *calendar) goneBy(claim *ledger.Claim, at time.Time) bool {
 	}
 	if claim.State() == ledger.Bound {
 		if evicted, _ := c.planner.MakesWay(claim.Pod, at); reached(evicted, at) {
-			return c.outlook == confirming || evicted.After(c.now)
+			inTime := c.outlook == clearingLate || reached(evicted.Add(gracePeriodOf(claim.Pod)), at)
+			return c.outlook == confirming || evicted.After(c.now) && inTime
 		}
+	}
+	if c.outlook == clearing {
+		return reached(c.endOf(claim), at)
 	}
 	return reached(c.endOf(claim), at.Add(startDrift))
 }

@@ -14,6 +14,9 @@ import (
 
 // assign places one member on one of the nodes, or says why not and changes nothing.
 func (a *allocator) assign(ctx context.Context, m *member, nodes []*ledger.Node, how strategy) model.Reason {
+	if m.pinned != nil {
+		nodes = m.pinned
+	}
 	if len(m.bonds) > 0 {
 		var reason model.Reason
 		if nodes, reason = a.allowedNodes(m, nodes); reason != nil {

@@ -119,13 +119,29 @@ func (a *attempt) liftAbsent(nodes []*ledger.Node, how outlook) {
 	}
 }
 
+// pin keeps each member to its booked node. Only there has it been planned for its whole span.
+func (a *attempt) pin() (unpin func()) {
+	for _, m := range a.goal.members {
+		if m.pinned = []*ledger.Node{}; m.preferred != nil {
+			m.pinned = append(m.pinned, m.preferred)
+		}
+	}
+	return func() {
+		for _, m := range a.goal.members {
+			m.pinned = nil
+		}
+	}
+}
+
 // plan finds the booking's room: where it has it, or else anywhere.
 func (a *attempt) plan(ctx context.Context, own []*ledger.Node) bool {
 	mark := a.tx.Checkpoint()
 	defer a.tx.Rollback(mark)
 	if len(own) > 0 {
 		a.liftAbsent(own, confirming)
-		if a.start(ctx, unrecorded, own) == nil {
+		unpin := a.pin()
+		failed := a.start(ctx, unrecorded, own)
+		if unpin(); failed == nil {
 			if a.takePlaced(); len(a.next.assignments) == len(a.goal.members) {
 				return true
 			}
@@ -267,8 +283,10 @@ func roomCoveredBy(claims []*ledger.Claim) model.Resources {
 
 // startBooking takes the booked room or, if that is not free, any that is.
 func (a *attempt) startBooking(ctx context.Context, own []*ledger.Node) bool {
-	absent := a.absentOn(own, starting)
-	return len(own) > 0 && a.startOver(ctx, unrecorded, absent, nil, own) || a.startInFreeRoom(ctx) || a.startOverKeptRoom(ctx)
+	absent, unpin := a.absentOn(own, starting), a.pin()
+	started := len(own) > 0 && a.startOver(ctx, unrecorded, absent, nil, own)
+	unpin()
+	return started || a.startInFreeRoom(ctx) || a.startOverKeptRoom(ctx)
 }
 
 // clear evicts the pods that must make way now if the booking is to start on time, and
@@ -314,6 +332,7 @@ func (a *attempt) clear(ctx context.Context, own []*ledger.Node) {
 
 func (a *attempt) searchToClear(ctx context.Context, own []*ledger.Node, rules victimPolicy, how outlook) *plan {
 	defer a.tx.Rollback(a.tx.Checkpoint())
+	defer a.pin()()
 	a.liftAbsent(own, how)
 	// On any node, the owner of a booking that will have ended gives its quota back for good.
 	books := a.planner.ledger

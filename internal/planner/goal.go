@@ -45,6 +45,8 @@ type member struct {
 	// that it was to get there.
 	preferred *ledger.Node
 	planned   *model.Pod
+	// pinned, unless nil, is all the nodes that it may have.
+	pinned []*ledger.Node
 	// scope is where it may go in the pass at hand.
 	scope *domain.Domain
 	// rank and bonds are set with the goal's network. The widest bond comes first.

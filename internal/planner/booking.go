@@ -312,16 +312,14 @@ func (a *attempt) clear(ctx context.Context, own []*ledger.Node) {
 	if !due {
 		return
 	}
+	// A pod that is spared now may be in the way of the booking once another has started.
+	obstacles.retryBy(a.now.Add(bookingRetry))
 
 	best := a.searchToClear(ctx, own, rules, clearing)
 	if best == nil {
 		best = a.searchToClear(ctx, own, rules, clearingLate)
 	}
-	if best == nil || best.evicts() && !a.withinEvictionLimit(len(best.victims())) {
-		obstacles.retryBy(a.now.Add(bookingRetry))
-		return
-	}
-	if !best.evicts() {
+	if best == nil || !best.evicts() || !a.withinEvictionLimit(len(best.victims())) {
 		return
 	}
 	a.next, obstacles.Budget = best, nil

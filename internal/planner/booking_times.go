@@ -41,7 +41,7 @@ func (p *Planner) clears(pod *model.Pod, started, now time.Time) (by time.Time) 
 		return by
 	}
 	stay := policy.StayOf(&p.settings.Preemption, slices.Values([]*model.Pod{pod}), started)
-	by = model.Earlier(pod.Lifetime.ForcedEnd(started), model.Later(stay.Until, now))
+	by = model.Earlier(pod.Lifetime.ForcedEnd(started), model.Later(stay.Until, now.Add(evictionLead)))
 	// A second more, so that the replacement of a pod that has just been evicted stays out.
 	if interrupted := model.Later(stay.Interruptible, now); !interrupted.IsZero() {
 		by = model.Earlier(by, interrupted.Add(evictionLead+time.Second))

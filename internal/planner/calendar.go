@@ -194,7 +194,12 @@ func (c *calendar) admitAt(pod *model.Pod, draw *quota.Draw, at time.Time) *quot
 		return nil
 	}
 	then.Gone = c.gone(at)
-	return quotas.AdmitAt(pod, draw, &then)
+	refusal := quotas.AdmitAt(pod, draw, &then)
+	// What counts against a min rises whenever an owner leaves its Reservation, which must not undo a booking.
+	if refusal != nil && c.outlook != planning && refusal.Excess().Limit == quota.LimitMin {
+		return nil
+	}
+	return refusal
 }
 
 func (c *calendar) gone(at time.Time) (gone []types.UID) {

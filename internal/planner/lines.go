@@ -92,8 +92,9 @@ func (c *contender) vacates(claim *ledger.Claim, start time.Time) time.Time {
 		return claim.Pod.Span().Until
 	}
 	end := policy.Vacates(&c.planner.settings.Preemption, claim.Pod, start)
-	if !end.IsZero() && hasBooking(claim.Node) {
-		return end.Add(gracePeriodOf(claim.Pod))
+	if end.After(c.now) && hasBooking(claim.Node) {
+		// An eviction that is about to fall due takes a moment to decide.
+		return model.Earlier(claim.Pod.Lifetime.ForcedEnd(start), model.Later(end, c.now.Add(evictionLead))).Add(gracePeriodOf(claim.Pod))
 	}
 	return end
 }

@@ -22,7 +22,7 @@ func TestBookingsAndMaintenance(t *testing.T) {
 	s.run(t, "a booking outlives its scheduler, and keeps its node", func(t *testing.T, c *cluster) {
 		c.addNode("a", "4")
 		c.reserve(reservation{name: "class", cpu: "4", metadata: startingAt(time.Now().Add(24 * time.Hour))})
-		c.patchReservation("class", `{"metadata": {"labels": {"koordinator.sh/priority": "-1"}}}`)
+		c.patchReservation("class", `{"spec": {"template": {"spec": {"priority": -1}}}}`)
 		first := c.startBerth()
 		if node := c.awaitReservation("class", schedulingv1alpha1.ReservationWaiting).Status.NodeName; node != "a" {
 			t.Fatalf("it is booked on %q", node)

@@ -32,7 +32,7 @@ func now() time.Time { return Start().Add(10 * time.Minute) }
 // board is a dashboard of a cluster that the test can change, or cut off.
 type board struct {
 	*dashboard.Dashboard
-	t     *testing.T
+	t     testing.TB
 	clock *clocktesting.FakeClock
 
 	mu      sync.Mutex
@@ -46,16 +46,16 @@ type board struct {
 	beforeAdvice func()
 }
 
-func newBoard(t *testing.T, objects ...Object) *board { return newTeamBoard(t, nil, objects...) }
+func newBoard(t testing.TB, objects ...Object) *board { return newTeamBoard(t, nil, objects...) }
 
-func newTeamBoard(t *testing.T, team *dashboard.Team, objects ...Object) *board {
+func newTeamBoard(t testing.TB, team *dashboard.Team, objects ...Object) *board {
 	b := &board{t: t, clock: clocktesting.NewFakeClock(now()), objects: objects}
 	b.Dashboard = dashboard.New(t.Context(), dashboard.Source{Read: b.read, Freshness: b.freshness}, team, b.clock)
 	check(t, b.Load())
 	return b
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -169,7 +169,7 @@ func longQueue(pods int) []Object {
 }
 
 // busyCluster has had the scheduler at work on it, with every feature that the page shows.
-func busyCluster(t *testing.T) []Object {
+func busyCluster(t testing.TB) []Object {
 	c := New(t, Options{})
 	for i := range 8 {
 		name := fmt.Sprintf("gpu-%02d", i)

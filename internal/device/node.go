@@ -63,6 +63,8 @@ type node struct {
 	// plain sums the plain tenants. holders lists the others, in order.
 	plain   host
 	holders []tenant
+	// grants counts the cards that the holders say they were given.
+	grants int
 
 	// These stand while the node is settled.
 	free     host
@@ -104,6 +106,7 @@ func (n *node) admit(t tenant) {
 	}
 	at, _ := slices.BinarySearchFunc(n.holders, t, compareTenants)
 	n.holders = slices.Insert(n.holders, at, t)
+	n.grants += len(t.pod.Devices.Granted)
 }
 
 func (n *node) dismiss(t tenant) {
@@ -113,6 +116,7 @@ func (n *node) dismiss(t tenant) {
 		return
 	}
 	at, _ := slices.BinarySearchFunc(n.holders, t, compareTenants)
+	n.grants -= len(n.holders[at].pod.Devices.Granted)
 	n.holders = slices.Delete(n.holders, at, at+1)
 }
 
@@ -120,7 +124,7 @@ func (n *node) dismiss(t tenant) {
 // it had one. A pod can write its own, so that of a whole card counts only if the node
 // offers such cards in parts, as only nodes with an inventory come to do.
 func (n *node) lostInventory(kind model.DeviceKind) bool {
-	return slices.ContainsFunc(n.holders, func(t tenant) bool {
+	return n.grants > 0 && slices.ContainsFunc(n.holders, func(t tenant) bool {
 		request, _ := t.pod.Devices.Request(kind)
 		return t.pod.Devices.Granted.Has(kind) && (n.offersParts[kind] || request.Shared() || t.reserves() && t.pod.Placeholder == nil)
 	})

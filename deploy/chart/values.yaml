@@ -74,7 +74,7 @@ dashboard:
   resources:
     requests:
       cpu: 100m
-      memory: 256Mi
+      memory: 512Mi
 
 # Memory grows with the number of pods and nodes, so there is no limit by default.
 resources:

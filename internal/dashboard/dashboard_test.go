@@ -130,6 +130,7 @@ func TestGPUsAreCountedOnce(t *testing.T) {
 		"claimable":                       {[]Object{Node("n", "cpu=32"), slice}, gpus{Capacity: 200, Free: 2}},
 		"not ready":                       {[]Object{four().With(unready)}, gpus{Capacity: 400}},
 		"reserved":                        {scheduled(four(), Reservation(Pod("r", gpu+"=3"), "app=a")), gpus{Capacity: 400, Reserved: 300, Free: 1}},
+		"booked":                          {scheduled(four(), Reservation(Pod("r", gpu+"=3"), "app=a").Booking(time.Hour, time.Hour), Pod("a", gpu+"=2").With(lasting(time.Minute))), gpus{Capacity: 400, Requested: 200, Reserved: 200}},
 		"shared":                          {scheduled(Node("n", "cpu=32").Offering(cards), cards, Pod("a", "koordinator.sh/gpu=10")), gpus{Capacity: 200, Requested: 10, Free: 1}},
 		"a card has failed under its pod": {failed, gpus{Capacity: 100, Requested: 90, Excess: 100, Unhealthy: 1}},
 		"a device plugin has lost a card": {

@@ -65,7 +65,7 @@ func survey(ctx context.Context, reading Reading) (*edition, error) {
 	members.noteKeptRoom(engine)
 	for _, m := range members.all {
 		if d := e.nodeNamed(m.keptOn); d != nil {
-			d.keep(m.pod, held)
+			d.keep(m.pod, m.keeps())
 		}
 	}
 	for _, d := range e.nodes {

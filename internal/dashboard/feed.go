@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// The pause after a reading is as long as that took, and at least minPause.
+	// The pause after a reading is half as long as that took, and at least minPause.
 	minPause = time.Second
 	// maxQuiet is how long an edition serves a cluster that has not changed. Holds, ages and
 	// expiries go by the clock alone.
@@ -89,6 +89,6 @@ func (f *feed) read() {
 		f.latest, f.asOf, f.lapse = next, reading.Freshness.AsOf, reading.Freshness.Err
 	}
 	now := f.clock.Now()
-	f.busy, f.due = false, now.Add(max(minPause, now.Sub(f.began)))
+	f.busy, f.due = false, now.Add(max(minPause, now.Sub(f.began)/2))
 	close(f.done)
 }

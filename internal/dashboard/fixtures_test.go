@@ -185,7 +185,8 @@ func busyCluster(t testing.TB) []Object {
 	c.Apply(
 		Quota("research", gpu+"=40", gpu+"=80").Parent(), Quota("speech", gpu+"=24", gpu+"=48").Under("research"), Quota("vision", gpu+"=16", gpu+"=32").Under("research"),
 		Quota("shop", "cpu=160,memory=1000Gi", "cpu=256,memory=1500Gi"),
-		Reservation(Pod("launch", "cpu=32,memory=128Gi").InQuota("shop").Selecting("pool=general"), "app=launch"))
+		Reservation(Pod("launch", "cpu=32,memory=128Gi").InQuota("shop").Selecting("pool=general"), "app=launch"),
+		Reservation(Pod("workshop", "cpu=48,memory=192Gi").InQuota("shop").Selecting("pool=general"), "app=workshop").Booking(330*time.Minute, 3*time.Hour))
 	job := func(namespace, name string, pods int, requests string, runTime time.Duration, edit func(PodBuilder)) {
 		for i := range pods {
 			pod := Pod(fmt.Sprint(name, "-", i), requests).With(in(namespace)).With(ofJob(name)).InQuota(namespace)
@@ -204,7 +205,7 @@ func busyCluster(t testing.TB) []Object {
 	job("speech", "pretrain", 3, whole, 5*time.Hour, gang(3))
 	job("vision", "finetune", 2, whole, 4*time.Hour, gang(2))
 	job("speech", "evaluate", 5, alone, 90*time.Minute, func(pod PodBuilder) { pod.Pinned() })
-	job("shop", "storefront", 12, "cpu=10,memory=40Gi", 0, func(pod PodBuilder) { pod.Selecting("pool=general") })
+	job("shop", "storefront", 10, "cpu=10,memory=40Gi", 0, func(pod PodBuilder) { pod.Selecting("pool=general") })
 	job("speech", "distill", 2, whole, 3*time.Hour, gang(2))
 	c.Advance(6 * time.Minute)
 	job("vision", "sweep", 6, "cpu=24,memory=256Gi,"+gpu+"=4", time.Hour, func(PodBuilder) {})

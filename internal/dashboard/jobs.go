@@ -71,7 +71,7 @@ func newJob(object advice.Object, members []*member, queued *advice.QueuedWorklo
 			j.Requests.Add(m.pod.Requests)
 			j.Created = model.Earlier(j.Created, m.pod.Created)
 		}
-		j.Holds = j.Holds || m.keptOn != ""
+		j.Holds = j.Holds || m.keptOn != "" && m.keeps() == held
 	}
 	j.Nodes = nodes.Len()
 	if queued != nil {

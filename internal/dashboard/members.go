@@ -24,6 +24,14 @@ type member struct {
 	foreign      bool
 }
 
+// keeps returns how room is kept for it. A booking's status may not show its node yet.
+func (m *member) keeps() tenure {
+	if m.pod.Span().Exists() {
+		return booked
+	}
+	return held
+}
+
 func workloadOf(pod *model.Pod) advice.Object { return advice.NamesOf(pod)[0] }
 
 // roster is the members of all jobs.

@@ -77,6 +77,8 @@ func (v view) summaryOf(o advice.Obstacle, members []*member) string {
 		return "it has scheduling gates"
 	case advice.ByScheduler:
 		return "it names another scheduler"
+	case advice.ByStartTime:
+		return "it is booked for later"
 	case advice.ByOperator:
 		return "it has no pods that could run"
 	default:

@@ -51,6 +51,7 @@ func TestPageGivesEverythingAnAddress(t *testing.T) {
 
 	page.click("#views a[href$=timeline]")
 	page.awaitText("#timeline", "no declared end")
+	page.awaitCount("#timeline i:is(.held, .promised, .booked, .maintenance)", 4)
 	page.picture("timeline")
 }
 

@@ -32,7 +32,6 @@ type spanState string
 const (
 	spanPromised    spanState = "promised"
 	spanEstimated   spanState = "estimated"
-	spanBooked      spanState = "booked"
 	spanMaintenance spanState = "maintenance"
 )
 
@@ -52,8 +51,8 @@ func spansOf(j *job, wanted func(*member) bool) (spans []span) {
 			present.add(pod, cmp.Or(pod.Reservation.Start, pod.Created), pod.Reservation.Expires)
 		case m.node != "":
 			present.add(pod, pod.Started(), pod.End())
-		case m.keptOn != "" && pod.Span().Exists():
-			coming.State = spanBooked
+		case m.keptOn != "" && m.keeps() == booked:
+			coming.State = spanState(booked)
 			coming.add(pod, pod.Span().From, pod.Span().Until)
 		case j.Start != nil:
 			coming.add(pod, coming.From, pod.Lifetime.End(coming.From))

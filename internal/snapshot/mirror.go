@@ -107,6 +107,13 @@ func (m *Mirror) probe(ctx context.Context) {
 	}
 }
 
+// answers tells a failure of one API from an outage.
+func (m *Mirror) answers() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.probeErr == nil
+}
+
 // findSchedulers reads the holders of Leases again, since the mirror's pods have lost their commands.
 func (m *Mirror) findSchedulers(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

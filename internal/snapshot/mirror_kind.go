@@ -96,7 +96,7 @@ func (k *mirroredKind) list(ctx context.Context, options metav1.ListOptions) (pa
 	case k.kind.Has(kinds.Essential):
 		return nil, k.fail(err)
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
-	case k.kind.Has(kinds.Sampled):
+	case k.kind.Has(kinds.Sampled) && k.mirror.answers():
 		warning = unsampled(k.String(), err)
 	default:
 		return nil, k.fail(err)

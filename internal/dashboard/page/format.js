@@ -38,7 +38,9 @@ export const amounts = (list) => inOrder(Object.keys(list ?? {})).map((name) => 
 export function duration(milliseconds) {
   const seconds = Math.max(Math.floor(milliseconds / 1000), 0);
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "m"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
-  return `${Math.floor(seconds / size)}${unit}`;
+  const [smaller, smallerUnit] = { d: [3600, "h"], h: [60, "m"] }[unit] ?? [size];
+  const rest = Math.floor((seconds % size) / smaller);
+  return `${Math.floor(seconds / size)}${unit}${rest > 0 && seconds < 10 * size ? rest + smallerUnit : ""}`;
 }
 
 export const between = (from, to) => duration(new Date(to) - new Date(from));

@@ -4,7 +4,7 @@ import { describeExplanation } from "./explanation.js";
 import { amounts, between, count, moment, nameOf, number, sentence } from "./format.js";
 import { empty, facts, pager, panel, part, placeholder, table, tag } from "./parts.js";
 
-const obstacles = { Nodes: "nodes", Quota: "quota", Gang: "gang", Invalid: "invalid", SchedulingGates: "gated", OtherScheduler: "other scheduler", Error: "error" };
+const obstacles = { Nodes: "nodes", Quota: "quota", Gang: "gang", Invalid: "invalid", SchedulingGates: "gated", OtherScheduler: "other scheduler", StartTime: "booked", Error: "error" };
 
 export const waits = (job) => job.waiting > 0;
 
@@ -19,7 +19,8 @@ export function jobTable(answer, { time, jobs: totals }) {
     items?.length > 0 && el(
       "table.rows",
       { id: "queue" },
-      el("thead", el("tr", ["#", "Job", "Why it waits", "Starts", "Age"].map((title) => el("th", title)))),
+      el("thead", el("tr", el("th", { title: "Its place in the scheduler's order, where each pod of a sweep and each booking has one" }, "#"),
+        ["Job", "Why it waits", "Starts", "Age"].map((title) => el("th", title)))),
       el("tbody", items.map((job) => row(job, time))),
     ),
     items && pager(total, items.length),

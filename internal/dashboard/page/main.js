@@ -22,7 +22,7 @@ const [job, node] = ["job", "node"].map((route) => new Answer(route, { arrived: 
 const explanation = new Answer("explanation", { arrived: update, seconds: 60 });
 const server = { status: undefined, heard: 0, failure: undefined };
 let pressed = false;
-let opened = { address: "", from: null };
+let opened = { address: "", at: 0, from: null };
 
 const views = { "": "Overview", queue: "Queue", nodes: "Nodes", quotas: "Quotas", timeline: "Timeline" };
 const offered = (view) => Object.hasOwn(views, view) && (view !== "nodes" || Boolean(overview.value?.nodes));

@@ -111,8 +111,8 @@ func (h *History) endOfJob(job *batchv1.Job) {
 	case h.Ending == Succeeded:
 		h.Detail = Count(int(job.Status.Succeeded), "pod") + " succeeded"
 	case h.Reason == batchv1.JobReasonBackoffLimitExceeded:
-		h.Detail = fmt.Sprintf("more of its pods failed than its backoffLimit of %d allows", backoffLimitOf(&job.Spec))
-		if len(h.Evictions) > 0 && !ignoresEvictions(&job.Spec) {
+		h.Detail = fmt.Sprintf("more of its pods failed than its backoffLimit of %d allows", model.BackoffLimitOf(&job.Spec))
+		if len(h.Evictions) > 0 && !model.IgnoresEvictions(&job.Spec) {
 			h.Detail += ". An evicted pod counts as a failure, unless the Job has " + ignoreRule
 		}
 	case h.Reason == batchv1.JobReasonDeadlineExceeded:

@@ -46,7 +46,8 @@ func defaultProfiles(names []string) []configv1.KubeSchedulerProfile {
 				entry(quotaPlugin, `{"enableCheckParentQuota": true, "monitorAllQuotas": true, "delayEvictTime": "10s"}`),
 				entry(loadPlugin, `{"enableScheduleWhenNodeMetricsExpired": true}`),
 				entry(devicePlugin, `{"scoringStrategy": {"type": "LeastStranded"}}`),
-				entry(berthEntry, `{"holdRoomAfter": "5m", "chargeReservations": true, "loadFromMetricsAPI": true,
+				entry(berthEntry, `{"holdRoomAfter": "5m", "defragment": true, "brokenGangTimeout": "15m",
+					"chargeReservations": true, "loadFromMetricsAPI": true,
 					"otherGangAPIs": true, "isolateTenants": true, "pools": true, "gatherGPUGangs": true, "systemNamespaces": ["kube-system", "koordinator-system"]}`),
 			},
 		}

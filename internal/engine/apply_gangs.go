@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"time"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/model"
@@ -60,12 +58,12 @@ func (c CompositeSeen) applyTo(e *Engine) { e.gangs.SetComposite(c.Group) }
 func (c CompositeGone) applyTo(e *Engine) { e.gangs.RemoveComposite(c.Group) }
 func (c GangOwnerSeen) applyTo(e *Engine) {
 	e.gangs.SetOwner(c.Owner)
-	e.setDeadline(c.Owner.UID, c.Owner.Deadline)
+	e.setTerms(c.Owner, terms{deadline: c.Owner.Deadline, fragile: c.Owner.Fragile})
 }
 
 func (c GangOwnerGone) applyTo(e *Engine) {
 	e.gangs.RemoveOwner(c.Owner)
-	e.setDeadline(c.Owner.UID, time.Time{})
+	e.setTerms(c.Owner, terms{})
 	e.status.ForgetWarnings(c.Owner.UID)
 }
 

@@ -68,7 +68,7 @@ func (c PodGone) applyTo(e *Engine) {
 	e.ledger.Devices.Forget(m.pod)
 	e.gangs.RemoveMember(c.UID)
 	e.status.MemberChanged(m.pod, nil)
-	e.deadlines.remove(m.pod)
+	e.jobTerms.remove(m.pod)
 	delete(e.members, c.UID)
 	e.status.ForgetWarnings(c.UID)
 	e.writer.Forget(c.UID)

@@ -159,7 +159,7 @@ func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding 
 		annotate(keys.AnnotationReservationAllocated, "")
 	}
 	if given := m.Pod.Lifetime.Declared; given != m.pod.Lifetime.Declared {
-		// An owner has the room of its booking until the next one needs it.
+		// It has kept room for that long: until its Job's deadline, or until the next booking needs it.
 		annotate(keys.AnnotationRunTime, given.String())
 	}
 	annotate(keys.AnnotationReservationCharged, string(m.Pod.Reservations.Charged))

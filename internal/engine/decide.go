@@ -24,6 +24,7 @@ func (e *Engine) decide(ctx context.Context, j *job) planner.Decision {
 	asked := e.forPlanner(j)
 	asked.WaitingSince = j.waitingSince(started)
 	asked.Turn.PastUse = e.pastUse(j)
+	asked.HoldDue = e.holdDue(j, asked.WaitingSince)
 	asked.HoldFrom = e.holdFrom(ctx, j)
 	asked.Borrows = j.borrows
 	asked.Consultation = e.consultationOf(j)

@@ -62,7 +62,7 @@ type Engine struct {
 	arrivals uint64
 	// Of those that wait, adopters have had preAllocation, and inherited have a nomination of an earlier leader.
 	adopters, inherited sets.Set[types.UID]
-	deadlines           deadlines
+	jobTerms            jobTerms
 
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
@@ -125,7 +125,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		loose:     sets.New[model.GangID](),
 		peers:     peers{},
 		places:    places{},
-		deadlines: newDeadlines(),
+		jobTerms:  newJobTerms(),
 		awaiting:  map[*job]int32{},
 		waking:    waking{members: sets.New[types.UID]()},
 		lines:     map[string]*extenderLine{},

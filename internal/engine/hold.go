@@ -66,6 +66,14 @@ func (e *Engine) lapseOf(j *job, hold *holdHistory) time.Time {
 	return policy.HoldLapses(j.waitingSince(hold.formed), hold.formed, progressed, e.waitTime(j))
 }
 
+// holdDue is the same after a lapse or a restart.
+func (e *Engine) holdDue(j *job, waitingSince time.Time) time.Time {
+	if e.waitTime(j) > 0 {
+		return waitingSince
+	}
+	return waitingSince.Add(e.settings.Preemption.HoldAfter)
+}
+
 // holdFrom returns when the job may hold room, or zero for not now. After a hold has
 // lapsed, the job waits longer each time for the next.
 func (e *Engine) holdFrom(ctx context.Context, j *job) time.Time {
@@ -85,10 +93,7 @@ func (e *Engine) holdFrom(ctx context.Context, j *job) time.Time {
 			m.lapses++
 		}
 	}
-	from := now
-	if e.waitTime(j) == 0 {
-		from = j.asked.WaitingSince.Add(after)
-	}
+	from := j.asked.HoldDue
 	for _, m := range j.members {
 		if m.noHoldUntil.After(from) {
 			from = m.noHoldUntil

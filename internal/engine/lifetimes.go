@@ -9,55 +9,69 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// deadlines carries each Job's deadline over to its pods, whichever is seen first.
-type deadlines struct {
-	ofJob map[types.UID]time.Time
-	pods  map[types.UID]sets.Set[types.UID]
+// jobTerms carries what each Job says of its pods' lifetimes over to them, whichever is seen first.
+type jobTerms struct {
+	ofJob map[jobKey]terms
+	pods  map[jobKey]sets.Set[types.UID]
 }
 
-func newDeadlines() deadlines {
-	return deadlines{ofJob: map[types.UID]time.Time{}, pods: map[types.UID]sets.Set[types.UID]{}}
+// jobKey has the namespace, since a pod can name any UID as its owner.
+type jobKey struct {
+	namespace string
+	uid       types.UID
 }
 
-func (d *deadlines) add(pod *model.Pod) {
-	if job := pod.Job(); job != "" {
-		if d.pods[job] == nil {
-			d.pods[job] = sets.New[types.UID]()
+// terms is zero for most Jobs.
+type terms struct {
+	deadline time.Time
+	fragile  bool
+}
+
+func newJobTerms() jobTerms {
+	return jobTerms{ofJob: map[jobKey]terms{}, pods: map[jobKey]sets.Set[types.UID]{}}
+}
+
+func jobKeyOf(pod *model.Pod) jobKey { return jobKey{pod.Namespace, pod.Job()} }
+
+func (t *jobTerms) add(pod *model.Pod) {
+	if job := jobKeyOf(pod); job.uid != "" {
+		if t.pods[job] == nil {
+			t.pods[job] = sets.New[types.UID]()
 		}
-		d.pods[job].Insert(pod.UID)
+		t.pods[job].Insert(pod.UID)
 	}
 }
 
-func (d *deadlines) remove(pod *model.Pod) {
-	if job := pod.Job(); job != "" && d.pods[job].Delete(pod.UID).Len() == 0 {
-		delete(d.pods, job)
+func (t *jobTerms) remove(pod *model.Pod) {
+	if job := jobKeyOf(pod); job.uid != "" && t.pods[job].Delete(pod.UID).Len() == 0 {
+		delete(t.pods, job)
 	}
 }
 
-// setDeadline takes the zero time for none.
-func (e *Engine) setDeadline(job types.UID, deadline time.Time) {
-	if e.deadlines.ofJob[job].Equal(deadline) {
+func (e *Engine) setTerms(owner *model.GangOwner, given terms) {
+	job := jobKey{owner.Namespace, owner.UID}
+	if e.jobTerms.ofJob[job] == given {
 		return
 	}
-	if e.deadlines.ofJob[job] = deadline; deadline.IsZero() {
-		delete(e.deadlines.ofJob, job)
+	if e.jobTerms.ofJob[job] = given; given == (terms{}) {
+		delete(e.jobTerms.ofJob, job)
 	}
-	for _, uid := range e.deadlines.pods[job].UnsortedList() {
+	for _, uid := range e.jobTerms.pods[job].UnsortedList() {
 		PodSeen{Pod: e.members[uid].stored}.applyTo(e)
 	}
 }
 
-// withLifetime returns a new version of a member with its Job's deadline, and with no
-// more time than it had when it got its room.
+// withLifetime returns a new version of a member on its Job's terms, and with no more time
+// than it had when it got its room.
 func (e *Engine) withLifetime(m *member, pod *model.Pod) *model.Pod {
 	if m.pod == nil || m.pod.Job() != pod.Job() {
 		if m.pod != nil {
-			e.deadlines.remove(m.pod)
+			e.jobTerms.remove(m.pod)
 		}
-		e.deadlines.add(pod)
+		e.jobTerms.add(pod)
 	}
-	lifetime := pod.Lifetime
-	lifetime.Deadline = e.deadlines.ofJob[pod.Job()]
+	lifetime, given := pod.Lifetime, e.jobTerms.ofJob[jobKeyOf(pod)]
+	lifetime.Deadline, lifetime.Irreplaceable = given.deadline, given.fragile && lifetime.Interruptible
 	if claim := e.ledger.Claim(pod.UID); claim != nil && claim.Keep == nil {
 		lifetime = lifetime.HeldTo(claim.Pod.Lifetime)
 	}

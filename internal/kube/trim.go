@@ -89,8 +89,11 @@ func trimCached(object metav1.Object, keepWhole bool) {
 			TrimNode(o)
 		}
 	case *batchv1.Job:
-		o.Labels, o.Annotations, o.Status = nil, nil, batchv1.JobStatus{StartTime: o.Status.StartTime}
-		o.Spec = batchv1.JobSpec{Parallelism: o.Spec.Parallelism, Completions: o.Spec.Completions, ActiveDeadlineSeconds: o.Spec.ActiveDeadlineSeconds}
+		o.Labels, o.Annotations, o.Status = nil, nil, batchv1.JobStatus{StartTime: o.Status.StartTime, Failed: o.Status.Failed}
+		o.Spec = batchv1.JobSpec{
+			Parallelism: o.Spec.Parallelism, Completions: o.Spec.Completions, ActiveDeadlineSeconds: o.Spec.ActiveDeadlineSeconds,
+			BackoffLimit: o.Spec.BackoffLimit, BackoffLimitPerIndex: o.Spec.BackoffLimitPerIndex, PodFailurePolicy: o.Spec.PodFailurePolicy,
+		}
 	}
 }
 

@@ -26,11 +26,15 @@ type GangOwner struct {
 	Late Fault
 	// Deadline is when a Job's activeDeadlineSeconds runs out, or zero.
 	Deadline time.Time
+	// Fragile says that the eviction of one pod would fail a Job.
+	Fragile bool
 }
 
 // ParseJob reads a Job.
 func ParseJob(job *batchv1.Job) *GangOwner {
 	owner := &GangOwner{Ref: refOf(KindJob, &job.ObjectMeta), Size: max(PodsAtOnce(job.Spec.Parallelism, job.Spec.Completions), 1)}
+	why, _ := FailsOnEviction(job, 1)
+	owner.Fragile = why != ""
 	// The Job's controller counts from its start, whether its pods run or wait.
 	if seconds, started := job.Spec.ActiveDeadlineSeconds, job.Status.StartTime; seconds != nil && started != nil && *seconds <= math.MaxInt32 {
 		owner.Deadline = started.Add(time.Duration(*seconds) * time.Second).UTC()

@@ -25,6 +25,8 @@ type Lifetime struct {
 	Yields bool
 	// Interruptible implies Yields.
 	Interruptible bool
+	// Irreplaceable says that its Job would fail if it were evicted.
+	Irreplaceable bool
 }
 
 func (p *Pod) parseLifetime() {
@@ -57,13 +59,17 @@ func (p *Pod) parseLifetime() {
 // RunTime is the longest that the pod says it will run, or zero.
 func (l *Lifetime) RunTime() time.Duration { return shorter(l.Limit, l.Declared) }
 
-// RunTimeOf is the longest run time among some pods, or zero if one has none.
+// RunTimeOf is the longest run time among some pods, or zero if one has none that it could be held to.
 func RunTimeOf(pods iter.Seq[*Pod]) (longest time.Duration) {
 	for pod := range pods {
-		if pod.Lifetime.RunTime() == 0 {
+		runTime := pod.Lifetime.RunTime()
+		if !pod.Lifetime.Yields {
+			runTime = pod.Lifetime.Limit
+		}
+		if runTime == 0 {
 			return 0
 		}
-		longest = max(longest, pod.Lifetime.RunTime())
+		longest = max(longest, runTime)
 	}
 	return longest
 }

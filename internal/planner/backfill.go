@@ -123,6 +123,11 @@ func (a *attempt) startOver(ctx context.Context, s stage, ignored []*ledger.Clai
 	for _, l := range loans {
 		a.altered = append(a.altered, l.lender)
 	}
+	if len(loans) > 0 || slices.ContainsFunc(ignored, func(claim *ledger.Claim) bool {
+		return claim.State() == ledger.Booked || !a.contender.ignores(claim, staying)
+	}) {
+		a.pinDeadlines()
+	}
 	used := a.nodesUsed()
 	for _, claim := range ignored {
 		// A job that ends in time changes nothing for the holder.

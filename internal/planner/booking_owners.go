@@ -20,13 +20,15 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 	if p.ledger.KeptCount() == 0 {
 		return Decision{}, false
 	}
-	nodes, ends, paid := sets.New[*ledger.Node](), time.Time{}, false
+	nodes, ends, paid, booked := sets.New[*ledger.Node](), time.Time{}, false, false
 	for pod := range job.pods {
 		for _, owned := range p.ledger.Usable(pod) {
 			if node := p.ledger.Claim(owned.StandIn.UID).Node; len(node.Kept) > 0 {
 				nodes.Insert(node)
 			}
-			paid = paid || owned.StandIn.Span().Exists() && p.ledger.Quotas.HomeOf(owned.StandIn) == p.ledger.Quotas.HomeOf(pod)
+			if p.settings.Quotas.ChargeReservations && !owned.Placeholder() && p.ledger.Quotas.HomeOf(owned.StandIn) == p.ledger.Quotas.HomeOf(pod) {
+				paid, booked = true, booked || owned.StandIn.Span().Exists()
+			}
 			ends = model.Earlier(ends, owned.StandIn.Span().Until)
 		}
 	}
@@ -51,16 +53,20 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 	owner := p.leavingBy(*job, next)
 	a := p.begin(ctx, tx, &owner)
 	if a.contender = p.contenderOf(&owner, a.had); paid {
-		// Its booking has paid for it, however many jobs wait for the same quota.
-		for _, claim := range slices.Collect(p.ledger.KeptWhere(func(rank *ledger.Keep) bool { return rank.State != ledger.Booked })) {
+		// Its Reservation has paid for it, however many jobs hold the same quota. A booking's start waits for no nominee either.
+		waits := func(rank *ledger.Keep) bool {
+			return rank.State == ledger.Held || booked && rank.State == ledger.Nominated
+		}
+		for _, claim := range slices.Collect(p.ledger.KeptWhere(waits)) {
 			a.altered = append(a.altered, claim)
 			tx.Release(claim.Pod.UID)
 		}
 	}
 	ignored := slices.DeleteFunc(slices.Clone(beside), func(claim *ledger.Claim) bool { return !a.contender.ignores(claim, backfilling) })
 	drawsOnOne := func(choice placement.Choice) bool { return choice.Booking != nil }
+	runsOutside := func(choice placement.Choice) bool { return choice.Booking == nil }
 	if a.invalid != nil || !a.startOver(ctx, unrecorded, ignored, p.loansToOwners(nodes, ignored, ends), p.placer.Nodes()) ||
-		!slices.ContainsFunc(a.decision.Placed, drawsOnOne) || job.Consultation.HasQuestions() {
+		!slices.ContainsFunc(a.decision.Placed, drawsOnOne) || paid && !booked && slices.ContainsFunc(a.decision.Placed, runsOutside) || job.Consultation.HasQuestions() {
 		tx.Abort()
 		return Decision{}, false
 	}

@@ -43,7 +43,7 @@ type contender struct {
 // contenderOf is given the claims that are kept for the job.
 func (p *Planner) contenderOf(job *Job, kept []*ledger.Claim) contender {
 	now := p.clock.Now()
-	c := contender{planner: p, job: job, now: now, Standing: p.Standing(job), stay: policy.StayOf(&p.settings.Preemption, job.pods, now), turn: job.Turn}
+	c := contender{planner: p, job: job, now: now, Standing: p.Standing(job), stay: p.stayOf(job, now), turn: job.Turn}
 	if p.ledger.HasBookings() {
 		c.leaves, c.leavesIfLater = p.jobClears(job, now), p.jobClears(job, now.Add(victimsLeaveIn))
 	}

@@ -137,7 +137,7 @@ func (f *forecast) domainsFor(ctx context.Context, g *goal, members []*member) (
 		}
 	}
 	for _, d := range all {
-		f.work += len(d.Nodes)
+		f.work += workPerEstimate * len(d.Nodes)
 		domains = append(domains, slices.DeleteFunc(slices.Clone(d.Nodes), func(node *ledger.Node) bool { return !usable(node) }))
 	}
 	return domains

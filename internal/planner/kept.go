@@ -226,8 +226,9 @@ func (a *attempt) keptForOther() *ledger.Claim {
 	}
 	var kept []*ledger.Claim
 	if books.KeptCount() <= maxScanned {
+		needs := a.planner.placer.Needs(first.member.Subject)
 		kept = slices.DeleteFunc(slices.Collect(books.Kept()), func(claim *ledger.Claim) bool {
-			return !a.planner.fitsWith(first.member.Pod, claim.Node, claim.Held)
+			return !a.planner.fitsWith(needs, claim.Node, claim.Held)
 		})
 	}
 	if len(kept) == 0 {

@@ -56,7 +56,7 @@ func (p *Planner) runsMovable() bool {
 // movable is true of an interruptible pod that will be made again, by itself, for this scheduler.
 func (p *Planner) movable(claim *ledger.Claim) bool {
 	pod := claim.Pod
-	if !pod.Lifetime.Interruptible || pod.Gang.ID != "" || claim.Reservation != "" || pod.Reserves() || controllerOf(pod) == "" {
+	if !pod.Lifetime.Interruptible || pod.Lifetime.Irreplaceable || pod.Gang.ID != "" || claim.Reservation != "" || pod.Reserves() || controllerOf(pod) == "" {
 		return false
 	}
 	_, ours := p.settings.Profiles[pod.Profile]

@@ -69,6 +69,12 @@ func (f *victimFinder) breaks(c *candidate, others int) bool {
 	return others >= f.surplusOf(c.gang) || f.gangOf(c.gang).essential.Has(c.Pod.UID)
 }
 
+// goesAlone is true of a member that must make way while others of its group need not. Otherwise
+// any pod could keep held room by joining a gang.
+func (f *victimFinder) goesAlone(c *candidate, group *runningGroup) bool {
+	return !c.Cause.OutranksHolds() && slices.ContainsFunc(group.members, func(o occupant) bool { return !f.yields(&o) })
+}
+
 // groupFor and groupCost remember what a whole group would cost. That is the same on
 // each of its nodes, and would otherwise be added up for every one.
 type (

@@ -62,7 +62,7 @@ func (f *victimFinder) add(s *selection, c *candidate) bool {
 		if slices.Contains(s.groups, group) {
 			return true
 		}
-		if c.Cause == policy.ByBrokenGang || f.gangOf(c.gang).goesWhole && f.breaks(c, s.lost[c.gang]) {
+		if c.Cause == policy.ByBrokenGang || f.gangOf(c.gang).goesWhole && f.breaks(c, s.lost[c.gang]) && !f.goesAlone(c, group) {
 			return f.addGroup(s, group)
 		}
 		if s.singles == nil {

@@ -128,10 +128,10 @@ func (a *attempt) startAsPlanned(ctx context.Context, p *plan) bool {
 	return a.startOver(ctx, unrecorded, a.keptRoomToIgnore(staying), nil, a.planner.placer.Nodes())
 }
 
-// fitsWith reports whether a pod's requests would fit a node that had so much more free.
-func (p *Planner) fitsWith(pod *model.Pod, node *ledger.Node, freed model.Resources) bool {
-	for name, amount := range pod.Requests {
-		if column := p.ledger.Column(name); column.Allocatable[node.Slot] > 0 && amount > column.Free(node.Slot)+freed[name] {
+// fitsWith reports whether some needs would fit a node that had so much more free.
+func (p *Planner) fitsWith(needs model.Resources, node *ledger.Node, freed model.Resources) bool {
+	for name, amount := range needs {
+		if amount > p.ledger.Column(name).Free(node.Slot)+freed[name] {
 			return false
 		}
 	}

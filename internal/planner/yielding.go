@@ -59,14 +59,14 @@ func (a *attempt) waitsForQuotaOf(pod *model.Pod) bool {
 }
 
 // mayOust says whether a holder may evict a pod in its way that has outrun its run time, or that
-// is interruptible and came after the hold. Priorities and guarantees stand.
+// is interruptible and came after the hold was due. Priorities and guarantees stand.
 func (c *contender) mayOust(claim *ledger.Claim) (verdict policy.Verdict) {
 	p, pod := c.planner, claim.Pod
 	started := pod.Started()
 	switch {
 	case pod.Priority > c.Priority:
 		return verdict
-	case pod.Lifetime.Interruptible && !started.Before(c.own.Since.Truncate(time.Second)):
+	case pod.Lifetime.Interruptible && !started.Before(c.job.HoldDue.Truncate(time.Second)):
 		verdict.Cause = policy.ByInterruption
 	case pod.Lifetime.Declared > 0 && !started.Add(pod.Lifetime.Declared).After(c.now):
 		verdict.Cause = policy.ByOverrun

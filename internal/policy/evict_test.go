@@ -95,7 +95,7 @@ func TestMayEvict(t *testing.T) {
 func TestWaitTimeOnlyShortensAHold(t *testing.T) {
 	formed := time.Unix(0, 0)
 	for waitTime, want := range map[time.Duration]time.Duration{0: 70 * time.Minute, time.Minute: time.Minute, 99 * time.Hour: 70 * time.Minute} {
-		if got := HoldLapses(formed, formed.Add(10*time.Minute), waitTime).Sub(formed); got != want {
+		if got := HoldLapses(formed, formed, formed.Add(10*time.Minute), waitTime).Sub(formed); got != want {
 			t.Errorf("with a wait time of %v it lasts %v, want %v", waitTime, got, want)
 		}
 	}

@@ -119,10 +119,11 @@ func TestPodsMakeWayJustInTime(t *testing.T) {
 }
 
 func TestABookingKeepsADisruptionBudget(t *testing.T) {
-	c := New(t, Options{}, Node("n1", "cpu=8"), Budget("pdb", "app=a", 0), bookingFor(Pod("b", "cpu=8"), 2*time.Hour, time.Hour),
+	c := New(t, Options{}, Node("n1", "cpu=8"), Budget("pdb", "app=a", 1), bookingFor(Pod("b", "cpu=8"), 2*time.Hour, time.Hour),
 		declaring(time.Hour, Pod("overrun", "cpu=8").Label("app", "a")))
 	c.Settle()
 	Edit(c, "overrun", MakeReady)
+	c.Apply(Budget("pdb", "app=a", 0))
 	advanceTo(c, 2*time.Hour+time.Minute)
 	if expectBooked(t, c, Placements{"b": "n1"}); len(c.Evicted) > 0 || !strings.Contains(readiness(c, "b"), "PodDisruptionBudget default/pdb") {
 		t.Fatalf("evicted %v, and the booking says %q", c.Evicted, readiness(c, "b"))

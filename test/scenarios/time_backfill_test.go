@@ -37,10 +37,16 @@ func TestWhoMayUseHeldRoom(t *testing.T) {
 		comers  []Object
 		starts  bool
 	}{
-		"a run time that ends before":        {comers: []Object{comer().With(withRunTime("50m"))}, starts: true},
-		"not one that ends after":            {comers: []Object{comer().With(withRunTime("1h"))}},
-		"a Job whose deadline is before":     {comers: []Object{comer().With(madeByJob("j")), jobUntil(3600)}, starts: true},
-		"not a Job whose deadline is after":  {comers: []Object{jobUntil(3601), comer().With(madeByJob("j"))}},
+		"a run time that ends before":                {comers: []Object{comer().With(withRunTime("50m"))}, starts: true},
+		"not one that ends after":                    {comers: []Object{comer().With(withRunTime("1h"))}},
+		"a Job whose deadline is before":             {comers: []Object{comer().With(madeByJob("j")), jobUntil(3600)}, starts: true},
+		"not a Job whose deadline is after":          {comers: []Object{jobUntil(3601), comer().With(madeByJob("j"))}},
+		"not a Job whose deadline has passed":        {comers: []Object{jobUntil(60), comer().With(madeByJob("j"))}},
+		"nor another namespace's Job":                {comers: []Object{jobUntil(3600), comer().With(madeByJob("j")).With(func(pod *corev1.Pod) { pod.Namespace = "other" })}},
+		"not under a budget that allows no eviction": {comers: []Object{Budget("b", "app=x", 0), comer().Label("app", "x").With(withRunTime("1m")).With(labelledInterruptible)}},
+		"not one that takes long to stop": {comers: []Object{comer().With(endingWithin(time.Minute)).With(labelledInterruptible).With(func(pod *corev1.Pod) {
+			pod.Spec.TerminationGracePeriodSeconds = new(int64(7200))
+		})}},
 		"an interruptible pod":               {comers: []Object{comer().With(labelledInterruptible)}, starts: true},
 		"not one that is protected":          {comers: []Object{comer().With(labelledInterruptible).With(withRunTime("1m")).Label(keys.LabelDisablePreemptible, "true")}},
 		"not one that could not be evicted":  {options: leastRunTime, comers: []Object{comer().With(labelledInterruptible).With(withRunTime("1m"))}},
@@ -53,7 +59,7 @@ func TestWhoMayUseHeldRoom(t *testing.T) {
 				c.Apply(object)
 				c.Settle()
 			}
-			if _, started := c.Placements()["comer"]; started != tc.starts {
+			if started := len(c.Placements()) > 1; started != tc.starts {
 				t.Fatalf("started: %t, want %t: %v", started, tc.starts, c.Waits())
 			}
 			expectStarts(t, c, starts{"large": promisedBy(time.Hour)})
@@ -149,19 +155,75 @@ func TestPodCannotKeepHeldRoomByEditingItself(t *testing.T) {
 	for name, tc := range map[string]struct{ enters, edit func(*corev1.Pod) }{
 		"a longer run time": {withRunTime("10m"), withRunTime("100h")},
 		"no run time":       {withRunTime("10m"), func(pod *corev1.Pod) { pod.Annotations = nil }},
+		"a gang":            {withRunTime("10m"), func(pod *corev1.Pod) { PodBuilder{Pod: pod}.InGang("mates", 2) }},
 		"no label":          {labelledInterruptible, func(pod *corev1.Pod) { pod.Labels = nil }},
 		"a protecting label": {labelledInterruptible, func(pod *corev1.Pod) {
 			pod.Labels = map[string]string{keys.LabelDisablePreemptible: "true"}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, busy := heldForAnHour(t, Options{})
+			c, busy := heldForAnHour(t, Options{}, Node("far", "cpu=1"), Pod("mate", "cpu=1").On("far").InGang("mates", 2))
 			c.Apply(Pod("cheat", "cpu=2").With(tc.enters))
-			expectRunning(t, c, "busy cheat")
+			expectRunning(t, c, "busy cheat mate")
 			Edit(c, "cheat", tc.edit)
 			c.Advance(50 * time.Minute)
 			c.Delete(busy)
-			expectRunning(t, c, "large")
+			expectRunning(t, c, "large mate")
 		})
+	}
+}
+
+func TestJobCannotKeepHeldRoomByExtendingItsDeadline(t *testing.T) {
+	job := Job("j", 1)
+	job.UID, job.Spec.ActiveDeadlineSeconds, job.Status.StartTime = "j", new(int64(1800)), new(metav1.NewTime(Start()))
+	c, busy := heldForAnHour(t, Options{}, job)
+	c.Apply(Pod("cheat", "cpu=2").With(madeByJob("j")))
+	expectRunning(t, c, "busy cheat")
+	Edit(c, "j", func(job *batchv1.Job) { job.Spec.ActiveDeadlineSeconds = new(int64(1 << 20)) })
+	c.Restart()
+	expectStarts(t, c, starts{"large": promisedBy(time.Hour)})
+	c.Advance(50 * time.Minute)
+	c.Delete(busy)
+	expectRunning(t, c, "large")
+	expectCause(t, c, policy.ByOverrun)
+}
+
+func TestInterruptiblePodStillMakesWayAfterTheHoldHasLapsed(t *testing.T) {
+	busy := Pod("busy", "cpu=2").On("n")
+	c := holding(t, Node("n", "cpu=4"), busy, Pod("large", "cpu=4"))
+	c.Apply(Pod("guest", "cpu=2").With(labelledInterruptible))
+	c.Advance(90 * time.Minute)
+	expectHolders(t, c, "large")
+	c.Delete(busy)
+	expectRunning(t, c, "large")
+}
+
+func TestInterruptiblePodFromBeforeTheHoldStaysAfterARestart(t *testing.T) {
+	busy := Pod("busy", "cpu=2").On("n")
+	c := New(t, Options{}, Node("n", "cpu=4"), busy, Pod("large", "cpu=4"))
+	c.Advance(time.Minute)
+	c.Apply(Pod("early", "cpu=2").With(labelledInterruptible))
+	c.Advance(holdRoomAfter)
+	c.Restart()
+	c.Delete(busy)
+	expectRunning(t, c, "early")
+}
+
+func TestProtectedPodGainsNoTurnByItsAnnotation(t *testing.T) {
+	busy := Pod("busy", "cpu=4").On("n")
+	c := New(t, Options{}, Node("n", "cpu=4"), busy, Pod("older", "cpu=4"),
+		Pod("protected", "cpu=4").With(withRunTime("1s")).Label(keys.LabelDisablePreemptible, "true"))
+	c.Settle()
+	c.Delete(busy)
+	c.ExpectPlaced("older")
+}
+
+func TestHoldDoesNotKeepAnOwnerFromTheQuotaThatItsReservationHas(t *testing.T) {
+	c := holding(t, Node("n", "cpu=100"), Node("far", "cpu=100").Label("pool", "far"), Quota("q", "cpu=8", "cpu=8"),
+		Reservation(Pod("r", "cpu=4").InQuota("q").Selecting("pool=far"), "app=web"), Pod("busy", "cpu=4").On("n").InQuota("q"), Pod("large", "cpu=4").InQuota("q"))
+	expectHolders(t, c, "large")
+	c.Apply(Pod("owner", "cpu=4").InQuota("q").Label("app", "web"))
+	if c.Settle(); c.Placements()["owner"] != "far" {
+		t.Fatalf("the owner is not in its Reservation: %v", c.Waits())
 	}
 }

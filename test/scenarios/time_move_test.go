@@ -30,6 +30,8 @@ func TestDefragmentation(t *testing.T) {
 	tuned := func(tune func(*model.PreemptionSettings)) Options {
 		return Options{Tune: func(s *model.Settings) { tune(&s.Preemption) }}
 	}
+	withoutRetries := Job("small", 1)
+	withoutRetries.UID, withoutRetries.Spec.BackoffLimit = "small", new(int32(0))
 	stays := func(running ...Object) evictionCase {
 		return evictionCase{cluster: nodes, running: append(running, fixed), arrives: large}
 	}
@@ -51,6 +53,7 @@ func TestDefragmentation(t *testing.T) {
 			cluster: nodes, running: []Object{movable("pinned", "cpu=1", "n1").Selecting("disk=fast"), movable("free", "cpu=2", "n2")}, arrives: large,
 			evicted: "free", started: "large",
 		},
+		"not if its Job would fail":    stays(small(), withoutRetries),
 		"not without the label":        stays(Pod("small", "cpu=2").On("n1").With(madeByJob("j"))),
 		"not without a controller":     stays(Pod("small", "cpu=2").On("n1").With(labelledInterruptible)),
 		"not without a place":          stays(small().Selecting("disk=fast")),

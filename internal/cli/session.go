@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/snapshot"
 	"github.com/berth/berth/internal/version"
 )
@@ -22,8 +23,9 @@ type Basis struct {
 // session is one reading of a cluster, and the engine that runs on it.
 type session struct {
 	*advice.Advisor
-	basis   Basis
-	cluster *snapshot.Snapshot
+	basis    Basis
+	cluster  *snapshot.Snapshot
+	settings *model.Settings
 }
 
 // purpose says whose configuration to look for.
@@ -85,6 +87,7 @@ func (o *options) open(ctx context.Context, why purpose, p *progress) (*session,
 	if err != nil {
 		return nil, err
 	}
+	s.settings = &cfg.Settings
 	p.setf("Loading %d objects into the engine", len(cluster.Objects))
 	if s.Advisor, err = advice.New(ctx, cluster, cfg); err != nil {
 		return nil, fmt.Errorf("starting the engine: %w", err)

@@ -64,7 +64,7 @@ func (o *options) whatIf(ctx context.Context, files []string, scenario advice.Sc
 		kind: "Forecast", print: printForecast,
 		ask: func(ctx context.Context, s *session) (_ *advice.Forecast, err error) {
 			if len(files) > 0 {
-				if scenario.Proposal, err = proposal.New(documents, namespace, s.cluster); err != nil {
+				if scenario.Proposal, err = proposal.New(documents, namespace, s.cluster, s.settings.TemplatesConfigMap()); err != nil {
 					return nil, err
 				}
 			}

@@ -22,17 +22,17 @@ func (b *Books) Explain(slot int, d *Demand, scope Scope) string {
 	case tooFew, tooFewLocated, tooFewHealthy:
 		return "node " + n.name + " has " + v.describeShortage(request)
 	case tooFewInScope:
-		return fmt.Sprintf("node %s has room on %s, and the pod needs %d on one %s", n.name, v.name(v.fitting(request)), request.Cards,
+		return fmt.Sprintf("node %s has room on %s, and the pod needs %d on one %s", n.name, v.describeRoom(request), request.Cards,
 			map[model.TopologyScope]string{model.SwitchScope: "PCIe switch", model.ZoneScope: "NUMA zone"}[v.hint.Scope])
 	case noFreePartition:
-		return fmt.Sprintf("node %s has room on %s, and no partition of %d that suits the pod lies within that", n.name, v.name(v.fitting(request)), request.Cards)
+		return fmt.Sprintf("node %s has room on %s, and no partition of %d that suits the pod lies within that", n.name, v.describeRoom(request), request.Cards)
 	case noPartitionOfSize:
 		return fmt.Sprintf("node %s has no partition of %d GPUs", n.name, request.Cards)
 	case switchesDiffer:
 		var free []string
 		for _, kind := range d.rules.Joint {
 			v = b.look(n, kind, d, scope)
-			free = append(free, v.name(v.fitting(d.request(kind))))
+			free = append(free, v.describeRoom(d.request(kind)))
 		}
 		return fmt.Sprintf("node %s has room on %s, but too few of those share PCIe switches", n.name, strings.Join(free, " and on "))
 	case noIsolation:
@@ -47,13 +47,29 @@ func (b *Books) Explain(slot int, d *Demand, scope Scope) string {
 	return ""
 }
 
-func (v *view) describeShortage(request model.DeviceRequest) string {
-	fitting, allowed := v.fitting(request), v.selected&v.offered&allCards.lowest(len(v.cards))
-	among := fmt.Sprintf("its %d %s devices", len(v.cards), v.kind.Type())
-	if allowed.len() < len(v.cards) {
-		among += fmt.Sprintf(" (the pod's hints allow %d)", allowed.len())
+func (v *view) describeRoom(request model.DeviceRequest) string {
+	return v.name(v.fitting(request)) + v.describeHints()
+}
+
+// describeHints is empty unless the pod's own rules leave out some of the cards.
+func (v *view) describeHints() string {
+	switch allowed := (v.selected & v.offered & allCards.lowest(len(v.cards))).len(); {
+	case allowed == len(v.cards):
+		return ""
+	case v.hint.Cards != nil && allowed == v.matching().len():
+		return fmt.Sprintf(" (the pod's selector matches %d)", allowed)
+	default:
+		return fmt.Sprintf(" (the pod's hints allow %d)", allowed)
 	}
-	text := fmt.Sprintf("%s free on %d of %s and the pod needs %d", describe(request, request.Each), fitting.len(), among, v.needed(request))
+}
+
+func (v *view) describeShortage(request model.DeviceRequest) string {
+	fitting, needed := v.fitting(request), request.Cards
+	if v.hint.All {
+		needed = int64(v.needed(request))
+	}
+	among := fmt.Sprintf("its %d %s devices%s", len(v.cards), v.kind.Type(), v.describeHints())
+	text := fmt.Sprintf("%s free on %d of %s and the pod needs %d", describe(request, request.Each), fitting.len(), among, needed)
 	others := v.healthy & v.reachable & v.offered &^ fitting
 	if next := others.best(1, func(i int) int64 { return v.room[i].Share }); next != 0 && v.room[next.first()].Share > 0 {
 		text += "; the next has " + describe(request, v.room[next.first()].Beyond(model.CardAmounts{}))

@@ -12,7 +12,7 @@ import (
 // narrow applies the pod's rules about single cards.
 func (v *view) narrow(n *node, d *Demand, scope Scope) {
 	if v.hint.Cards != nil {
-		v.selected = v.where(func(card *model.Card) bool { return v.hint.Cards.Matches(labels.Set(card.Labels)) })
+		v.selected = v.matching()
 	}
 	if d.rules.Demanded.Has(v.kind) {
 		v.selected &= v.among(d.rules.Demanded)
@@ -31,6 +31,11 @@ func (v *view) narrow(n *node, d *Demand, scope Scope) {
 		_, satisfied := n.functionsFor(v.kind, card, d, scope)
 		return satisfied
 	})
+}
+
+// matching is for a pod that has a selector.
+func (v *view) matching() cardSet {
+	return v.where(func(card *model.Card) bool { return v.hint.Cards.Matches(labels.Set(card.Labels)) })
 }
 
 // needed is how many cards the pod must have.

@@ -89,8 +89,9 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 		e.adopters.Insert(m.pod.UID)
 	}
 	e.dropEditedBooking(m, before)
-	// A label can hand it to another scheduler while its bind is queued.
-	if before != nil && before.Profile != m.pod.Profile {
+	// A label can hand it to another scheduler while its bind is queued. And once it
+	// is bound, cards that it was given under other rules would not all be counted.
+	if before != nil && (before.Profile != m.pod.Profile || m.pod.Reservation == nil && !before.SameDeviceRules(m.pod)) {
 		m.withdrawBinding()
 	}
 	// A Reservation that is being bound gets the room that it first asked for.

@@ -91,6 +91,16 @@ func TestAFlawedPartitionTableIsWarnedOf(t *testing.T) {
 	}
 }
 
+func TestATemplateWithoutMemoryIsWarnedOf(t *testing.T) {
+	for _, flawed := range []string{"null", "{}", "{huawei.com/npu-core: 1}"} {
+		text := "a-b: {good: {huawei.com/npu-core: 1, koordinator.sh/gpu-memory: 3Gi}, bad: " + flawed + "}"
+		templates := ParseShareTemplates(&corev1.ConfigMap{Data: map[string]string{TemplatesKey: text}})
+		if loadWantFault(t, templates.Faults, `template "bad" of "a-b" is no part of a card`); len(templates.ByModel["a-b"]) != 1 {
+			t.Errorf("%s: got %+v", flawed, templates.ByModel)
+		}
+	}
+}
+
 func FuzzPartitionsAndTemplates(f *testing.F) {
 	for table := range deviceTestTables {
 		f.Add(table)

@@ -1,7 +1,10 @@
 package model
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth/berth/api/keys"
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 )
 
 // DeviceRules is what a pod says about which cards it gets. The zero value takes any.
@@ -70,18 +74,32 @@ func (r *DeviceRules) NeedsInventory() bool {
 	})
 }
 
-func (p *Pod) parseDeviceRules() {
+// SameDeviceRules reports whether two pods say the same about which cards they get.
+func (p *Pod) SameDeviceRules(other *Pod) bool {
+	return len(p.Devices.Requests) == 0 || p.deviceRuleSources() == other.deviceRuleSources()
+}
+
+func (p *Pod) deviceRuleSources() [4]string {
 	annotations := p.Object.Annotations
-	sources := [...]string{
+	return [...]string{
 		annotations[keys.AnnotationDeviceAllocateHint], annotations[keys.AnnotationDeviceJointAllocate],
 		annotations[keys.AnnotationGPUPartitionSpec], p.Object.Labels[keys.LabelGPUIsolationProvider],
 	}
+}
+
+func (p *Pod) parseDeviceRules() {
+	sources := p.deviceRuleSources()
 	if sources == [len(sources)]string{} {
 		return
 	}
 	p.Devices.Rules = &DeviceRules{Key: fmt.Sprintf("%q", sources)}
 
 	hints, _ := deviceAnnotation[keys.DeviceAllocateHints](p, keys.AnnotationDeviceAllocateHint, "DeviceAllocateHint")
+	p.warnOfUnknownTypes(annotationField(keys.AnnotationDeviceAllocateHint), slices.DeleteFunc(slices.Sorted(maps.Keys(hints)),
+		func(name schedulingv1alpha1.DeviceType) bool {
+			kind, known := deviceKindOf(name)
+			return known && name == kind.Type()
+		}))
 	for i := range p.Devices.Requests {
 		request := &p.Devices.Requests[i]
 		p.parseDeviceHint(request, hints[request.Kind.Type()])
@@ -110,16 +128,33 @@ func (p *Pod) parseDeviceHint(request *DeviceRequest, given keys.DeviceHint) {
 
 	exclusive := p.deviceWord(field+".exclusivePolicy", given.ExclusivePolicy, keys.ExclusiveDevice, keys.ExclusivePCIe)
 	hint.IdleSwitch = exclusive == keys.ExclusivePCIe
-	switch strategy := p.deviceWord(field+".allocateStrategy", given.AllocateStrategy, keys.ApplyForAll, keys.RequestsAsCount); {
-	case request.Kind == GPU:
+	if request.Kind == GPU {
 		hint.Scope = p.parseTopologyScope(field+".requiredTopologyScope", given.RequiredTopologyScope, *request)
+	} else if strings.TrimSpace(given.RequiredTopologyScope) != "" {
+		p.warnDevices(field+".requiredTopologyScope", "applies only to GPUs; it is ignored")
+	}
+	switch strategy := p.deviceWord(field+".allocateStrategy", given.AllocateStrategy, keys.ApplyForAll, keys.RequestsAsCount); {
+	case strategy == "":
+	case request.Kind == GPU:
+		p.warnDevices(field+".allocateStrategy", "does not apply to GPUs; it is ignored")
 	case request.Cards > 1:
+		p.warnDevices(field+".allocateStrategy", "applies only to requests of at most 100; it is ignored")
 	case strategy == keys.ApplyForAll:
 		hint.All = true
 	case strategy == keys.RequestsAsCount && exclusive == keys.ExclusiveDevice:
 		request.Cards, request.Each.Share = request.Each.Share, WholeCard
 	case strategy == keys.RequestsAsCount:
 		request.Cards, request.Each.Share = request.Each.Share, 1
+	}
+	if exclusive == keys.ExclusiveDevice && request.Shared() {
+		p.warnDevices(field+".exclusivePolicy", "DeviceLevel applies only with RequestsAsCount; it is ignored")
+	}
+}
+
+// warnOfUnknownTypes names only the first, since an annotation can list thousands.
+func (p *Pod) warnOfUnknownTypes(field string, unknown []schedulingv1alpha1.DeviceType) {
+	if len(unknown) > 0 {
+		p.warnDevices(field, fmt.Sprintf("%.64q is not gpu, rdma or fpga; it is ignored", unknown[0]))
 	}
 }
 
@@ -140,11 +175,15 @@ func (p *Pod) parseTopologyScope(field, given string, request DeviceRequest) Top
 func (p *Pod) parseJointAllocation() {
 	rules := p.Devices.Rules
 	given, _ := deviceAnnotation[keys.DeviceJointAllocate](p, keys.AnnotationDeviceJointAllocate, "DeviceJointAllocate")
+	field := annotationField(keys.AnnotationDeviceJointAllocate)
 	var kinds []DeviceKind
+	var unknown []schedulingv1alpha1.DeviceType
 	for _, name := range given.DeviceTypes {
 		kind, known := deviceKindOf(name)
 		switch _, requested := p.Devices.Request(kind); {
-		case !known || !requested || rules.Hints[kind].All || slices.Contains(kinds, kind):
+		case !known:
+			unknown = append(unknown, name)
+		case !requested || rules.Hints[kind].All || slices.Contains(kinds, kind):
 		case kind == GPU:
 			// A kind that follows can get more cards than it requests, which no quota would count.
 			kinds = slices.Insert(kinds, 0, kind)
@@ -152,9 +191,12 @@ func (p *Pod) parseJointAllocation() {
 			kinds = append(kinds, kind)
 		}
 	}
+	p.warnOfUnknownTypes(field+".deviceTypes", unknown)
+	required := p.deviceWord(field+".requiredScope", given.RequiredScope, keys.ScopeSamePCIe) != ""
 	if len(kinds) > 1 {
-		field := annotationField(keys.AnnotationDeviceJointAllocate) + ".requiredScope"
-		rules.Joint, rules.SameSwitches = kinds, p.deviceWord(field, given.RequiredScope, keys.ScopeSamePCIe) != ""
+		rules.Joint, rules.SameSwitches = kinds, required
+	} else if required && len(given.DeviceTypes) < 2 {
+		p.warnDevices(field+".requiredScope", "needs two deviceTypes or more; it is ignored")
 	}
 }
 
@@ -172,7 +214,7 @@ func (p *Pod) parseGPURules(request DeviceRequest) {
 }
 
 // deviceAnnotation decodes an annotation. One that is malformed blocks the pod,
-// since it may have been a demand.
+// since it may have been a demand. An unknown field gets a warning.
 func deviceAnnotation[T any](p *Pod, key, name string) (value T, found bool) {
 	text := p.Object.Annotations[key]
 	if strings.TrimSpace(text) == "" {
@@ -183,7 +225,16 @@ func deviceAnnotation[T any](p *Pod, key, name string) (value T, found bool) {
 		p.blockDevices(annotationField(key), fmt.Sprintf("invalid %s annotation, err: %v", name, err))
 		return value, false
 	}
+	if err := DecodeJSON([]byte(text), new(T), unmarshalKnownFields); err != nil {
+		p.warnDevices(annotationField(key), fmt.Sprintf("%.100s; it is ignored", strings.TrimPrefix(err.Error(), "json: ")))
+	}
 	return decoded, true
+}
+
+func unmarshalKnownFields(document []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
 }
 
 // deviceWord gives nothing, and a warning, for a value that is none of the words.

@@ -92,5 +92,6 @@ func templateAmountsOf(list corev1.ResourceList) (CardAmounts, bool) {
 			return amounts, false
 		}
 	}
-	return amounts, sane
+	// Every request has memory in one form or the other.
+	return amounts, sane && (amounts.Share > 0 || amounts.Memory > 0)
 }

@@ -99,6 +99,20 @@ func TestOnlyMalformedDemandsBlockThePod(t *testing.T) {
 		{"gpu=100", joint, `[]`, 1, 1},
 		{"gpu=200", partition, `{"allocatePolicy":"Fastest"}`, 1, 0},
 		{"gpu=50", partition, `{}`, 0, 0},
+		{"gpu=200", partition, `{"ringBandwidth":"200Gi"}`, 1, 0},
+		{"rdma=1", hint, `{"nic":{"vfSelector":{}}}`, 1, 0},
+		{"rdma=1", hint, `{"RDMA":{"vfSelector":{}}}`, 1, 0},
+		{"rdma=1", hint, `{"rdma":{"selector":{"type":"fast"}}}`, 1, 0},
+		{"rdma=1", hint, `{"rdma":{"vfSelectors":{}}}`, 1, 0},
+		{"rdma=1", hint, `{"rdma":{"requiredTopologyScope":"Bogus"}}`, 1, 0},
+		{"rdma=1", hint, `{"rdma":{"exclusivePolicy":"DeviceLevel"}}`, 1, 0},
+		{"rdma=4", hint, `{"rdma":{"exclusivePolicy":"DeviceLevel","allocateStrategy":"RequestsAsCount"}}`, 0, 0},
+		{"rdma=200", hint, `{"rdma":{"allocateStrategy":"ApplyForAll"}}`, 1, 0},
+		{"gpu=100", hint, `{"gpu":{"allocateStrategy":"ApplyForAll"}}`, 1, 0},
+		{"gpu=100 rdma=1", joint, `{"deviceTypes":["gpu","rmda"],"requiredScope":"SamePCIe"}`, 1, 0},
+		{"gpu=100 rdma=1", joint, `{"types":["gpu","rdma"]}`, 1, 0},
+		{"gpu=100 rdma=1", joint, `{"requiredScope":"SamePCIe"}`, 1, 0},
+		{"gpu=100", joint, `{"deviceTypes":["gpu","rdma"],"requiredScope":"SamePCIe"}`, 0, 0},
 	} {
 		object := deviceTestPod(test.requests)
 		object.Annotations = map[string]string{test.key: test.value}

@@ -42,6 +42,15 @@ func (p *Pod) AsReservation() *Pod {
 	return &standIn
 }
 
+// Serves reports whether a namespace is a placeholder's own, or one in which it could have owners.
+func (r *Reservation) Serves(namespace string) bool {
+	return namespace == r.Namespace || slices.ContainsFunc(r.Object.Spec.Owners, func(entry schedulingv1alpha1.ReservationOwner) bool {
+		return entry != (schedulingv1alpha1.ReservationOwner{}) &&
+			(entry.Object == nil || reservationAllows(entry.Object.Namespace, namespace)) &&
+			(entry.Controller == nil || reservationAllows(entry.Controller.Namespace, namespace))
+	})
+}
+
 // parsePlaceholder is for a pod with the label. One that runs in a Reservation only warns:
 // that room would return to the Reservation when the pod ends, and so be held twice.
 func (p *Pod) parsePlaceholder() {

@@ -4,6 +4,7 @@ package proposal
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
@@ -85,6 +87,7 @@ type Namespace struct {
 type builder struct {
 	Proposal
 	namespace Namespace
+	templates types.NamespacedName
 	// known is the manifests' objects and the cluster's, but for its nodes and pods.
 	known        map[replica.Key]replica.Object
 	defaultClass string
@@ -98,13 +101,13 @@ type builder struct {
 	made map[replica.Key]replica.Key
 }
 
-// New reports every mistake in the documents.
-func New(documents []document.Document, namespace Namespace, cluster *snapshot.Snapshot) (*Proposal, error) {
+// New reports every mistake in the documents. Of their ConfigMaps it takes only the one that templates names.
+func New(documents []document.Document, namespace Namespace, cluster *snapshot.Snapshot, templates types.NamespacedName) (*Proposal, error) {
 	if len(documents) == 0 {
 		return nil, errors.New("the files have no objects")
 	}
 	b := builder{
-		namespace: namespace, sources: map[replica.Key]document.Source{}, made: map[replica.Key]replica.Key{},
+		namespace: namespace, templates: templates, sources: map[replica.Key]document.Source{}, made: map[replica.Key]replica.Key{},
 		skipped: sets.New[string](), noted: sets.New[string](), defaults: model.DefaultSettings(),
 	}
 	var errs []error
@@ -146,6 +149,10 @@ func New(documents []document.Document, namespace Namespace, cluster *snapshot.S
 	for _, object := range b.Objects {
 		errs = append(errs, b.admission.Admit(object))
 	}
+	if _, given := b.sources[replica.Key{Kind: model.KindConfigMap, Namespace: templates.Namespace, Name: templates.Name}]; given {
+		b.note(fmt.Sprintf("ConfigMap %s gives the templates for parts of cards. No other ConfigMap is read.", templates))
+		b.skipped.Delete(string(model.KindConfigMap))
+	}
 	if len(b.skipped) > 0 {
 		b.note("Objects of kind " + strings.Join(sets.List(b.skipped), ", ") + " have no bearing on scheduling.")
 	}
@@ -163,6 +170,9 @@ func (b *builder) note(text string) {
 func (b *builder) decode(d document.Document) (replica.Object, error) {
 	given := d.GroupVersionKind()
 	kind := cmp.Or(workloadKind(given), kinds.For(given))
+	if b.isTemplates(d) {
+		kind = kinds.Named(model.KindConfigMap)
+	}
 	if kind == nil {
 		return nil, b.skip(d)
 	}
@@ -171,6 +181,12 @@ func (b *builder) decode(d document.Document) (replica.Object, error) {
 		return nil, err
 	}
 	return object, b.identify(object, kind.Name, d, kind.Has(kinds.Namespaced))
+}
+
+func (b *builder) isTemplates(d document.Document) bool {
+	var object metav1.PartialObjectMetadata
+	return d.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind(string(model.KindConfigMap)) && json.Unmarshal(d.JSON, &object) == nil &&
+		object.Name == b.templates.Name && cmp.Or(object.Namespace, b.namespace.Name) == b.templates.Namespace
 }
 
 func (b *builder) skip(d document.Document) error {

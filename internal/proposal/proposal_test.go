@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/document"
 	"github.com/berth/berth/internal/replica"
@@ -27,7 +28,7 @@ func propose(t *testing.T, text string) (*Proposal, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return New(documents, Namespace{Name: "team", Required: true}, &snapshot.Snapshot{})
+	return New(documents, Namespace{Name: "team", Required: true}, &snapshot.Snapshot{}, types.NamespacedName{Namespace: "team", Name: "sizes"})
 }
 
 func TestWorkloadsBecomeThePodsThatTheirControllersMake(t *testing.T) {
@@ -85,6 +86,20 @@ func TestMistakesAreNamedAndLocated(t *testing.T) {
 	} {
 		if _, err := propose(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "f: document ") {
 			t.Errorf("got %v, want a place and %q", err, want)
+		}
+	}
+}
+
+func TestOnlyTheConfigMapOfTemplatesIsApplied(t *testing.T) {
+	const sizes = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: sizes}, data: {data.yaml: '{}'}}\n"
+	other := manifest("v1", "ConfigMap", "data: {}")
+	for text, want := range map[string]int{other: 0, strings.Replace(sizes, "sizes", "sizes, namespace: blue", 1): 0, sizes: 1, other + sizes: 1} {
+		p, err := propose(t, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if dismissed := strings.Contains(fmt.Sprint(p.Notes), "no bearing"); len(p.Objects) != want || dismissed != (want == 0) {
+			t.Errorf("%s: got %d objects, want %d; notes: %q", text, len(p.Objects), want, p.Notes)
 		}
 	}
 }

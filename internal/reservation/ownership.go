@@ -13,8 +13,9 @@ import (
 // Owns reports whether a bound pod that says it uses r is to be believed: it must
 // match r's owners, or be among its current owners. So an owner stays one when its
 // labels or r's owners are edited, and no other pod can become one by an annotation.
+// A placeholder has no list of current owners, so it believes any pod of a namespace that it serves.
 func Owns(pod *model.Pod, r *model.Reservation) bool {
-	return r.Owners.Match(pod) || r.HasAdopted(pod.UID) ||
+	return r.Owners.Match(pod) || r.HasAdopted(pod.UID) || r.Kind == model.KindPod && r.Serves(pod.Namespace) ||
 		slices.ContainsFunc(r.Object.Status.CurrentOwners, func(owner corev1.ObjectReference) bool { return owner.UID == pod.UID })
 }
 

@@ -76,14 +76,74 @@ subjects: [{kind: ServiceAccount, namespace: kube-system, name: tenant}]`, accou
 		check(t, patch(placed, "example.com/note", `"1"`))
 		check(t, bind(as(stockAccount), key))
 	}
-	c.create(newPod("running", "1").on("a"))
-	for _, key := range []string{keys.AnnotationDeviceAllocateHint, keys.AnnotationDeviceJointAllocate} {
-		check(t, patch("bare", key, `"{}"`))
-		if err := patch("running", key, `"{}"`); !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "device hints") {
-			t.Errorf("add %s to a pod that has a node: got %v", key, err)
+	gated := newPod("gated", "1")
+	gated.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/wait"}}
+	c.create(newPod("running", "1").on("a"), gated)
+	for i, key := range []string{keys.AnnotationDeviceAllocateHint, keys.AnnotationDeviceJointAllocate} {
+		hinted := fmt.Sprint("hinted-", i)
+		c.create(newPod(hinted, "1").annotate(key, "{}"))
+		for way, err := range map[string]error{
+			"add to a bound pod":        patch("running", key, `"{}"`),
+			"add to a waiting pod":      patch("bare", key, `"{}"`),
+			"remove from a waiting pod": patch(hinted, key, "null"),
+			"bind with":                 bind(tenant, key),
+		} {
+			if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "device hints") {
+				t.Errorf("%s %s: got %v", way, key, err)
+			}
 		}
+		check(t, create(newPod("new", "1").annotate(key, "{}")))
+		check(t, patch("gated", key, `"{}"`))
 	}
 	check(t, patch("running", "example.com/note", `"1"`))
 	check(t, create(newPod("new", "1")))
 	check(t, create(newPod("new", "1").inGang("train", 2)))
+}
+
+func testPolicyForDevicePlugins(t *testing.T, c *cluster) {
+	c.needs(sinceAdmissionPolicies)
+	c.applyf(`%s
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: all}, rules: [{apiGroups: [""], resources: ["*"], verbs: ["*"]}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: all}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: all}
+subjects: [{kind: ServiceAccount, namespace: kube-system, name: card-tenant}]%s`, account("card-tenant").holding(),
+		clusterRole("pod-editor", `- {apiGroups: [""], resources: [pods], verbs: [create, update]}`)+account("card-plugin").holding("pod-editor"))
+	as := func(a account) corev1client.PodInterface {
+		config := c.Config()
+		config.BearerToken = c.token(t, a)
+		return kubernetes.NewForConfigOrDie(config).CoreV1().Pods(c.namespace)
+	}
+	tenant, plugin, dryRun := as("card-tenant"), as("card-plugin"), []string{metav1.DryRunAll}
+	c.create(newPod("served", "1").on("a"))
+	update := func(by corev1client.PodInterface, annotations, labels map[string]string) error {
+		pod := c.pod("served").DeepCopy()
+		pod.Annotations, pod.Labels = annotations, labels
+		_, err := by.Update(t.Context(), pod, metav1.UpdateOptions{DryRun: dryRun})
+		return err
+	}
+	refused := func(err error, key string) bool {
+		return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "device plugins may set, change or remove "+key)
+	}
+	const label = "hami.io/vgpu-node"
+	c.eventually("the plugin has its rights", func() bool { return update(plugin, nil, nil) == nil })
+	c.eventually("the policy guards the label", func() bool { return refused(update(tenant, nil, map[string]string{label: "a"}), label) })
+
+	for _, key := range []string{
+		keys.AnnotationBindTimestamp, keys.AnnotationGPUMinors, "predicate-time", "huawei.com/npu-core", "huawei.com/Ascend310P",
+		"CAMBRICON_DSMLU_ASSIGHED", "CAMBRICON_DSMLU_PROFILE", "metax-tech.com/gpu-devices-allocated",
+	} {
+		if err := update(tenant, map[string]string{key: "1"}, nil); !refused(err, key) {
+			t.Errorf("a tenant adds %s: got %v", key, err)
+		}
+		// A controller has the same rights, and copies what a tenant's template says.
+		if _, err := plugin.Create(t.Context(), newPod("new", "1").annotate(key, "1").Pod, metav1.CreateOptions{DryRun: dryRun}); !refused(err, key) {
+			t.Errorf("a pod is created with %s: got %v", key, err)
+		}
+		check(t, update(plugin, map[string]string{key: "1"}, nil))
+	}
+	check(t, update(tenant, map[string]string{"example.com/note": "1"}, map[string]string{"app": "a"}))
 }

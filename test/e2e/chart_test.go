@@ -115,6 +115,11 @@ func TestChart(t *testing.T) {
 	})
 
 	s.run(t, "tenants cannot write the scheduler's annotations", testAdmissionPolicy)
+	s.run(t, "tenants cannot write what device plugins read", func(t *testing.T, c *cluster) {
+		install(t, "--set", "devicePluginAdaption=true")
+		defer install(t)
+		testPolicyForDevicePlugins(t, c)
+	})
 
 	t.Run("only the given peers reach the open port", func(t *testing.T) {
 		// peers counts them by port. None means anyone.

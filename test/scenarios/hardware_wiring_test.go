@@ -313,3 +313,30 @@ func TestGangOfAnyVendorsGPUsIsGathered(t *testing.T) {
 		c.ExpectPlacements(Placements{"train-0": "n1", "train-1": "n2"})
 	}
 }
+
+func TestARefusalGivesThePodsOwnFiguresAndSelector(t *testing.T) {
+	const unmatched, said = `"selector":{"matchLabels":{"a":"b"}}`, "(the pod's selector matches 0)"
+	hinted := func(hint string) PodBuilder { return cardPod("pod", 2, 0).Annotate(cardHint, `{"gpu":{`+hint+`}}`) }
+	runCardCases(t, map[string]cardCase{
+		"more than any node has": {pod: cardPod("pod", 0, 100).Annotate(cardHint, `{"rdma":{"allocateStrategy":"RequestsAsCount"}}`), waits: "the pod needs 100"},
+		"a selector":             {pod: hinted(unmatched), waits: said},
+		"with a scope":           {pod: hinted(unmatched + `,"requiredTopologyScope":"PCIe"`), waits: said},
+		"with a partition":       {nodeLabels: keys.LabelGPUModel + "=H800", pod: hinted(unmatched).Annotate(partitionSpec, "{}"), waits: said},
+	})
+}
+
+func TestAPodWhoseHintsChangeBeforeItIsBoundIsPlacedAgain(t *testing.T) {
+	c := New(t, Options{}, gpuNode(GPUs("n", 0, "1Gi").NICs(4))...)
+	c.HoldBinds = true
+	c.Apply(cardPod("edited", 0, 4).Annotate(cardHint, `{"rdma":{"allocateStrategy":"RequestsAsCount","exclusivePolicy":"DeviceLevel"}}`))
+	if c.Drain(); len(c.Held) != 1 {
+		t.Fatalf("%d binds are queued, want 1", len(c.Held))
+	}
+	Edit(c, "edited", func(pod *corev1.Pod) { delete(pod.Annotations, cardHint) })
+	c.Drain()
+	c.HoldBinds = false
+	c.ExpectPlaced("edited")
+	if got := grantsIn(t, c)["edited"]; len(strings.Fields(got)) != 1 {
+		t.Errorf("it has %q, want part of one card", got)
+	}
+}

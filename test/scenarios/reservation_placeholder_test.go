@@ -47,6 +47,25 @@ func TestOneOwnerTakesThePlaceOfAReadyPlaceholder(t *testing.T) {
 	}
 }
 
+func TestAPlaceholderStaysTakenWhenItsOwnerIsRelabelled(t *testing.T) {
+	for _, placeholder := range []string{"p", "kube-system/p"} {
+		c := New(t, Options{}, Node("n", "cpu=10"), readyPlaceholder(placeholder, "cpu=8"), reservationOwner("first", "cpu=6"))
+		expectInPlaceOf(t, c, "first", placeholder)
+		Edit(c, "first", func(pod *corev1.Pod) { delete(pod.Labels, "app") })
+		c.Apply(reservationOwner("second", "cpu=1"))
+		c.ExpectWaiting("second", model.Unschedulable, "1 Reservation(s) are already allocated")
+		c.Restart()
+		c.ExpectWaiting("second", model.Unschedulable, "1 Reservation(s) are already allocated")
+	}
+}
+
+func TestAnotherTenantCannotMarkAPlaceholderAsTaken(t *testing.T) {
+	c := New(t, Options{}, Node("n", "cpu=10"), readyPlaceholder("p", "cpu=8"))
+	claim := fmt.Sprintf(`{"name":"p","uid":%q}`, Get[*corev1.Pod](c, "p").UID)
+	c.Apply(Pod("blue/liar", "cpu=1").On("n").Annotate(keys.AnnotationReservationAllocated, claim), reservationOwner("owner", "cpu=6"))
+	c.ExpectPlaced("p", "blue/liar", "owner")
+}
+
 func TestPlaceholdersThatNobodyCanTake(t *testing.T) {
 	fresh := func() PodBuilder { return readyPlaceholder("placeholder", "cpu=8") }
 	for name, placeholder := range map[string]PodBuilder{

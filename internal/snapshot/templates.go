@@ -28,7 +28,7 @@ func (s *Snapshot) addTemplates(get configMapGetter) {
 		if configMap, err := get(name.Namespace, name.Name); err == nil {
 			s.Objects = append(s.Objects, configMap)
 		} else if i == len(names)-1 && slices.ContainsFunc(s.Objects, offersNPUs) {
-			s.warnf("answers know no templates for parts of NPUs: ConfigMap %s: %v", name, err)
+			s.warnf("found no templates for parts of NPUs: ConfigMap %s: %v", name, err)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package scenarios
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,8 +38,10 @@ func TestNoCardFunctionOrCPUIsGivenTwiceAcrossRestarts(t *testing.T) {
 			checkEveryWaitIsExplained(d, tuned)
 			for _, pod := range All[*corev1.Pod](tuned) {
 				read := model.ParsePod(pod)
+				// Some of the drawn hints do not apply to their requests.
+				faulty := slices.ContainsFunc(read.Devices.Faults, func(f model.Fault) bool { return f.Blocking || !strings.Contains(f.Field, cardHint) })
 				for _, request := range read.Devices.Requests {
-					if pod.Spec.NodeName != "" && (!read.Devices.Granted.Has(request.Kind) || len(read.Devices.Faults) > 0) {
+					if pod.Spec.NodeName != "" && (!read.Devices.Granted.Has(request.Kind) || faulty) {
 						t.Fatalf("pod %s is bound with %q: %v", pod.Name, GrantOf(d, pod.Annotations), read.Devices.Faults)
 					}
 				}

@@ -126,8 +126,8 @@ func examples() map[string]example {
 
 		"quotas": {want: []string{
 			`2 nodes, 10 pods: 8 running, 0 finished, 2 waiting`,
-			`  vision-\S+\n.*quota research > vision would be cpu:2 over its max of cpu:10`,
-			`  shop-\S+\n.*quota shop would be cpu:1 over its min of cpu:2`,
+			`  vision-\S+\n.*quota research > vision would be 2 cpu over its max of 10 cpu`,
+			`  shop-\S+\n.*quota shop would be 1 cpu over its min of 2 cpu`,
 			`research +- +cpu:8 +cpu:12 +cpu:12 +cpu:12\n`,
 			`speech +research +cpu:4 +cpu:10 +cpu:2 +cpu:2\n`,
 			`vision +research +cpu:4 +cpu:10 +cpu:10 +cpu:10\n`,

@@ -63,6 +63,8 @@ type QuotaFigures struct {
 	Object    Object        `json:"object"`
 	Limit     quota.Limit   `json:"limit"`
 	Resources []QuotaExcess `json:"resources"`
+	// CountsWaiting says that Used includes the quota's pods that wait for nodes before the job.
+	CountsWaiting bool `json:"countsWaiting,omitempty"`
 }
 
 // QuotaExcess is one resource in which Used and Requested are Short over Limit.
@@ -133,7 +135,7 @@ func (a *Advisor) obstacleOf(job engine.WaitingJob) Obstacle {
 	case nil:
 		o = Obstacle{Kind: ByError, Summary: "the engine has not tried it"}
 	case *placement.Refusal:
-		o = nodesObstacle(cause)
+		o = a.nodesObstacle(job, cause)
 	case *gang.TooLittleRoom:
 		o = Obstacle{Kind: ByNodes, Summary: cause.String()}
 	case *quota.Refusal:
@@ -167,7 +169,7 @@ func (a *Advisor) schedulerNames() (names []string) {
 	return names
 }
 
-func nodesObstacle(refusal *placement.Refusal) Obstacle {
+func (a *Advisor) nodesObstacle(job engine.WaitingJob, refusal *placement.Refusal) Obstacle {
 	figures := refusal.Figures()
 	nodes := &NodeFigures{Total: figures.Nodes, Objections: []Objection{}, Nearest: refusal.Nearest(), Short: figures.Shortage.List()}
 	for reason, count := range figures.Objections {
@@ -185,7 +187,7 @@ func nodesObstacle(refusal *placement.Refusal) Obstacle {
 	slices.SortFunc(nodes.Objections, func(x, y Objection) int {
 		return cmp.Or(rank(x)-rank(y), y.Nodes-x.Nodes, cmp.Compare(x.Reason, y.Reason))
 	})
-	o := Obstacle{Kind: ByNodes, Summary: refusal.Summary(), Nodes: nodes, Notes: figures.Remarks}
+	o := Obstacle{Kind: ByNodes, Summary: refusal.Summary() + a.keptClause(job, figures.KeptOn), Nodes: nodes, Notes: figures.Remarks}
 	if refusal.Domains != nil {
 		o.Domains = domainFigures(refusal.Domains)
 	}
@@ -199,7 +201,7 @@ func quotaObstacle(excess quota.Excess) Obstacle {
 	if excess.Limit == "" {
 		return Obstacle{Kind: ByFault, Summary: fmt.Sprintf("quota %s admits no pods until it is corrected: %s", excess.Quota.Name, excess.Faults)}
 	}
-	figures := &QuotaFigures{Object: replica.KeyFor(excess.Quota.Ref), Limit: excess.Limit}
+	figures := &QuotaFigures{Object: replica.KeyFor(excess.Quota.Ref), Limit: excess.Limit, CountsWaiting: excess.Awaiting}
 	short := model.Resources{}
 	for _, row := range excess.Resources {
 		amount := func(value int64) resource.Quantity { return model.Quantity(row.Resource, value) }
@@ -217,10 +219,13 @@ func quotaObstacle(excess quota.Excess) Obstacle {
 			"Only a Reservation may pass it, into room that no other min covers."}
 	}
 	if excess.Awaiting {
-		o.Notes = []string{"This counts the quota's pods that wait for nodes before it."}
+		o.Summary += ", " + quota.CountingAwaited
 	}
 	return o
 }
+
+// CountsWaiting reports whether it is a quota that is full only with the pods that wait before the job.
+func (o Obstacle) CountsWaiting() bool { return o.Quota != nil && o.Quota.CountsWaiting }
 
 // sameAs reports whether two obstacles differ at most in their figures.
 func (o Obstacle) sameAs(other Obstacle) bool {

@@ -27,10 +27,15 @@ type rollout struct {
 	running, idle []Object
 	// evictions is how many there had been when the old pods were last sorted so.
 	evictions int
+	// looksSame is set if the template may not have changed, so that nothing would be rolled.
+	looksSame bool
 }
 
-func newRollout(w proposal.Workload, old []*model.Pod) *rollout {
-	r := &rollout{Rollout: *w.Rollout, workload: w.Object, replicas: len(w.Members), uncreated: w.Members}
+// unrolled has the Deployments that are taken to be unchanged, and how each would hang if it were not.
+type unrolled map[Object]string
+
+func newRollout(w proposal.Workload, old []*model.Pod, looksSame bool) *rollout {
+	r := &rollout{Rollout: *w.Rollout, workload: w.Object, replicas: len(w.Members), uncreated: w.Members, looksSame: looksSame}
 	for _, pod := range old {
 		r.idle = append(r.idle, replica.KeyFor(pod.Ref))
 	}
@@ -71,7 +76,7 @@ func (r *rollout) step(a *Advisor, forecast *Forecast, done *record) bool {
 func (r *rollout) old() int { return len(r.running) + len(r.idle) }
 
 // conclude is called when nothing moves any more.
-func (r *rollout) conclude(uncreated map[Object]*Obstacle, found problems) {
+func (r *rollout) conclude(uncreated map[Object]*Obstacle, found problems, unchanged unrolled) {
 	obstacle := &Obstacle{Kind: ByOperator, Summary: "it is created only once the rollout gets further"}
 	for _, pod := range r.uncreated {
 		uncreated[replica.KeyOf(pod)] = obstacle
@@ -84,12 +89,22 @@ func (r *rollout) conclude(uncreated map[Object]*Obstacle, found problems) {
 			"If the old pods are in its way, raise maxUnavailable or use the strategy Recreate",
 		r.replicas-len(r.uncreated)-len(r.starting), Count(r.replicas, "new pod"), Count(r.old(), "old pod"), r.MaxUnavailable)}
 	found[fault] = append(found[fault], r.workload)
+	if r.looksSame {
+		unchanged[r.workload] = fault.Problem
+	}
 }
 
-// onlyScales reports whether a Deployment changes its number of pods and nothing else.
+func (u unrolled) warn(found problems) {
+	for workload, hang := range u {
+		fault := model.Fault{Field: "spec.strategy", Problem: "if its template has changed, " + hang}
+		found[fault] = append(found[fault], workload)
+	}
+}
+
+// looksSame reports whether a Deployment's new pods are like its old ones.
 // A snapshot has only the part of a pod that scheduling reads, so this is a guess.
-func (a *Advisor) onlyScales(w proposal.Workload, old []*model.Pod) bool {
-	if w.Object.Kind != KindDeployment || len(w.Members) == len(old) || len(w.Members) == 0 {
+func (a *Advisor) looksSame(w proposal.Workload, old []*model.Pod) bool {
+	if w.Object.Kind != KindDeployment || len(w.Members) == 0 {
 		return false
 	}
 	next := a.config.Settings.ParsePod(w.Members[0].(*corev1.Pod))
@@ -102,6 +117,20 @@ func (a *Advisor) onlyScales(w proposal.Workload, old []*model.Pod) bool {
 		}
 		return pod.Profile != next.Profile || pod.Priority != next.Priority || !maps.Equal(pod.Requests, next.Requests) ||
 			!maps.Equal(x.NodeSelector, y.NodeSelector) || !equality.Semantic.DeepEqual(x.Affinity, y.Affinity) ||
-			!slices.EqualFunc(x.Containers, y.Containers, func(c, d corev1.Container) bool { return c.Image == d.Image })
+			!slices.EqualFunc(x.Containers, y.Containers, func(c, d corev1.Container) bool { return c.Image == d.Image }) ||
+			!slices.EqualFunc(x.TopologySpreadConstraints, y.TopologySpreadConstraints, spreadsAlike) || addsToleration(x, y)
+	})
+}
+
+// spreadsAlike leaves out the selector, to which a server may have added.
+func spreadsAlike(x, y corev1.TopologySpreadConstraint) bool {
+	return x.TopologyKey == y.TopologyKey && x.MaxSkew == y.MaxSkew && x.WhenUnsatisfiable == y.WhenUnsatisfiable
+}
+
+// addsToleration looks one way only, since a server gives pods tolerations that their template lacks.
+func addsToleration(old, next *corev1.PodSpec) bool {
+	return slices.ContainsFunc(next.Tolerations, func(added corev1.Toleration) bool {
+		byDefault := added.Key == corev1.TaintNodeNotReady || added.Key == corev1.TaintNodeUnreachable
+		return !byDefault && !slices.ContainsFunc(old.Tolerations, func(had corev1.Toleration) bool { return had.MatchToleration(&added) })
 	})
 }

@@ -79,12 +79,18 @@ func (a *Advisor) WhatIf(ctx context.Context, scenario Scenario) (forecast *Fore
 	if err := a.settle(ctx); err != nil {
 		return nil, err
 	}
-	forecast = &Forecast{Workloads: []Workload{}}
-	a.replica.DryRun(func() { err = a.play(ctx, scenario, forecast) })
-	return forecast, err
+	// A Deployment that looks unchanged is rolled all the same. If it hangs, the scenario is played again without that.
+	for unchanged := (unrolled{}); ; {
+		known := len(unchanged)
+		forecast = &Forecast{Workloads: []Workload{}}
+		a.replica.DryRun(func() { err = a.play(ctx, scenario, unchanged, forecast) })
+		if err != nil || len(unchanged) == known {
+			return forecast, err
+		}
+	}
 }
 
-func (a *Advisor) play(ctx context.Context, scenario Scenario, forecast *Forecast) error {
+func (a *Advisor) play(ctx context.Context, scenario Scenario, unchanged unrolled, forecast *Forecast) error {
 	p := cmp.Or(scenario.Proposal, &proposal.Proposal{})
 	var quotas []engine.QuotaView
 	if changesQuotas(p) {
@@ -96,7 +102,7 @@ func (a *Advisor) play(ctx context.Context, scenario Scenario, forecast *Forecas
 		a.addNodes(copies, added[copies.Like])
 		added[copies.Like] += copies.Count
 	}
-	stages, rollouts := a.propose(p, forecast)
+	stages, rollouts := a.propose(p, unchanged, forecast)
 	a.removeNodes(scenario.RemoveNodes, forecast)
 	if len(forecast.Workloads) == 0 {
 		forecast.Workloads = a.backlog()
@@ -110,8 +116,9 @@ func (a *Advisor) play(ctx context.Context, scenario Scenario, forecast *Forecas
 
 	uncreated, found := obstaclesOf(stages), a.problemsOf(p, forecast.Workloads)
 	for _, r := range rollouts {
-		r.conclude(uncreated, found)
+		r.conclude(uncreated, found, unchanged)
 	}
+	unchanged.warn(found)
 	a.conclude(ctx, forecast, done, uncreated)
 	a.addDeadlocks(found, stages)
 	a.addTraps(found, p)
@@ -143,7 +150,7 @@ func (a *Advisor) checkScenario(scenario Scenario) error {
 }
 
 // propose applies what would exist at once, and returns the rest.
-func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) (stages []stage, rollouts []*rollout) {
+func (a *Advisor) propose(p *proposal.Proposal, unchanged unrolled, forecast *Forecast) (stages []stage, rollouts []*rollout) {
 	forecast.Notes = append(forecast.Notes, p.Notes...)
 	for _, object := range p.Objects {
 		if object.GetUID() != "" {
@@ -158,14 +165,17 @@ func (a *Advisor) propose(p *proposal.Proposal, forecast *Forecast) (stages []st
 		later := sets.New[replica.Object]()
 		switch old := a.presentPods(w.Object); {
 		case len(old) == 0:
-		case a.onlyScales(w, old):
+		case unchanged[w.Object] != "":
+			note(w, "it is taken to be unchanged, since its pods look the same")
+			w.Members = nil
+		case len(w.Members) != len(old) && a.looksSame(w, old):
 			note(w, "it is taken to be scaled from %d to %d, since its pods look the same", len(old), len(w.Members))
 			kept := min(len(old), len(w.Members))
 			a.deleteAll(old[kept:])
 			w.Members = w.Members[kept:]
 		case w.Rollout != nil:
 			note(w, "it is rolled, with maxSurge %d and maxUnavailable %d", w.Rollout.MaxSurge, w.Rollout.MaxUnavailable)
-			rollouts = append(rollouts, newRollout(w, old))
+			rollouts = append(rollouts, newRollout(w, old, a.looksSame(w, old)))
 			later.Insert(w.Members...)
 		default:
 			note(w, "what it has now is taken to be deleted first")

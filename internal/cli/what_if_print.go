@@ -124,34 +124,44 @@ func printWorkload(p *page, w advice.Workload, now time.Time) (waiting int) {
 	return waiting
 }
 
-// printReasons gives one reason for each workload and kind of obstacle: that of the first member to meet it.
+// printReasons gives one reason for each workload: that of its first member to wait. A quota that
+// only counts waiting pods gives way to what those wait for. Pods that are not created yet come apart.
 func printReasons(p *page, members []advice.Fate, now time.Time) {
 	const few = 10
-	type group struct {
-		workload advice.Object
-		kind     advice.ObstacleKind
+	type key struct {
+		workload  advice.Object
+		uncreated bool
 	}
-	var firsts []advice.Fate
-	names := map[group][]string{}
+	type group struct {
+		advice.Fate
+		names []string
+	}
+	var groups []*group
+	byKey := map[key]*group{}
 	for _, member := range members {
 		if member.Obstacle == nil {
 			continue
 		}
-		key := group{member.Workload, member.Obstacle.Kind}
-		if names[key] == nil {
-			firsts = append(firsts, member)
+		k := key{member.Workload, member.Obstacle.Kind == advice.ByOperator}
+		g := byKey[k]
+		if g == nil {
+			g = &group{Fate: member}
+			byKey[k], groups = g, append(groups, g)
 		}
-		names[key] = append(names[key], nameOf(member.Object))
-	}
-	for _, first := range firsts[:min(len(firsts), few)] {
-		if len(firsts) > 1 || first.Workload.Kind != "" {
-			p.line(itemIndent, styled(faint, some(names[group{first.Workload, first.Obstacle.Kind}])+":"))
+		if g.Obstacle.CountsWaiting() && member.Obstacle.Kind == advice.ByNodes {
+			g.Fate = member
 		}
-		p.linef(itemIndent, "%s", sentence(first.Obstacle.Summary))
-		printFigures(p, detailIndent, *first.Obstacle)
-		printStart(p, itemIndent, "Its start", first.Start, now)
+		g.names = append(g.names, nameOf(member.Object))
 	}
-	if len(firsts) > few {
-		p.linef(itemIndent, "and %d more, which -o json lists", len(firsts)-few)
+	for _, g := range groups[:min(len(groups), few)] {
+		if len(groups) > 1 || g.Workload.Kind != "" {
+			p.line(itemIndent, styled(faint, some(g.names)+":"))
+		}
+		p.linef(itemIndent, "%s", sentence(g.Obstacle.Summary))
+		printFigures(p, detailIndent, *g.Obstacle)
+		printStart(p, itemIndent, "Its start", g.Start, now)
+	}
+	if len(groups) > few {
+		p.linef(itemIndent, "and %d more, which -o json lists", len(groups)-few)
 	}
 }

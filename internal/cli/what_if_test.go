@@ -36,6 +36,35 @@ func TestDeploymentIsRolledByItsStrategy(t *testing.T) {
 	expect(t, on(4), whatIf(4, "app", "rollingUpdate: {maxUnavailable: 0}"), 0, "scaled from 3 to 4", "!hang")
 	expect(t, on(4), whatIf(4, "next", "rollingUpdate: {maxUnavailable: 0}"), 3, "hang with 1 of 4 new pods running and 3 old pods left")
 	expect(t, on(3), whatIf(3, "next", "rollingUpdate: {maxSurge: many}"), 1, "spec.strategy: maxSurge and maxUnavailable must")
+
+	expect(t, on(3), whatIf(3, "app", ""), 0, "Warning: Deployment default/api", "if its template has changed, the rollout would hang", "taken to be unchanged", "!Blocking", "!would wait")
+	expect(t, on(4), whatIf(3, "app", ""), 0, "!hang")
+	for _, change := range []string{"tolerations: [{key: spot, operator: Exists}]", "topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]"} {
+		expect(t, on(3), "what-if -f "+inFile(t, fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: api}, spec: {replicas: 3,
+			selector: {matchLabels: {app: api}}, template: {metadata: {labels: {app: api}}, spec: {schedulerName: berth, %s, %s}}}}`, change, asking(1))),
+			3, "Blocking: Deployment default/api", "!if its template")
+	}
+
+	for strategy, want := range map[string]string{
+		"rollingUpdate: {maxSurge: 0, maxUnavailable: 0}":   "may not both be 0",
+		"rollingUpdate: {maxSurge: 0%, maxUnavailable: 0%}": "may not both be 0",
+		"rollingUpdate: {maxUnavailable: 101%}":             "may not be more than 100%",
+		"rollingUpdate: {maxSurge: -1%}":                    "must each be a number of pods",
+		"type: Recreate, rollingUpdate: {maxSurge: 1}":      "may not be given with the type Recreate",
+	} {
+		expect(t, on(3), whatIf(3, "next", strategy), 1, want)
+	}
+	expect(t, on(3), whatIf(3, "next", "rollingUpdate: {maxSurge: 0, maxUnavailable: 1%}"), 0, "maxSurge 0 and maxUnavailable 1")
+}
+
+func TestSweepHasOneReason(t *testing.T) {
+	const byNodes, byQuota = "has no cpu free", "!over its max"
+	sweep := batchJob("sweep", "", "parallelism: 6,", inQuota("q"), "")
+	expect(t, inFile(t, node("a", 2), cpuQuota("q", 0, 4)), "what-if -f "+inFile(t, sweep), 3, "4 of 6 would wait", byNodes, byQuota)
+
+	ofSweep := ofJob("sweep") + ", " + inQuota("q")
+	running := inFile(t, node("a", 3), node("b", 1), cpuQuota("q", 0, 2), pods(3, "on-a", ofSweep, "nodeName: a, "+asking(1)), pods(1, "on-b", ofSweep, "nodeName: b, "+asking(1)))
+	expect(t, running, "what-if --remove-node a", 3, "default/on-a-0, default/on-a-1, default/on-a-2:", byNodes, byQuota)
 }
 
 func TestLoweredQuotaNamesWhoIsAtRisk(t *testing.T) {

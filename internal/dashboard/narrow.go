@@ -63,7 +63,11 @@ func (v view) summaryOf(o advice.Obstacle, members []*member) string {
 		if o.Quota != nil && v.sees(o.Quota.Object) && v.namesOnlyOwn(o.Summary) {
 			return o.Summary
 		}
-		return "its quota, or one above that, has too little left" + shortIn(o.Quota)
+		summary := "its quota, or one above that, has too little left" + shortIn(o.Quota)
+		if o.CountsWaiting() {
+			summary += ", counting the pods that wait for nodes before it"
+		}
+		return summary
 	case advice.ByFault:
 		for _, m := range members {
 			if faults := slices.Concat(m.pod.Faults, m.pod.Devices.Faults).Blocking(); len(faults) > 0 && m.node == "" {

@@ -122,6 +122,21 @@ func TestPageSearchesAndGoesPastRow100(t *testing.T) {
 	page.awaitCount(".tile", 1)
 }
 
+func TestRefusedSearchLeavesThePageLive(t *testing.T) {
+	page := open(t, newBoard(t, longQueue(3)...), "?view=queue&q="+strings.Repeat("x", 257))
+	page.awaitText("#queue", "A search may have at most 256 bytes.")
+	page.expect("document.querySelector('.state.live') && !document.querySelector('#warning p')")
+}
+
+func TestPageRoundsPromisesUp(t *testing.T) {
+	page := open(t, newBoard(t, longQueue(1)...), "")
+	page.run(`import("./format.js").then((module) => { window.format = module })`)
+	page.await("window.format")
+	for promised, shown := range map[string]string{"13:00:00": "13:00:00", "13:00:01": "13:01:00", "23:59:59": "24:00:00"} {
+		page.expect(fmt.Sprintf(`format.momentBy("2030-01-01T%sZ", 0) === format.moment("2030-01-01T%sZ", 0)`, promised, shown))
+	}
+}
+
 func TestPageSaysWhenItsFiguresAreOld(t *testing.T) {
 	b := newBoard(t, longQueue(80)...)
 	var silent atomic.Bool

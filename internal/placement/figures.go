@@ -17,6 +17,8 @@ type Figures struct {
 	Foremost string
 	// Shortage is what the node named by [Refusal.Nearest] lacks.
 	Shortage model.Resources
+	// KeptOn has a few of the nodes that it may use on which room that it lacks is idle, but kept for others.
+	KeptOn []string
 	// Remarks are sentences on cards, CPUs, load and Reservations.
 	Remarks []string
 }
@@ -24,7 +26,7 @@ type Figures struct {
 // Figures returns what the refusal's message is made of.
 func (r *Refusal) Figures() Figures {
 	figures := Figures{Nodes: r.nodes, Objections: maps.Clone(r.objections), Shortage: r.nearest.shortage, Remarks: r.remarks()}
-	figures.Excluding = r.excluding
+	figures.Excluding, figures.KeptOn = r.excluding, r.keptOn
 	if lacks := append(r.lacking(causeRoom), r.lacking(causeSize)...); len(lacks) > 0 {
 		figures.Foremost = (&term{name: lacks[0].name}).objection()
 	}

@@ -151,6 +151,20 @@ func (f *fit) shortage(slot int) model.Resources {
 	return shortage
 }
 
+// lacksKeptRoom reports whether the node is short of a resource of which some is idle, but kept.
+func (f *fit) lacksKeptRoom(node *ledger.Node) bool {
+	for i := range f.needs {
+		need, kept := &f.needs[i], int64(0)
+		for _, claim := range node.Kept {
+			kept += claim.Held[need.name] - claim.Lent[need.name]
+		}
+		if kept > 0 && need.shortfall(node.Slot) > 0 && need.Requested[node.Slot]-kept < need.Allocatable[node.Slot] {
+			return true
+		}
+	}
+	return false
+}
+
 // setFullness scores a node higher the fewer further copies of the pod it could take.
 func (f *fit) setFullness(nodes *feasibleNodes, copies []float64) {
 	const scale = 1000

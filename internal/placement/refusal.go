@@ -35,6 +35,7 @@ type Refusal struct {
 	causes  [numCauses]int
 	lacks   []lack
 	nearest nearMiss
+	keptOn  []string
 	// pod is one of those that share the refusal. They all select the same nodes.
 	pod  *corev1.Pod
 	pool model.PoolName

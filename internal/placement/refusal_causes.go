@@ -127,6 +127,9 @@ func (q *query) countPlain(ctx context.Context, r *Refusal, state fwk.CycleState
 	}
 }
 
+// maxKeptOn bounds [Figures.KeptOn].
+const maxKeptOn = 8
+
 // reachPlugins say whether a pod's volumes can be used on a node at all.
 var reachPlugins = []string{names.VolumeBinding, names.VolumeZone}
 
@@ -153,6 +156,9 @@ func (q *query) noteShortage(r *Refusal, slot int32, outOfReach func() bool) {
 		why = causeSize
 	}
 	r.causes[why]++
+	if node := q.mirror.nodes[slot].entry; len(node.Kept) > 0 && why == causeRoom && len(r.keptOn) < maxKeptOn && q.fit.lacksKeptRoom(node) {
+		r.keptOn = append(r.keptOn, node.Name)
+	}
 	for i := range q.fit.needs {
 		need, lacks := &q.fit.needs[i], &r.lacks[i]
 		lacks.name = need.name

@@ -57,7 +57,7 @@ func (r *Refusal) Summary() string {
 	case r.verdict != "":
 		return strings.TrimSuffix(r.verdict, ".")
 	case r.nodesWith(causeRoom, causeOther) > 0:
-		return r.describe("that it may use"+r.scope(), causeRoom, causeOther)
+		return r.describe(r.usable(), causeRoom, causeOther)
 	case r.causes[causeSize] > 0:
 		text := r.describe("that it may use"+r.scope(), causeSize, causeSize)
 		if r.nodesWith(causeTaint, causeVolumeReach) > 0 {
@@ -74,6 +74,18 @@ func (r *Refusal) Summary() string {
 		return "no node matches its scheduling hint"
 	}
 	return "no node will do"
+}
+
+// usable says what sets apart the nodes that could take the pod at some time.
+func (r *Refusal) usable() string {
+	allowed, large := "that it may use"+r.scope(), "that "+is("large enough").of(r.nodesWith(causeRoom, causeOther))
+	switch {
+	case r.causes[causeSize] == 0:
+		return allowed
+	case r.nodesWith(causeHint, causeVolumeReach) == 0:
+		return large
+	}
+	return allowed + " and " + large
 }
 
 func (r *Refusal) nodesWith(first, last cause) (nodes int) {

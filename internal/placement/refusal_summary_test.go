@@ -21,11 +21,11 @@ func TestMessageBeginsWithWhatMattersAmongTheNodesThatThePodMayUse(t *testing.T)
 	pod := func() PodBuilder { return Pod("p", "cpu=8,memory=32Gi,nvidia.com/gpu=2") }
 	for want, objects := range map[string][]Object{
 		"The only node that it may use (pool=gpu) has no nvidia.com/gpu free.": {gpus("a"), Pod("busy", large).On("a"), pod().Selecting("pool=gpu")},
-		"The 2 nodes that it may use have too little nvidia.com/gpu free.": {
+		"The 2 nodes that it may use and that are large enough have too little nvidia.com/gpu free.": {
 			gpus("a"), gpus("b"), Pod("busy", large).On("a"), Pod("less", "nvidia.com/gpu=7").On("b"), pod(),
 		},
-		"The only node that it may use has too little cpu free.": {gpus("a"), Pod("busy", "cpu=9").On("a"), pod()},
-		"The 2 nodes that it may use have too little cpu or memory free.": {
+		"The only node that it may use and that is large enough has too little cpu free.": {gpus("a"), Pod("busy", "cpu=9").On("a"), pod()},
+		"The 2 nodes that it may use and that are large enough have too little cpu or memory free.": {
 			gpus("a"), gpus("b"), Pod("busy", "cpu=9").On("a"), Pod("fat", "memory=60Gi").On("b"), pod(),
 		},
 		"No node matches its node selector (pool=gpus).":                                    {gpus("a"), pod().Selecting("pool=gpus")},
@@ -36,7 +36,7 @@ func TestMessageBeginsWithWhatMattersAmongTheNodesThatThePodMayUse(t *testing.T)
 		"The 2 nodes that it may use have less nvidia.com/gpu than it asks for, even when empty; 2 more have a taint that it does not tolerate.": {
 			gpus("a").With(tainted), pod(),
 		},
-		"Of the 2 nodes that it may use, 1 is ruled out by pod anti-affinity and 1 has no nvidia.com/gpu free.": {
+		"Of the 2 nodes that it may use and that are large enough, 1 is ruled out by pod anti-affinity and 1 has no nvidia.com/gpu free.": {
 			gpus("a"), gpus("b"), Pod("busy", large).On("a"), Pod("db", "").Label("app", "db").On("b"), pod().ApartFrom("app=db", corev1.LabelHostname),
 		},
 	} {
@@ -50,6 +50,13 @@ func TestMessageBeginsWithWhatMattersAmongTheNodesThatThePodMayUse(t *testing.T)
 				t.Errorf("plain path %t: got %q, want it to begin with %q", plain, c.Waits()["p"].Message, want)
 			}
 		}
+	}
+}
+
+func TestNodesThatAreTooSmallAreNotCalledForbidden(t *testing.T) {
+	for _, plain := range []bool{false, true} {
+		c := New(t, Options{PlainOnly: plain}, Node("big", "cpu=8"), Node("small", "cpu=4"), Pod("busy", "cpu=8").On("big"), Pod("p", "cpu=8"))
+		c.ExpectWaiting("p", corev1.PodReasonUnschedulable, "The only node that is large enough has no cpu free.")
 	}
 }
 

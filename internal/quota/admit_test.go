@@ -24,7 +24,7 @@ func TestParentCheckOff(t *testing.T) {
 	c.wantRuntimes(map[string]string{"org": "cpu:10", "a": "cpu:6", "b": "cpu:4"})
 	c.wantUsed("org", "cpu:12")
 	// The share is all that refuses, but it is the parent's max that keeps it low.
-	c.refused(c.submit(c.pod("a", "1")), model.WaitingForQuota, "quota org > a would be cpu:3 over its current share of cpu:6")
+	c.refused(c.submit(c.pod("a", "1")), model.WaitingForQuota, "quota org > a would be 3 cpu over its current share of 6 cpu")
 }
 
 func TestParentCheckOn(t *testing.T) {
@@ -32,7 +32,7 @@ func TestParentCheckOn(t *testing.T) {
 	c.running(c.pod("a", "6"))
 	first, second, waiting := c.running(c.pod("a", "1")), c.running(c.pod("a", "1")), c.pod("b", "4")
 	refusal := c.refused(c.submit(waiting), model.WaitingForQuota,
-		"quota org would be cpu:2 over its max of cpu:10 "+
+		"quota org would be 2 cpu over its max of 10 cpu "+
 			"(Insufficient quotas, quotaNameTopo: [org b], runtime: cpu:10, used: cpu:8, pod's request: cpu:4, exceedDimensions: [cpu])")
 	c.Release(first.UID)
 	c.wantRelieved(refusal, false)
@@ -63,7 +63,7 @@ func TestCodeSaysWhetherNodesHelp(t *testing.T) {
 	refusal := c.refused(c.submit(pod), model.WaitingForQuota, "quotaName: q")
 	c.SetQuota(newQuota("q", "", "5"))
 	c.wantRelieved(refusal, true)
-	refusal = c.refused(c.submit(pod), model.Unschedulable, "over its current share of cpu:2")
+	refusal = c.refused(c.submit(pod), model.Unschedulable, "over its current share of 2 cpu")
 	c.wantRelieved(refusal, false)
 	c.AddCapacity(amounts("2"))
 	c.wantRelieved(refusal, true)
@@ -222,10 +222,10 @@ func TestJobThatAwaitsNodesIsCountedWhole(t *testing.T) {
 		active, unfit := c.pod("team", "2"), c.pod("team", "2")
 		c.SetDemand(active)
 		c.SetInactive(unfit)
-		c.refused(c.AwaitNodes([]*model.Pod{active, unfit}), model.WaitingForQuota, "cpu:1 over its max of cpu:3")
+		c.refused(c.AwaitNodes([]*model.Pod{active, unfit}), model.WaitingForQuota, "1 cpu over its max of 3 cpu")
 	})
 	t.Run("with members in a parent and its child, and no parent check", func(t *testing.T) {
 		c := newCluster(t, koordinator(), "9", newQuota("org", "", "3", asParent()), newQuota("team", "", "3", under("org")))
-		c.refused(c.AwaitNodes([]*model.Pod{c.pod("org", "2"), c.pod("team", "2")}), model.WaitingForQuota, "quota org would be cpu:1 over its max")
+		c.refused(c.AwaitNodes([]*model.Pod{c.pod("org", "2"), c.pod("team", "2")}), model.WaitingForQuota, "quota org would be 1 cpu over its max")
 	})
 }

@@ -36,7 +36,7 @@ func TestFaultyTrees(t *testing.T) {
 		},
 		"duplicate name": {
 			quotas: quotas{newQuota("q", "", "9", in("new"), createdAt(2)), newQuota("q", "", "1", createdAt(1))},
-			faulty: "new/q", fault: "taken by quotas/q", refusal: "max of cpu:1",
+			faulty: "new/q", fault: "taken by quotas/q", refusal: "max of 1 cpu",
 		},
 		"negative max": {quotas: quotas{newQuota("q", "", "-1")}, faulty: "quotas/q", fault: "negative", refusal: "spec.max[cpu]"},
 		"parent is a leaf": {
@@ -49,7 +49,7 @@ func TestFaultyTrees(t *testing.T) {
 		},
 		"child leaves a resource out": {
 			quotas: quotas{newQuota("p", "", "1", asParent()), newQuota("q", "", "", under("p"))},
-			faulty: "quotas/q", fault: "spec.max[cpu]: is missing", refusal: "max of cpu:1",
+			faulty: "quotas/q", fault: "spec.max[cpu]: is missing", refusal: "max of 1 cpu",
 		},
 		"parent leaves a resource out": {
 			quotas: quotas{newQuota("p", "", "", asParent()), newQuota("q", "", "9", under("p"))},

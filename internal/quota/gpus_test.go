@@ -18,7 +18,7 @@ func TestPartsOfGPUsAreFractions(t *testing.T) {
 	c.wantUsed("q", "nvidia.com/gpu:1")
 	refusal := c.refused(c.submit(c.gpuPod("q", "koordinator.sh/gpu=75")), model.WaitingForQuota,
 		"used: nvidia.com/gpu:0.5, pod's request: nvidia.com/gpu:0.75, exceedDimensions: [nvidia.com/gpu]")
-	c.refused(refusal, model.WaitingForQuota, "quota q would be nvidia.com/gpu:0.25 over its max of nvidia.com/gpu:1")
+	c.refused(refusal, model.WaitingForQuota, "quota q would be 0.25 nvidia.com/gpu over its max of 1 nvidia.com/gpu")
 	if short := refusal.Excess().Resources[0].Short(); short != 1 {
 		t.Errorf("short by %d whole cards", short)
 	}

@@ -79,5 +79,5 @@ func TestMaxOfAPoolsRootBindsItsChildren(t *testing.T) {
 	c := newCluster(t, defaults(), "", newQuota("root", "", "4"), newQuota("team", "", "memory=9", under("root")))
 	c.addPool("cpu=20 memory=20", "", nil)
 	c.admitted(c.submit(c.pod("team", "3")))
-	c.refused(c.submit(c.pod("team", "2")), model.WaitingForQuota, "over its max of cpu:4")
+	c.refused(c.submit(c.pod("team", "2")), model.WaitingForQuota, "over its max of 4 cpu")
 }

@@ -94,19 +94,33 @@ func (r *Refusal) addRow(c check) {
 
 func (r row) short() int64 { return widen(r.used).plus(widen(r.request - r.bound)).clamped() }
 
-// printRows lists one figure of each row as "cpu:2,nvidia.com/gpu:0.5".
+func (r row) print(amount int64) string {
+	if amount%r.unit != 0 {
+		return strconv.FormatFloat(float64(amount)/float64(r.unit), 'f', -1, 64)
+	}
+	return new(model.Quantity(r.resource, amount/r.unit)).String()
+}
+
+// printRows lists one figure of each row as Koordinator does: "cpu:2,nvidia.com/gpu:0.5".
 func printRows(rows []row, figure func(row) int64) string {
 	parts := make([]string, len(rows))
 	for i, r := range rows {
-		amount := figure(r)
-		text := new(model.Quantity(r.resource, amount/r.unit)).String()
-		if amount%r.unit != 0 {
-			text = strconv.FormatFloat(float64(amount)/float64(r.unit), 'f', -1, 64)
-		}
-		parts[i] = string(r.resource) + ":" + text
+		parts[i] = string(r.resource) + ":" + r.print(figure(r))
 	}
 	return strings.Join(parts, ",")
 }
+
+// sayRows lists them in plain words: "2 cpu, 0.5 nvidia.com/gpu".
+func sayRows(rows []row, figure func(row) int64) string {
+	parts := make([]string, len(rows))
+	for i, r := range rows {
+		parts[i] = r.print(figure(r)) + " " + string(r.resource)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// CountingAwaited ends a summary whose figures are more than the quota uses: see [Excess.Awaiting].
+const CountingAwaited = "counting the pods that wait for nodes before it"
 
 // Code implements [model.Reason].
 func (r *Refusal) Code() model.ReasonCode {
@@ -138,7 +152,7 @@ func (r *Refusal) Summary() string {
 	}
 	exceeded := slices.DeleteFunc(slices.Clone(r.rows), func(r row) bool { return !r.exceeded })
 	message := fmt.Sprintf("quota %s would be %s over its %s of %s", refuser,
-		printRows(exceeded, row.short), boundName, printRows(exceeded, func(r row) int64 { return r.bound }))
+		sayRows(exceeded, row.short), boundName, sayRows(exceeded, func(r row) int64 { return r.bound }))
 	if r.Ahead() {
 		message += " at " + model.FormatTime(r.when) + ", with what is booked for then"
 	}
@@ -147,7 +161,7 @@ func (r *Refusal) Summary() string {
 	}
 	switch {
 	case r.verdict.bound.countsAwaiting():
-		message += ", counting the pods that wait for nodes before it"
+		message += ", " + CountingAwaited
 	case len(r.earlier) > 0:
 		message += ", counting the members placed before this one"
 	}

@@ -47,7 +47,7 @@ func TestWhichQuotaServesWhom(t *testing.T) {
 
 func TestNonPreemptiblePodsHaveNoMinOfWhatOnlyTheMaxLists(t *testing.T) {
 	c := newCluster(t, defaults(), "9 gpu=9", newQuota("q", "gpu=2", "9 gpu=9 pods=9"))
-	c.refused(c.submit(nonPreemptible(c.pod("q", "1 gpu=1"))), model.WaitingForQuota, "cpu:1 over its min of cpu:0")
+	c.refused(c.submit(nonPreemptible(c.pod("q", "1 gpu=1"))), model.WaitingForQuota, "1 cpu over its min of 0 cpu")
 	c.admitted(c.submit(nonPreemptible(c.pod("q", "gpu=1"))))
 	c.admitted(c.submit(nonPreemptible(c.pod("", "1"))))
 }

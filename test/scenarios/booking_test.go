@@ -259,7 +259,7 @@ func TestABookingIsChargedOnlyForItsSpan(t *testing.T) {
 	c.ExpectPlaced("short", "filler")
 	c.ExpectWaiting("endless", model.WaitingForQuota)
 	c.Delete(Get[*corev1.Pod](c, "short"))
-	c.ExpectWaiting("endless", model.WaitingForQuota, "over its max of cpu:8 at "+Timestamp(2*time.Hour))
+	c.ExpectWaiting("endless", model.WaitingForQuota, "over its max of 8 cpu at "+Timestamp(2*time.Hour))
 
 	c.Apply(bookingFor(inTeam("overlapping", "cpu=1"), 90*time.Minute, time.Hour), bookingFor(inTeam("later", "cpu=8"), 3*time.Hour, time.Hour))
 	c.ExpectWaiting("overlapping", model.WaitingForQuota, "at "+Timestamp(2*time.Hour))

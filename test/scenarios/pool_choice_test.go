@@ -29,7 +29,7 @@ func TestSelectorOrLabelPicksThePool(t *testing.T) {
 		Pod("vision/selects", poolGPUs(2)).Selecting("model=h"), Pod("vision/names", poolGPUs(2)).InQuota("vision-h"))
 	c.ExpectPlacements(Placements{"vision/selects": "h1", "vision/names": "h1"})
 	c.Apply(Pod("vision/more", poolGPUs(2)).Selecting("model=h"))
-	c.ExpectWaiting("vision/more", model.WaitingForQuota, "quota h > vision-h would be nvidia.com/gpu:2 over its max")
+	c.ExpectWaiting("vision/more", model.WaitingForQuota, "quota h > vision-h would be 2 nvidia.com/gpu over its max")
 }
 
 func TestJobThatFitsNoPoolStartsInWhicheverFreesUp(t *testing.T) {

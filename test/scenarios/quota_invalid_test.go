@@ -84,7 +84,7 @@ func TestQuotaNameStaysWithTheOldest(t *testing.T) {
 	c.Apply(Quota("team/team", "", "cpu=16"),
 		Pod("within", "cpu=2").InQuota("team"), Pod("beyond", "cpu=3").InQuota("team"), Pod("team/by-namespace", "cpu=1"))
 	c.ExpectPlaced("within")
-	c.ExpectWaiting("beyond", model.WaitingForQuota, "over its max of cpu:2")
+	c.ExpectWaiting("beyond", model.WaitingForQuota, "over its max of 2 cpu")
 	c.ExpectWaiting("team/by-namespace", model.WaitingForQuota, "the name is taken by z/team")
 	gangExpectEvent(t, c, "team/team", "Invalid", "metadata.name: the name is taken by z/team")
 

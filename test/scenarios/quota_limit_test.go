@@ -45,7 +45,7 @@ func TestQuotaRefusalReadsWell(t *testing.T) {
 		Quota("a", "", limits).Under("org"), Quota("b", "", limits).Under("org"),
 		Pod("running", "cpu=1500m,memory=12Gi,example.com/gpu=2").InQuota("a").On("n"),
 		Pod("late", "cpu=500m,memory=4608Mi,example.com/gpu=1").InQuota("b"))
-	const want = "quota firm > org would be example.com/gpu:1,memory:512Mi over its max of example.com/gpu:2,memory:16Gi " +
+	const want = "quota firm > org would be 1 example.com/gpu, 512Mi memory over its max of 2 example.com/gpu, 16Gi memory " +
 		"(Insufficient quotas, quotaNameTopo: [org b], runtime: cpu:2,example.com/gpu:2,memory:16Gi, " +
 		"used: cpu:1500m,example.com/gpu:2,memory:12Gi, pod's request: cpu:500m,example.com/gpu:1,memory:4608Mi, " +
 		"exceedDimensions: [example.com/gpu memory])"
@@ -112,7 +112,7 @@ func TestQuotaPassesAGangWhole(t *testing.T) {
 	quotaBothWays(t, func(t *testing.T, options Options) {
 		c := New(t, options, Node("n", "cpu=100"), Quota("q", "", "cpu=8"), Pod("running", "cpu=3").InQuota("q").On("n"))
 		c.Apply(quotaGang("g", "q", 3, 3, "cpu=2")...)
-		quotaExpectWaiters(t, c, 3, model.WaitingForQuota, "quota q would be cpu:1 over its max of cpu:8")
+		quotaExpectWaiters(t, c, 3, model.WaitingForQuota, "quota q would be 1 cpu over its max of 8 cpu")
 		quotaExpectUsed(t, c, "q=3")
 
 		// The gang holds none of the quota while it waits.
@@ -131,7 +131,7 @@ func TestQuotaLimitsTheMembersBeyondAGangsMinimum(t *testing.T) {
 		c := New(t, options, Node("n", "cpu=100"), Quota("q", "", "cpu=7"))
 		c.Apply(quotaGang("g", "q", 2, 5, "cpu=2")...)
 		quotaExpectUsed(t, c, "q=6")
-		quotaExpectWaiters(t, c, 2, model.WaitingForQuota, "over its max of cpu:7")
+		quotaExpectWaiters(t, c, 2, model.WaitingForQuota, "over its max of 7 cpu")
 	})
 }
 

@@ -35,7 +35,7 @@ func TestQuotaThatPaysForAReservationKeepsItForTheOwners(t *testing.T) {
 	quotaExpectAnnotated(t, c, keys.AnnotationQuotaNonPreemptibleUsed, "q=4")
 
 	c.Apply(Pod("outsider", "cpu=1").InQuota("q"))
-	c.ExpectWaiting("outsider", model.WaitingForQuota, "over its max of cpu:4")
+	c.ExpectWaiting("outsider", model.WaitingForQuota, "over its max of 4 cpu")
 
 	c.Apply(reservationOwner("owner", "cpu=3").InQuota("q"))
 	reservationExpectUse(t, c, "owner", "r")
@@ -66,7 +66,7 @@ func TestQuotaMinBoundsChargedReservations(t *testing.T) {
 	c := reservationCluster(t, Node("n", "cpu=20"), Quota("q", "cpu=5", "cpu=20"), Quota("idle", "cpu=13", "cpu=20"), quotaReservation("r1", "cpu=4"))
 	c.Apply(quotaReservation("r2", "cpu=4"), reservationOf("in-default", "cpu=8"))
 	c.ExpectPlaced("r1", "in-default")
-	c.ExpectWaiting("r2", model.WaitingForQuota, "cpu:3 over its min of cpu:5")
+	c.ExpectWaiting("r2", model.WaitingForQuota, "3 cpu over its min of 5 cpu")
 	// It may pass its min into room that is promised to nobody.
 	Edit(c, "idle", func(q *quotaObject) { q.Spec.Min = Amounts("cpu=12") })
 	c.ExpectPlaced("r1", "r2", "in-default")
@@ -97,7 +97,7 @@ func TestQuotaPassesAGangOfReservationsWholeAndThenItsOwners(t *testing.T) {
 	}
 	c := New(t, Options{}, Node("n1", "cpu=4"), Node("n2", "cpu=4"), Quota("q", "cpu=7", "cpu=8"), Quota("idle", "cpu=1", "cpu=1"),
 		member("r1"), member("r2"))
-	quotaExpectWaiters(t, c, 2, model.WaitingForQuota, "over its min of cpu:7")
+	quotaExpectWaiters(t, c, 2, model.WaitingForQuota, "over its min of 7 cpu")
 	Edit(c, "q", func(q *quotaObject) { q.Spec.Min = Amounts("cpu=8") })
 	c.ExpectPlaced("r1", "r2")
 

@@ -40,7 +40,7 @@ func TestQuotaOddUnitGoesByName(t *testing.T) {
 	}
 	c.ExpectPlaced("x-small")
 	quotaExpectAnnotated(t, c, keys.AnnotationQuotaRuntime, "x=3334m,y=3333m,z=3333m")
-	c.ExpectWaiting("y-small", model.Unschedulable, "quota y would be cpu:1m over its current share of cpu:3333m")
+	c.ExpectWaiting("y-small", model.Unschedulable, "quota y would be 1m cpu over its current share of 3333m cpu")
 }
 
 func TestQuotaMinsShrinkToWhatTheDefaultQuotaLeaves(t *testing.T) {
@@ -105,7 +105,7 @@ func TestQuotaUseFollowsPodsThatComeAndGo(t *testing.T) {
 		}
 
 		c.Apply(Pod("large", "cpu=36").InQuota("q"))
-		c.ExpectWaiting("large", model.WaitingForQuota, "cpu:1 over its max of cpu:40")
+		c.ExpectWaiting("large", model.WaitingForQuota, "1 cpu over its max of 40 cpu")
 		quotaSetMax(c, "q", "cpu=41")
 		c.ExpectPlaced("base", "large")
 	})
@@ -121,7 +121,7 @@ func TestQuotaShareThatGrowsWakesItsPods(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := New(t, quotaArgs(""), Node("n", "cpu=8"), Quota("a", "", "cpu=8"), Quota("b", "", "cpu=8"),
 				Pod("a-0", "cpu=6").InQuota("a"), Pod("b-0", "cpu=6").InQuota("b"))
-			quotaExpectWaiters(t, c, 2, model.Unschedulable, "cpu:2 over its current share of cpu:4")
+			quotaExpectWaiters(t, c, 2, model.Unschedulable, "2 cpu over its current share of 4 cpu")
 			relieve(c)
 			quotaExpectUsed(t, c, "a=6")
 		})

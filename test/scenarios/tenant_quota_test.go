@@ -107,7 +107,7 @@ func TestQuotaCountsPods(t *testing.T) {
 	// A max of pods takes nothing from the guarantee.
 	c.Advance(time.Minute)
 	expectRunning(t, c, "a/p a/p")
-	quotaExpectWaiters(t, c, 1, model.WaitingForQuota, "pods:1 over its max of pods:2")
+	quotaExpectWaiters(t, c, 1, model.WaitingForQuota, "1 pods over its max of 2 pods")
 }
 
 func TestPodThatNoNodeCouldTakeIsNoDemand(t *testing.T) {
@@ -145,7 +145,7 @@ func TestOnlyWhatAQuotaWouldAdmitIsUnschedulable(t *testing.T) {
 				if got := fmt.Sprint(unschedulable(c)); got != "[a/p-0 a/p-1]" {
 					t.Fatalf("got %s: %v", got, c.Waits())
 				}
-				c.ExpectWaiting("a/p-4", model.WaitingForQuota, "over its max of cpu:8, counting the pods that wait for nodes")
+				c.ExpectWaiting("a/p-4", model.WaitingForQuota, "over its max of 8 cpu, counting the pods that wait for nodes")
 				c.Delete(Pod("a/p-0", ""))
 				if got := fmt.Sprint(unschedulable(c)); got != "[a/p-1 a/p-2]" {
 					t.Fatalf("after one has gone, got %s: %v", got, c.Waits())

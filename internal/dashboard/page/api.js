@@ -16,6 +16,9 @@ export async function request(route, { query = {}, seconds = usualSeconds, signa
   return text && JSON.parse(text);
 }
 
+// The server has answered for good if it refuses the question itself, as it does a search that is too long.
+const isFinal = (failure) => [400, 404, 414, 431].includes(failure.status);
+
 // Answer is the latest answer of one route. Each has a request of its own, so none waits for another.
 export class Answer {
   value;
@@ -46,9 +49,14 @@ export class Answer {
     }
   }
 
+  // lapse is the failure, if that leaves the value out of date.
+  get lapse() {
+    return this.failure && !isFinal(this.failure) ? this.failure : undefined;
+  }
+
   // retry lets the next want ask again if the last request came to nothing.
   retry() {
-    if (this.failure && this.failure.status !== 404) {
+    if (this.lapse) {
       this.#edition = undefined;
     }
   }
@@ -57,7 +65,7 @@ export class Answer {
     const { signal } = (this.#pending = new AbortController());
     const outcome = await request(this.#route, { query, signal, seconds: this.#options.seconds }).then(
       (value) => ({ value, failure: undefined }),
-      (failure) => ({ value: failure.status === 404 ? undefined : this.value, failure }),
+      (failure) => ({ value: isFinal(failure) ? undefined : this.value, failure }),
     );
     if (!signal.aborted) {
       Object.assign(this, outcome);

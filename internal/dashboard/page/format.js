@@ -51,6 +51,9 @@ export function moment(time, now) {
   return new Date(time).toLocaleString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...(today ? {} : { month: "short", day: "numeric" }) });
 }
 
+// momentBy rounds up to the minute, as the command does, so that a promise stays true.
+export const momentBy = (time, now) => moment(Math.ceil(new Date(time) / 60e3) * 60e3, now);
+
 // inOrder returns each resource once, the familiar ones first.
 export function inOrder(resources) {
   const first = [allGPUs, "nvidia.com/gpu", "cpu", "memory"];

@@ -1,7 +1,7 @@
 import { chosen, jobLink, nodeLink, quotaLink, viewLink } from "./address.js";
 import { el } from "./dom.js";
 import { describeExplanation } from "./explanation.js";
-import { amounts, between, count, moment, nameOf, number, sentence } from "./format.js";
+import { amounts, between, count, momentBy, nameOf, number, sentence } from "./format.js";
 import { empty, facts, pager, panel, part, placeholder, table, tag } from "./parts.js";
 
 const obstacles = { Nodes: "nodes", Quota: "quota", Gang: "gang", Invalid: "invalid", SchedulingGates: "gated", OtherScheduler: "other scheduler", StartTime: "booked", Error: "error" };
@@ -67,7 +67,7 @@ function start({ start, ...job }, now) {
   if (!start) {
     return waits(job) && el("span.faint.unknown", job.obstacle ? "not known" : "now");
   }
-  return [el("b", `${start.promised ? "by" : "about"} ${moment(start.time, now)}`), " ", facts(`in ${between(now, start.time)}`, start.promised ? "promised" : "estimate", job.oneByOne && "for the next pod")];
+  return [el("b", `${start.promised ? "by" : "about"} ${momentBy(start.time, now)}`), " ", facts(`in ${between(now, start.time)}`, start.promised ? "promised" : "estimate", job.oneByOne && "for the next pod")];
 }
 
 export function jobDetails(answer, explanation, { time, nodes, quotas }) {

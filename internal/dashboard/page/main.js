@@ -99,8 +99,8 @@ function update() {
   if (overview.value && !pressed) {
     draw(overview.value);
   }
-  const lapse = [overview, jobs, spans, job, node].find(({ failure }) => failure && failure.status !== 404);
-  showStatus({ ...server, failure: server.failure ?? lapse?.failure }, overview.value);
+  const lapse = [overview, jobs, spans, job, node].find((answer) => answer.lapse)?.lapse;
+  showStatus({ ...server, failure: server.failure ?? lapse }, overview.value);
 }
 
 async function poll() {

@@ -1,6 +1,6 @@
 import { chosen, jobLink, nodeLink, viewLink } from "./address.js";
 import { el } from "./dom.js";
-import { amounts, between, count, moment, nameOf, number } from "./format.js";
+import { amounts, between, count, moment, momentBy, nameOf, number } from "./format.js";
 import { empty, facts, legend, menu, pager, panel, placeholder, shares } from "./parts.js";
 
 const hour = 3600e3;
@@ -71,11 +71,11 @@ function describe({ state, holds, oneByOne, from, to }, now) {
   const until = to && `until ${moment(to, now)}`;
   switch (state) {
     case "running":
-      return to ? [Date.parse(to) < Date.parse(now) ? `overdue by ${between(to, now)}` : `ends by ${moment(to, now)}`] : ["no declared end"];
+      return to ? [Date.parse(to) < Date.parse(now) ? `overdue by ${between(to, now)}` : `ends by ${momentBy(to, now)}`] : ["no declared end"];
     case "promised":
-      return [`${starts} by ${moment(from, now)}`, holds && "room held"];
+      return [`${starts} by ${momentBy(from, now)}`, holds && "room held"];
     case "estimated":
-      return [from ? `${starts} about ${moment(from, now)}` : "start not known", holds && "room held"];
+      return [from ? `${starts} about ${momentBy(from, now)}` : "start not known", holds && "room held"];
     case "reserved":
       return ["reserved", until];
     default:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,6 +65,9 @@ type Fate struct {
 	Reservation string    `json:"reservation,omitempty"`
 	Adopts      []Object  `json:"adopts,omitempty"`
 	Obstacle    *Obstacle `json:"obstacle,omitempty"`
+	// Behind is set if the obstacle is a quota that counts waiting pods, and some of those
+	// are of its own workload. It is why the nodes do not take them.
+	Behind *Obstacle `json:"behind,omitempty"`
 	// From is set for a booking that would get its node.
 	From time.Time `json:"from,omitzero"`
 	// Workload is set for a pod of a removed node: its gang, its owner, or else itself.
@@ -300,6 +304,7 @@ func (a *Advisor) backlog() []Workload {
 func (a *Advisor) conclude(ctx context.Context, forecast *Forecast, done *record, uncreated map[Object]*Obstacle) {
 	forecast.AllPlaced, forecast.Evictions = true, done.evictions
 	waiting, obstacles := a.refusedJobs(), map[types.UID]*Obstacle{}
+	byNodes := sync.OnceValue(a.nodeObstaclesByWorkload)
 	for w := range forecast.Workloads {
 		workload := &forecast.Workloads[w]
 		for i := range workload.Members {
@@ -313,6 +318,9 @@ func (a *Advisor) conclude(ctx context.Context, forecast *Forecast, done *record
 			}
 			if fate.Obstacle = uncreated[fate.Object]; fate.Obstacle == nil {
 				a.decideFate(ctx, fate, done, waiting, obstacles)
+			}
+			if fate.Obstacle != nil && fate.Obstacle.CountsWaiting() {
+				fate.Behind = byNodes()[workloadOf(a.replica.Member(fate.Object))]
 			}
 			forecast.AllPlaced = forecast.AllPlaced && fate.Node != ""
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/otherapis/workloads"
+	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -43,6 +44,18 @@ func ownerOf(pod *model.Pod) (Object, bool) {
 		owner.Kind, owner.Name = KindDeployment, deployment
 	}
 	return owner, true
+}
+
+// nodeObstaclesByWorkload has, for each workload, the obstacle of its first job that waits for nodes.
+func (a *Advisor) nodeObstaclesByWorkload() map[Object]*Obstacle {
+	obstacles := map[Object]*Obstacle{}
+	for _, job := range a.engine.WaitingJobs() {
+		_, byNodes := causeOf(job.Reason).(*placement.Refusal)
+		if workload := workloadOf(job.Members[0]); byNodes && obstacles[workload] == nil {
+			obstacles[workload] = new(a.obstacleOf(job))
+		}
+	}
+	return obstacles
 }
 
 // BrokenGang is a gang that runs in part. Its running members hold room that they cannot use.

@@ -142,6 +142,7 @@ func printReasons(p *page, members []advice.Fate, now time.Time) {
 		if member.Obstacle == nil {
 			continue
 		}
+		member.Obstacle = cmp.Or(member.Behind, member.Obstacle)
 		k := key{member.Workload, member.Obstacle.Kind == advice.ByOperator}
 		g := byKey[k]
 		if g == nil {

@@ -65,6 +65,12 @@ func TestSweepHasOneReason(t *testing.T) {
 	ofSweep := ofJob("sweep") + ", " + inQuota("q")
 	running := inFile(t, node("a", 3), node("b", 1), cpuQuota("q", 0, 2), pods(3, "on-a", ofSweep, "nodeName: a, "+asking(1)), pods(1, "on-b", ofSweep, "nodeName: b, "+asking(1)))
 	expect(t, running, "what-if --remove-node a", 3, "default/on-a-0, default/on-a-1, default/on-a-2:", byNodes, byQuota)
+
+	// The pods of the node come after those of the sweep that wait already.
+	backlog := inFile(t, node("a", 1), node("b", 1), cpuQuota("q", 0, 3), pods(4, "next", ofSweep, asking(1)),
+		pods(1, "on-a", ofSweep, "nodeName: a, "+asking(1)), pods(1, "on-b", ofSweep, "nodeName: b, "+asking(1)))
+	expect(t, backlog, "what-if --remove-node a", 3, "default/on-a-0:", byNodes, byQuota)
+	expect(t, backlog, "what-if --remove-node a -o json", 3, `"countsWaiting": true`, `"behind": {`)
 }
 
 func TestLoweredQuotaNamesWhoIsAtRisk(t *testing.T) {

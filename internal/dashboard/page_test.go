@@ -124,7 +124,7 @@ func TestPageSearchesAndGoesPastRow100(t *testing.T) {
 
 func TestRefusedSearchLeavesThePageLive(t *testing.T) {
 	page := open(t, newBoard(t, longQueue(3)...), "?view=queue&q="+strings.Repeat("x", 257))
-	page.awaitText("#queue", "A search may have at most 256 bytes.")
+	page.awaitText("#main", "A search may have at most 256 bytes.")
 	page.expect("document.querySelector('.state.live') && !document.querySelector('#warning p')")
 }
 

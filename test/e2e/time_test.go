@@ -25,7 +25,7 @@ profiles:
 
 	s.run(t, "a promise outlives its leader, and held room is taken back from its guest", func(t *testing.T, c *cluster) {
 		c.addNode("node", "4")
-		c.create(newPod("busy", "2").on("node").annotate(keys.AnnotationRunTime, "1h"), newPod("large", "4"))
+		c.create(newPod("busy", "2").on("node").annotate(keys.AnnotationRunTime, "1h"), newPod("large", "4").annotate(keys.AnnotationRunTime, "1h"))
 		first := c.newScheduler(berth).configf(holdSoon).start()
 		c.awaitWaiting("large", unschedulable, "Its start is promised by")
 		promise := model.StartIn(whyWaiting(c.pod("large")).Message)

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/proposal"
@@ -233,6 +234,10 @@ func (a *Advisor) removeNodes(names []string, forecast *Forecast) {
 		for _, claim := range node.Claims {
 			stored, isPod := a.replica.Object(replica.KeyFor(claim.Pod.Ref)).(*corev1.Pod)
 			switch {
+			case claim.Pod.Span().Exists() && claim.Kept:
+				booking := claim.Pod.Reservation.Object.DeepCopy()
+				booking.Status = schedulingv1alpha1.ReservationStatus{}
+				displaced = append(displaced, booking)
 			case claim.Pod.Reservation != nil && !claim.Kept:
 				forecast.Notes = append(forecast.Notes, fmt.Sprintf("Reservation %s is lost with node %s.", claim.Pod.Name, name))
 			case !isPod || stored.Spec.NodeName != name:

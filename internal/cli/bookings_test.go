@@ -15,6 +15,7 @@ func TestBookings(t *testing.T) {
 		conditions: [{type: Ready, status: "False", reason: Booked, message: "Booked from 2031-01-01T08:00:00Z until 2031-01-01T16:00:00Z. Private."}]`))
 	expect(t, cluster, "snapshot", 0, "until 2031-01-01T16:00:00Z.", "!Private")
 	expect(t, cluster, "explain reservation/class", 0, "waits for its start time: it has room on a", "Booked from 2031-01-01T08:00:00Z")
+	expect(t, cluster, "what-if --remove-node a", 3, "would wait", "!Nothing needs a node")
 	expect(t, cluster, "queue", 0, "Booked from 2031-01-01T08:00:00Z")
 	expect(t, cluster, "what-if -f "+inFile(t, booking("later", "2031-01-02T08:00:00Z", "")), 0,
 		"would go to a", "booked from 2031-01-02T08:00:00Z", "!class")

@@ -64,6 +64,9 @@ func (e *Engine) setTerms(owner *model.GangOwner, given terms) {
 // withLifetime returns a new version of a member on its Job's terms, and with no more time
 // than it had when it got its room.
 func (e *Engine) withLifetime(m *member, pod *model.Pod) *model.Pod {
+	if before := m.pod; before != nil && before.Span().Exists() && before.NodeName != "" && pod.NodeName != "" {
+		return pod.KeptTo(before.Span())
+	}
 	if m.pod == nil || m.pod.Job() != pod.Job() {
 		if m.pod != nil {
 			e.jobTerms.remove(m.pod)

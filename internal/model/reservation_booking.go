@@ -50,6 +50,21 @@ func (p *Pod) Postponed(by time.Duration) *Pod {
 	return &standIn
 }
 
+// KeptTo returns a booking that has started within the span that it was given, whatever it
+// has been edited to since. The room may be booked for others from the end of that span on.
+func (p *Pod) KeptTo(given Window) *Pod {
+	until := Earlier(p.Reservation.Expires, given.Until)
+	if p.Reservation.Start.Equal(given.From) && p.Reservation.Expires.Equal(until) {
+		return p
+	}
+	standIn, booking := *p, *p.Reservation
+	standIn.Reservation, booking.Start, booking.Expires = &booking, given.From, until
+	standIn.Faults = append(slices.Clip(p.Faults), Fault{
+		Field: "spec", Problem: "a booking that has started cannot be moved or made longer, so it stays booked " + standIn.Span().String(),
+	})
+	return &standIn
+}
+
 func (r *reservationParser) start() time.Time {
 	value, given := r.object.Annotations[keys.AnnotationStartTime]
 	if template := r.object.Spec.Template; !given && template != nil {

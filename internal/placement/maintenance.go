@@ -59,7 +59,8 @@ func ignoresMaintenance(pod *model.Pod) bool {
 func (m *maintenance) stay(pod *model.Pod, start time.Time) (until time.Time, declared bool) {
 	end := pod.Lifetime.End(start)
 	if span := pod.Span(); span.Exists() {
-		end = span.Until
+		const forEver = 200 * 365 * 24 * time.Hour
+		end = model.Earlier(span.Until, start.Add(forEver))
 	}
 	if declared = !end.IsZero(); !declared {
 		if end = start.Add(m.drain + 1); pod.Reservation != nil {
@@ -128,6 +129,8 @@ func (p *Placer) Closed(s *Subject, node *ledger.Node) timeline.Span {
 		lifetime.Limit = span.Until.Sub(span.From)
 	}
 	switch {
+	case s.Pod.Span().Exists() && !lifetime.Timed():
+		// A booking without an end meets every window.
 	case !lifetime.Timed():
 		first = window.From.Add(-s.maintenance.drain)
 	case !lifetime.Deadline.IsZero() && !lifetime.Deadline.After(window.From):

@@ -17,14 +17,16 @@ const maxBookingTries = 100
 // booking without nodes could have some for as long as it asks. It is zero if none is found.
 // It changes nothing.
 func (p *Planner) EarliestBooking(ctx context.Context, job Job) time.Time {
-	span, now := job.span(), p.clock.Now()
+	// The answer must still hold when someone has acted on it.
+	const timeToApply = 5 * time.Minute
+	span, now := job.span(), p.clock.Now().Add(timeToApply)
 	g, invalid := p.goalOf(ctx, &job)
 	if !span.Exists() || invalid != nil {
 		return time.Time{}
 	}
 	c, members := &calendar{planner: p, now: now}, g.commonest()
 	r, each := p.sizeOf(p.placer.Needs(members[0].Subject))
-	need := timeline.Need{Each: each, Count: max(len(members)-g.optional(), 1), NotBefore: model.Later(span.From, now.Add(time.Second))}
+	need := timeline.Need{Each: each, Count: max(len(members)-g.optional(), 1), NotBefore: model.Later(span.From, now)}
 	if !span.Until.IsZero() {
 		need.Length = span.Until.Sub(span.From)
 	}

@@ -70,7 +70,7 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 		tx.Abort()
 		return Decision{}, false
 	}
-	a.settleKeptRoom()
+	a.settleKeptRoom(ctx)
 	a.log(ctx)
 	return a.decision, true
 }

@@ -67,7 +67,7 @@ func (p *Planner) Decide(ctx context.Context, tx *ledger.Tx, job *Job) Decision 
 		return Decision{Requeue: WhenAnswered, Effort: a.decision.Effort}
 	}
 	a.resumeIfCutShort(before.domainsTried())
-	a.settleKeptRoom()
+	a.settleKeptRoom(ctx)
 	a.log(ctx)
 	return a.decision
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -102,7 +103,7 @@ func startsBefore(hold, other *ledger.Keep) bool {
 }
 
 // settleKeptRoom leaves in the transaction just the claims that the decision calls for.
-func (a *attempt) settleKeptRoom() {
+func (a *attempt) settleKeptRoom(ctx context.Context) {
 	d := &a.decision
 	if len(d.Placed) > 0 {
 		// A claim that was altered twice ends as it was at first.
@@ -130,7 +131,7 @@ func (a *attempt) settleKeptRoom() {
 		// Its kept room is charged to its quota, so the quota would look full even once it could start.
 		d.Obstacles.BehindKeptRoom = a.overQuota()
 	} else if d.Requeue != ToBorrow {
-		d.Obstacles.KeptForOther = a.keptForOther()
+		d.Obstacles.KeptForOther = a.keptForOther(ctx)
 		d.Obstacles.BehindKeptRoom = d.Obstacles.BehindKeptRoom || d.Obstacles.KeptForOther != nil
 	}
 }
@@ -216,7 +217,7 @@ func without(nodes []*ledger.Node, claims []*ledger.Claim) []*ledger.Node {
 }
 
 // keptForOther explains a node that looks free enough for the job, and is not.
-func (a *attempt) keptForOther() *ledger.Claim {
+func (a *attempt) keptForOther(ctx context.Context) *ledger.Claim {
 	// Past this many kept claims, only those on the nearest fit are looked at.
 	const maxScanned = 256
 	books, first := a.planner.ledger, a.refused[0]
@@ -226,9 +227,9 @@ func (a *attempt) keptForOther() *ledger.Claim {
 	}
 	var kept []*ledger.Claim
 	if books.KeptCount() <= maxScanned {
-		needs := a.planner.placer.Needs(first.member.Subject)
+		needs, selects := a.planner.placer.Needs(first.member.Subject), a.planner.placer.Selects(ctx, first.member.Subject)
 		kept = slices.DeleteFunc(slices.Collect(books.Kept()), func(claim *ledger.Claim) bool {
-			return !a.planner.fitsWith(needs, claim.Node, claim.Held)
+			return claim.Node.Facts == nil || !a.planner.fitsWith(needs, claim.Node, claim.Held) || !selects(claim.Node)
 		})
 	}
 	if len(kept) == 0 {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
 	"github.com/berth/berth/api/keys"
@@ -43,7 +42,7 @@ func TestADepartmentAnswersForItsTeams(t *testing.T) {
 }
 
 func TestFairShareMovesOnlyWhatIsBorrowed(t *testing.T) {
-	const gpu = corev1.ResourceName(keys.ResourceNvidiaGPU)
+	const gpu = keys.ResourceNvidiaGPU
 	gpus := func(count int64) string { return fmt.Sprintf("%s=%d", gpu, count) }
 	rapid.Check(t, func(r *rapid.T) {
 		var quotas []*model.ElasticQuota

@@ -48,7 +48,7 @@ profiles:
 		second.awaitEvictions("interruption", 1)
 	})
 
-	s.run(t, "a moved pod's replacement gets the place that was kept for it", func(t *testing.T, c *cluster) {
+	s.run(t, "a moved pod's replacement gets the place that was kept for it", func(_ *testing.T, c *cluster) {
 		c.addNode("first", "4")
 		c.addReplicaSet(1, interruptible("small", "2"))
 		c.startControllers()
@@ -96,5 +96,35 @@ func TestChartKeepsABoundPodToItsRunTime(t *testing.T) {
 				t.Errorf("%s: got %v, want a refusal: %t", name, test.err, test.refused)
 			}
 		}
+	})
+}
+
+func TestChartKeepsAStartedBookingToItsSpan(t *testing.T) {
+	s := newServer(t)
+	chart := s.chartIn(t, metav1.NamespaceSystem)
+	s.run(t, "but no other Reservation", func(t *testing.T, c *cluster) {
+		c.needs(sinceAdmissionPolicies)
+		patch := func(name, body string, options metav1.PatchOptions, subresource ...string) error {
+			_, err := c.reservations().Patch(t.Context(), name, types.MergePatchType, []byte(body), options, subresource...)
+			return err
+		}
+		const booked = keys.AnnotationStartTime + `: "2020-01-01T00:00:00Z"`
+		for name, r := range map[string]struct{ annotation, phase string }{"started": {booked, "Available"}, "ahead": {booked, "Waiting"}, "plain": {"", "Available"}} {
+			c.applyf(`{apiVersion: scheduling.koordinator.sh/v1alpha1, kind: Reservation, metadata: {name: %s, annotations: {%s}},
+  spec: {ttl: 1h, owners: [{labelSelector: {matchLabels: {app: a}}}], template: {spec: {containers: [{name: a}]}}}}`, name, r.annotation)
+			check(t, patch(name, fmt.Sprintf(`{"status": {"phase": %q}}`, r.phase), metav1.PatchOptions{}, "status"))
+		}
+		chart.install(t)
+		const longer, unbooked = `{"spec": {"ttl": "8h"}}`, `{"metadata": {"annotations": null}}`
+		try := metav1.PatchOptions{DryRun: onlyTry}
+		c.eventually("the policy is in force", func() bool { return patch("started", longer, try) != nil })
+		for _, edit := range []string{longer, unbooked} {
+			if err := patch("started", edit, try); err == nil || !strings.Contains(err.Error(), "cannot be changed") {
+				t.Errorf("%s: got %v, want a refusal", edit, err)
+			}
+			check(t, patch("ahead", edit, try))
+			check(t, patch("plain", edit, try))
+		}
+		check(t, patch("started", `{"metadata": {"labels": {"a": "b"}}}`, try))
 	})
 }

@@ -330,3 +330,21 @@ func TestInvalidBookings(t *testing.T) {
 		New(t, Options{}, append(objects, Node("n1", "cpu=8"))...).ExpectWaiting("b", model.Invalid, problem)
 	}
 }
+
+func TestABookingThatHasStartedCannotBeMadeLonger(t *testing.T) {
+	c := New(t, Options{}, Node("n1", "cpu=8"), bookingFor(Pod("first", "cpu=8"), time.Hour, time.Hour), bookingFor(Pod("second", "cpu=8"), 2*time.Hour, time.Hour))
+	advanceTo(c, 90*time.Minute)
+	c.ExpectPlaced("first")
+	Edit(c, "first", func(r *schedulingv1alpha1.Reservation) { r.Spec.TTL.Duration = 8 * time.Hour })
+	advanceTo(c, 2*time.Hour+time.Second)
+	c.ExpectPlaced("second")
+}
+
+func TestABookingWithoutAnEndMeetsEveryMaintenance(t *testing.T) {
+	closing := Node("n1", "cpu=8").With(func(node *corev1.Node) {
+		node.Annotations = map[string]string{keys.AnnotationMaintenance: "2030-01-09T00:00:00Z/2030-01-09T04:00:00Z"}
+	})
+	c := New(t, Options{}, closing, bookingFor(Pod("b", "cpu=8"), time.Hour, 0))
+	c.Settle()
+	expectBooked(t, c, Placements{})
+}

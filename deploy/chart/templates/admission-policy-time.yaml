@@ -32,4 +32,32 @@ spec:
     reason: Forbidden
 ---
 {{ include "berth.policyBinding" (list . "run-time") }}
+---
+# Likewise, a booking's room may be booked for others from its end on.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ include "berth.name" . }}-bookings
+  labels: {{- include "berth.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [scheduling.koordinator.sh]
+      apiVersions: [v1alpha1]
+      operations: [UPDATE]
+      resources: [reservations]
+  variables:
+  - name: starts
+    expression: >-
+      [dyn(oldObject), dyn(object)].map(r, r.metadata.?annotations[?"berth.dev/start-time"]
+      .or(r.?spec.?template.?metadata.?annotations[?"berth.dev/start-time"]).orValue(""))
+  validations:
+  - expression: >-
+      variables.starts[0] == "" || oldObject.?status.?phase.orValue("") != "Available" ||
+      variables.starts[0] == variables.starts[1] && object.spec.?ttl == oldObject.spec.?ttl && object.spec.?expires == oldObject.spec.?expires
+    message: the times of a booking that has started cannot be changed. Delete it to end it, and make another to go on
+    reason: Forbidden
+---
+{{ include "berth.policyBinding" (list . "bookings") }}
 {{- end }}

@@ -24,7 +24,7 @@ func (e *Engine) decide(ctx context.Context, j *job) planner.Decision {
 	asked := e.forPlanner(j)
 	asked.WaitingSince = j.waitingSince(started)
 	asked.Turn.PastUse = e.pastUse(j)
-	asked.HoldDue = e.holdDue(j, asked.WaitingSince)
+	asked.FirstHeld = e.firstHeld(j)
 	asked.HoldFrom = e.holdFrom(ctx, j)
 	asked.Borrows = j.borrows
 	asked.Consultation = e.consultationOf(j)

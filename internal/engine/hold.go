@@ -66,12 +66,25 @@ func (e *Engine) lapseOf(j *job, hold *holdHistory) time.Time {
 	return policy.HoldLapses(j.waitingSince(hold.formed), hold.formed, progressed, e.waitTime(j))
 }
 
-// holdDue is the same after a lapse or a restart.
-func (e *Engine) holdDue(j *job, waitingSince time.Time) time.Time {
+// holdDue is when the job has waited long enough for its first hold.
+func (e *Engine) holdDue(j *job) time.Time {
 	if e.waitTime(j) > 0 {
-		return waitingSince
+		return j.asked.WaitingSince
 	}
-	return waitingSince.Add(e.settings.Preemption.HoldAfter)
+	return j.asked.WaitingSince.Add(e.settings.Preemption.HoldAfter)
+}
+
+// firstHeld returns zero for a job that has had no hold. An earlier leader's is taken to have begun when it was due.
+func (e *Engine) firstHeld(j *job) (first time.Time) {
+	for _, m := range j.members {
+		if m.hold != nil && m.firstHeld.IsZero() {
+			if m.firstHeld = m.hold.formed; m.hold.keep == nil {
+				m.firstHeld = model.Earlier(m.firstHeld, e.holdDue(j))
+			}
+		}
+		first = model.Earlier(first, m.firstHeld)
+	}
+	return first
 }
 
 // holdFrom returns when the job may hold room, or zero for not now. After a hold has
@@ -93,7 +106,7 @@ func (e *Engine) holdFrom(ctx context.Context, j *job) time.Time {
 			m.lapses++
 		}
 	}
-	from := j.asked.HoldDue
+	from := e.holdDue(j)
 	for _, m := range j.members {
 		if m.noHoldUntil.After(from) {
 			from = m.noHoldUntil
@@ -168,5 +181,5 @@ func (e *Engine) adoptHold(m *member, node string) {
 		m.refusedSince = e.clock.Now()
 	}
 	m.start, m.hold = model.StartIn(why.Message), &holdHistory{formed: e.clock.Now(), progressed: e.clock.Now()}
-	e.ledger.Hold(m.pod, node, m.refusedSince, ledger.Turn{Created: m.pod.Created, Arrival: m.arrival}, m.start)
+	e.ledger.Hold(m.pod, node, ledger.Turn{Created: m.pod.Created, Arrival: m.arrival}, m.start)
 }

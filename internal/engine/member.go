@@ -50,6 +50,8 @@ type waiting struct {
 	start model.Start
 	// refusedSince is when it was first refused room, and zero until it is.
 	refusedSince time.Time
+	// firstHeld is when its first hold was formed, and zero until the decision after that.
+	firstHeld time.Time
 	// noHoldUntil is set when a hold has lapsed, for longer each time.
 	noHoldUntil time.Time
 	lapses      int

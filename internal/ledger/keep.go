@@ -38,9 +38,8 @@ type Keep struct {
 	// Inherited marks a hold of an earlier leader. Whether it borrows is not known until it is planned again.
 	Inherited bool
 
-	// The rest is for holds, and Start for bookings too. Turn orders those of equal standing, and Since is when the hold was formed.
-	Turn  Turn
-	Since time.Time
+	// The rest is for holds, and Start for bookings too. Turn orders those of equal standing.
+	Turn Turn
 	// Start is when the last pod in its way will have left. A promised hold comes first on all
 	// its nodes, and gives way to no job of equal standing.
 	Start model.Start
@@ -79,8 +78,8 @@ func (l *Ledger) Nominate(pod *model.Pod, nodeName string) {
 }
 
 // Hold keeps room on a node, which need not exist, as an earlier leader did.
-func (l *Ledger) Hold(pod *model.Pod, nodeName string, since time.Time, turn Turn, start model.Start) {
-	l.put(pod, nodeName, "", &Keep{State: Held, Members: []types.UID{pod.UID}, Priority: pod.Priority, Inherited: true, Turn: turn, Since: since, Start: start})
+func (l *Ledger) Hold(pod *model.Pod, nodeName string, turn Turn, start model.Start) {
+	l.put(pod, nodeName, "", &Keep{State: Held, Members: []types.UID{pod.UID}, Priority: pod.Priority, Inherited: true, Turn: turn, Start: start})
 }
 
 // Holds yields each hold once, in no order.

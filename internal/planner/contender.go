@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/ledger"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/policy"
 )
 
@@ -52,16 +53,9 @@ func (p *Planner) contenderOf(job *Job, kept []*ledger.Claim) contender {
 	}
 	// A Reservation without a priority goes ahead of no hold that came before its own.
 	if !c.Ranked {
-		c.turn.Created = c.heldSince()
+		c.turn.Created = model.Earlier(job.FirstHeld, now)
 	}
 	return c
-}
-
-func (c *contender) heldSince() time.Time {
-	if c.own == nil || c.own.Since.IsZero() {
-		return c.now
-	}
-	return c.own.Since
 }
 
 func (c *contender) nominated() bool { return c.own != nil && c.own.State == ledger.Nominated }

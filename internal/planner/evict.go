@@ -79,10 +79,6 @@ func (a *attempt) nominate(best *plan) {
 
 	a.next, a.decision.Obstacles.Budget = best, nil
 	a.decision.Keep = &ledger.Keep{State: ledger.Nominated, Priority: a.contender.Priority}
-	if own := a.contender.own; own != nil {
-		// The pods that have used its held room must go, even if that takes another round.
-		a.decision.Keep.Since = own.Since
-	}
 	// A victim that the server has refused before goes first and alone. If it is refused
 	// again, the others have not been evicted for nothing.
 	if slices.ContainsFunc(victims, candidate.refusedBefore) {

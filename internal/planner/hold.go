@@ -63,7 +63,7 @@ func (a *attempt) hold(ctx context.Context) {
 	if len(awaited) == 0 && a.startAsPlanned(ctx, best.plan) {
 		return
 	}
-	keep := &ledger.Keep{State: ledger.Held, Priority: c.Priority, Borrows: !c.WithinMin, Turn: c.turn, Since: c.heldSince()}
+	keep := &ledger.Keep{State: ledger.Held, Priority: c.Priority, Borrows: !c.WithinMin, Turn: c.turn}
 	keep.Start = model.Start{At: best.start, Promised: a.canPromise(best)}
 	a.next, a.decision.Awaited, a.decision.Keep = best.plan, awaited, keep
 

@@ -30,8 +30,8 @@ type Job struct {
 	WaitingSince time.Time
 	// Turn is its place among the holders of equal standing.
 	Turn ledger.Turn
-	// HoldDue is when it first could have had a hold. Interruptible pods that have come since must make way.
-	HoldDue time.Time
+	// FirstHeld is when room was first held for it, though that hold may have lapsed, or zero.
+	FirstHeld time.Time
 	// HoldFrom is when it may begin to hold room, or zero for never.
 	HoldFrom time.Time
 	// Borrows lets it go past its quota's share. Jobs within theirs must have had their turn.

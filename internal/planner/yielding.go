@@ -29,7 +29,7 @@ func (a *attempt) findYielding() (found yielding) {
 	for _, claim := range p.abandonedTo(c) {
 		add(claim, policy.Verdict{Cause: policy.ByBrokenGang})
 	}
-	if c.own == nil || c.own.Since.IsZero() {
+	if c.own == nil || a.job.FirstHeld.IsZero() {
 		return found
 	}
 	// A gang goes whole, so one member in the job's way brings in the others.
@@ -59,14 +59,14 @@ func (a *attempt) waitsForQuotaOf(pod *model.Pod) bool {
 }
 
 // mayOust says whether a holder may evict a pod in its way that has outrun its run time, or that
-// is interruptible and came after the hold was due. Priorities and guarantees stand.
+// is interruptible and has passed it. Priorities and guarantees stand.
 func (c *contender) mayOust(claim *ledger.Claim) (verdict policy.Verdict) {
 	p, pod := c.planner, claim.Pod
 	started := pod.Started()
 	switch {
 	case pod.Priority > c.Priority:
 		return verdict
-	case pod.Lifetime.Interruptible && !started.Before(c.job.HoldDue.Truncate(time.Second)):
+	case pod.Lifetime.Interruptible && c.wasPassedBy(pod):
 		verdict.Cause = policy.ByInterruption
 	case pod.Lifetime.Declared > 0 && !started.Add(pod.Lifetime.Declared).After(c.now):
 		verdict.Cause = policy.ByOverrun
@@ -79,6 +79,12 @@ func (c *contender) mayOust(claim *ledger.Claim) (verdict policy.Verdict) {
 	home := p.ledger.Quotas.HomeOf(pod)
 	verdict.IfBorrowed = !c.WithinMin && home.Real() && home != p.ledger.Quotas.HomeOf(c.job.Members[0].Pod)
 	return verdict
+}
+
+// wasPassedBy reports whether a pod has started since room was held for the job. An older pod
+// has only had its turn, unless the job's start is promised.
+func (c *contender) wasPassedBy(pod *model.Pod) bool {
+	return !pod.Started().Before(c.job.FirstHeld.Truncate(time.Second)) && (!pod.Created.Before(c.turn.Created) || c.promised() || c.nominated())
 }
 
 // resistsEviction reports whether the Eviction API would refuse the pod now, or just has.

@@ -227,3 +227,15 @@ func TestHoldDoesNotKeepAnOwnerFromTheQuotaThatItsReservationHas(t *testing.T) {
 		t.Fatalf("the owner is not in its Reservation: %v", c.Waits())
 	}
 }
+
+func TestInterruptiblePodThatHasHadItsTurnStaysForTheNextInLine(t *testing.T) {
+	busy := Pod("busy", "cpu=4").On("n")
+	c := New(t, Options{}, Node("n", "cpu=4"), busy, Pod("older", "cpu=4").With(labelledInterruptible))
+	c.Advance(time.Minute)
+	c.Apply(Pod("younger", "cpu=4"))
+	c.Advance(10 * time.Minute)
+	expectHolders(t, c, "older younger")
+	c.Delete(busy)
+	c.Advance(10 * time.Minute)
+	expectRunning(t, c, "older")
+}

@@ -8,11 +8,12 @@ import (
 // The figures in this file were chosen by replaying job logs: see docs/time.md.
 
 // HoldsAreFull reports whether a job must wait for a hold, because the jobs ahead of it in its
-// quota have enough. Each hold idles room, and is planned again as pods end. members counts the
-// holders' pods, which may come to a tenth of the cluster's nodes however many jobs they are.
+// quota have enough. members counts the holders' pods. Each hold idles room, so beyond the first
+// few they stay under a tenth of the nodes. Each is also planned over all nodes as pods end, so
+// their number must not grow with the cluster.
 func HoldsAreFull(holders, members, nodes int) bool {
-	const mostHolders, shareOfNodes = 3, 10
-	return holders >= mostHolders && members*shareOfNodes >= nodes
+	const fewHolders, mostHolders, shareOfNodes = 3, 32, 10
+	return holders >= mostHolders || holders >= fewHolders && members*shareOfNodes >= nodes
 }
 
 // HoldBehindOthers is how long a job waits before it holds room behind one whose start is known.

@@ -78,8 +78,8 @@ func growthCases() []growthCase {
 			for i := range 2 * n {
 				p.objects = append(p.objects, Pod(fmt.Sprint("waiting-", i), "cpu=8").InGang(fmt.Sprint("pair-", i/2), 2).With(refusedAnHourAgo).With(endingWithin(time.Minute)))
 			}
-			// Holders may come to a tenth of the nodes.
-			p.held = max(n/10, 3) * 2
+			// From 3 to 32 pairs hold, on a tenth of the nodes at the most.
+			p.held = min(max(n/10, 3), 32) * 2
 		}},
 		{"budgets", 1500, func(p *problem, n int) {
 			for i := range n {

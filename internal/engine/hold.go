@@ -142,6 +142,9 @@ func (e *Engine) placeInLine(ctx context.Context, j *job, now time.Time) time.Ti
 func (e *Engine) trackHold(j *job, decision *planner.Decision) {
 	hold, now := j.hold(), e.clock.Now()
 	switch {
+	case decision.Keep == nil && hold != nil && len(decision.Placed) == 0:
+		e.pauseHolds(j, hold.formed.Add(holdPace))
+		hold = nil
 	case decision.Keep == nil || decision.Keep.State != ledger.Held:
 		hold = nil
 	case hold == nil || hold.keep == nil:
@@ -172,6 +175,20 @@ func (e *Engine) trackHold(j *job, decision *planner.Decision) {
 	}
 	hold.keep = decision.Keep
 	e.retryAt(j, e.lapseOf(j, hold))
+}
+
+// holdPace is the least time from one of a job's holds to the next. The end of a hold wakes
+// the jobs behind it, so jobs that get one and cannot keep it could take turns without end.
+const holdPace = time.Minute
+
+func (e *Engine) pauseHolds(j *job, until time.Time) {
+	if !until.After(e.clock.Now()) {
+		return
+	}
+	for _, m := range j.members {
+		m.noHoldUntil = until
+	}
+	e.retryAt(j, until)
 }
 
 // adoptHold keeps the room that an earlier leader held for a member, and the start that it gave.

@@ -110,7 +110,7 @@ func (n holdNote) String() string {
 type brokenNote struct{ abandoned time.Time }
 
 func (n brokenNote) String() string {
-	return fmt.Sprintf("Its gang is broken: from %s, a job that needs their room may evict the members that run.", n.abandoned.UTC().Format(time.RFC3339))
+	return fmt.Sprintf("Its gang is broken: from %s, a job that needs their room may evict the members that run.", model.FormatTime(n.abandoned))
 }
 
 type limitNote struct{ victims, limit int }

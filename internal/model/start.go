@@ -27,9 +27,9 @@ func (s Start) String() string {
 	case !s.Known():
 		return ""
 	case s.Promised:
-		return startPromised + s.At.UTC().Format(time.RFC3339) + "."
+		return startPromised + FormatTime(s.At) + "."
 	}
-	return startEstimated + s.At.UTC().Format(time.RFC3339) + "."
+	return startEstimated + FormatTime(s.At) + "."
 }
 
 // StartIn reads back what [Start.String] has put in a message, which is how a promise

@@ -42,7 +42,7 @@ func (a *attempt) startOverKeptRoom(ctx context.Context) bool {
 	if !a.overQuota() && size != nil && !a.usesQuota() {
 		ignored = slices.DeleteFunc(ignored, func(claim *ledger.Claim) bool { return size.places(claim.Node) == 0 })
 	}
-	loans := a.contender.loansOn(dated)
+	loans := a.contender.loansOn(dated, size)
 	return len(ignored)+len(loans) > 0 && a.startOver(ctx, overKeptRoom, ignored, loans, nodes)
 }
 
@@ -72,7 +72,8 @@ type loan struct {
 	room   model.Resources
 }
 
-func (c *contender) loansOn(nodes []*ledger.Node) (loans []loan) {
+// loansOn takes the contender's sizer, which may be nil.
+func (c *contender) loansOn(nodes []*ledger.Node, size *sizer) (loans []loan) {
 	if len(nodes) == 0 {
 		return nil
 	}
@@ -80,9 +81,9 @@ func (c *contender) loansOn(nodes []*ledger.Node) (loans []loan) {
 	for pod := range c.job.pods {
 		asked.Add(pod.Requests)
 	}
-	r, smallest := c.planner.rulerFor(asked.Names()), c.newSizer()
+	r := c.planner.rulerFor(asked.Names())
 	for _, node := range nodes {
-		if smallest != nil && smallest.places(node) == 0 {
+		if size != nil && size.places(node) == 0 {
 			continue
 		}
 		l, counted := loan{room: model.Resources{}}, r.free(node, nil)

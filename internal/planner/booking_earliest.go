@@ -47,7 +47,7 @@ func (p *Planner) EarliestBooking(ctx context.Context, job Job) time.Time {
 		if start.IsZero() || ctx.Err() != nil {
 			break
 		}
-		start = start.Add(time.Second - 1).Truncate(time.Second).UTC()
+		start = inWholeSeconds(start)
 		decision := p.tryBooking(ctx, job, start.Sub(span.From))
 		if decision.Keep != nil {
 			return start

@@ -22,22 +22,12 @@ func (p *Planner) credible(pod *model.Pod, now time.Time) *model.Pod {
 		return pod
 	}
 	// A Job's deadline can be extended, and one that has passed stops no further pod.
-	if !l.Yields || p.budgetForbidsEvicting(pod, now) {
+	if !l.Yields || anySpent(p.evictions.budgets.Selecting(pod), now) {
 		l = model.Lifetime{Limit: l.Limit}
 	} else if !l.Deadline.After(now) {
 		l.Deadline = time.Time{}
 	}
 	return pod.Living(l)
-}
-
-// budgetForbidsEvicting is for a pod that does not run yet.
-func (p *Planner) budgetForbidsEvicting(pod *model.Pod, now time.Time) bool {
-	for _, budget := range p.evictions.budgets.Selecting(pod) {
-		if left, _ := budget.Left(now); left <= 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // stayOf also counts what the pods' grace periods have beyond the usual.

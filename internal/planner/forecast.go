@@ -114,7 +114,7 @@ func (f *forecast) estimate(ctx context.Context, job *Job) model.Start {
 			f.charge(span, first.Pod)
 		}
 	}
-	return model.Start{At: start.Add(time.Second - 1).Truncate(time.Second).UTC()}
+	return model.Start{At: inWholeSeconds(start)}
 }
 
 // domainsFor returns the nodes that the members may use: in each domain, if they must share one.

@@ -145,7 +145,7 @@ func (a *attempt) searchHold(ctx context.Context, s stage, rules victimPolicy, n
 		if end.IsZero() {
 			return &holdPlan{plan: found}
 		}
-		if end = end.Add(time.Second - 1).Truncate(time.Second).UTC(); end.After(p.start) {
+		if end = inWholeSeconds(end); end.After(p.start) {
 			p.start = end
 		}
 		forced, evictable := waiter.meansOf(c)

@@ -51,6 +51,11 @@ func (r *ruler) of(claim *ledger.Claim) timeline.Room {
 	return r.add(make(timeline.Room, len(r.axes)), claim)
 }
 
+// inWholeSeconds rounds a start up, so that a message gives it exactly and never too early.
+func inWholeSeconds(at time.Time) time.Time {
+	return at.Add(time.Second - 1).Truncate(time.Second).UTC()
+}
+
 // startOf is when a claim's pod has started or will, which is zero for a holder that cannot say.
 func startOf(claim *ledger.Claim, now time.Time) time.Time {
 	switch claim.State() {

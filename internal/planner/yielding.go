@@ -89,7 +89,12 @@ func (c *contender) wasPassedBy(pod *model.Pod) bool {
 
 // resistsEviction reports whether the Eviction API would refuse the pod now, or just has.
 func (o *occupant) resistsEviction(now time.Time) bool {
-	return o.backoffUntil.After(now) || slices.ContainsFunc(disruption.Charged(o.Pod, disruption.Covering(o.Pod, o.budgets)), func(budget *disruption.Budget) bool {
+	return o.backoffUntil.After(now) || anySpent(disruption.Charged(o.Pod, disruption.Covering(o.Pod, o.budgets)), now)
+}
+
+// anySpent reports whether one of the budgets allows no eviction.
+func anySpent(budgets []*disruption.Budget, now time.Time) bool {
+	return slices.ContainsFunc(budgets, func(budget *disruption.Budget) bool {
 		left, _ := budget.Left(now)
 		return left <= 0
 	})

@@ -31,7 +31,7 @@ func (b *Books) Status(standIn *model.Pod, nodeExists bool, now time.Time) (sche
 	case available && standIn.Reservation.AllocateOnce && len(d.status.CurrentOwners) > 0:
 		d.end(schedulingv1alpha1.ReservationSucceeded, schedulingv1alpha1.ReasonSucceeded, "")
 	case expires && !now.Before(expiry):
-		d.end(schedulingv1alpha1.ReservationFailed, schedulingv1alpha1.ReasonExpired, "expired at "+expiry.UTC().Format(time.RFC3339))
+		d.end(schedulingv1alpha1.ReservationFailed, schedulingv1alpha1.ReasonExpired, "expired at "+model.FormatTime(expiry))
 	case available && !nodeExists:
 		d.end(schedulingv1alpha1.ReservationFailed, schedulingv1alpha1.ReasonExpired, "node "+standIn.NodeName+" was deleted")
 	case available && len(blocking) > 0:

@@ -1,5 +1,5 @@
 # Prometheus alert rules for Berth, scraped as job="berth". Each has a section of
-# the same name in the runbook, in docs/operations.md.
+# the same name in the runbook, in docs/reference/operations.md.
 groups:
 - name: berth
   rules:

@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// oracle follows the rules of docs/load.md word for word on one node. It keeps
+// oracle follows the rules of docs/concepts/load.md word for word on one node. It keeps
 // nothing between questions, and shares no arithmetic with Books.
 type oracle struct {
 	model.LoadSettings

@@ -92,7 +92,7 @@ func TestDashboardAndAlertsUseExportedMetrics(t *testing.T) {
 }
 
 func TestManualCoversAlertsRoutesAndMetrics(t *testing.T) {
-	manual := readFile(t, "docs/operations.md")
+	manual := readFile(t, "docs/reference/operations.md")
 	for _, q := range queriesOf(t, "deploy/monitoring/alerts.yaml") {
 		if !strings.Contains(manual, "### "+q.Alert+"\n") {
 			t.Errorf("the runbook lacks %s", q.Alert)

@@ -13,8 +13,8 @@ const (
 	LabelPriorityClass = "koordinator.sh/priority-class"
 	// LabelQoSClass is a slov1alpha1.QoSClass.
 	LabelQoSClass = "koordinator.sh/qosClass"
-	// LabelPriority is an integer: a pod's rank within its class, or the
-	// priority of a Reservation whose template gives none.
+	// LabelPriority is an integer: the priority of a Reservation whose template
+	// gives none. On a pod it has no effect.
 	LabelPriority = "koordinator.sh/priority"
 )
 

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// The figures in this file were chosen by replaying job logs: see docs/concepts/time.md.
+// The figures in this file were chosen by replaying job logs: see docs/reference/performance.md.
 
 // HoldsAreFull reports whether a job must wait for a hold, because the jobs ahead of it in its
 // quota have enough. members counts the holders' pods. Each hold idles room, so beyond the first

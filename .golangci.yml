@@ -209,7 +209,7 @@ linters:
             - pkg: github.com/berth/berth/internal/proposal
         advice:
           list-mode: lax
-          files: ["**/internal/advice/*.go", "**/internal/snapshot/*.go", "**/internal/proposal/*.go", "**/internal/replay/**", "!$test"]
+          files: ["**/internal/advice/*.go", "**/internal/snapshot/*.go", "**/internal/proposal/*.go", "**/internal/replay/**", "**/internal/shadow/*.go", "!$test"]
           deny:
             - pkg: github.com/berth/berth/internal/app
             - pkg: github.com/berth/berth/internal/cli

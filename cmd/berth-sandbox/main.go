@@ -9,19 +9,25 @@ import (
 	"syscall"
 
 	"k8s.io/component-base/cli"
+	upstream "k8s.io/kubernetes/cmd/kube-scheduler/app"
 
 	"github.com/berth/berth/internal/app"
 	"github.com/berth/berth/internal/sandbox"
 	"github.com/berth/berth/internal/sandbox/child"
 )
 
-// schedulerEnv makes this program the scheduler. That needs a process of its
+// schedulerEnv makes this program the scheduler that it names. That needs a process of its
 // own, because Kubernetes' feature gates, metrics and logs are process-wide.
 const schedulerEnv = "BERTH_SANDBOX_SCHEDULER"
 
+const berth, kubeScheduler = "Berth", "kube-scheduler"
+
 func main() {
-	if os.Getenv(schedulerEnv) != "" {
+	switch os.Getenv(schedulerEnv) {
+	case berth:
 		os.Exit(cli.Run(app.NewCommand()))
+	case kubeScheduler:
+		os.Exit(cli.Run(upstream.NewSchedulerCommand()))
 	}
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "berth-sandbox:", sandbox.Escape(err.Error()))
@@ -41,5 +47,8 @@ func run() error {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	return sandbox.NewCommand(child.Command{Name: "Berth", Path: self, Env: []string{schedulerEnv + "=1"}}).ExecuteContext(ctx)
+	become := func(scheduler string) child.Command {
+		return child.Command{Name: scheduler, Path: self, Env: []string{schedulerEnv + "=" + scheduler}}
+	}
+	return sandbox.NewCommand(become(berth), become(kubeScheduler)).ExecuteContext(ctx)
 }

@@ -66,6 +66,15 @@ serviceMonitor:
   enabled: false
   labels: {}
 
+# Installs berth shadow in place of the scheduler, with no right to write and no admission policy.
+# It reports where Berth, with the settings above, would have done otherwise than the cluster's scheduler.
+shadow:
+  enabled: false
+  # The schedulers whose pods are judged. Empty means all that Berth can replace.
+  schedulerNames: []
+  # How long a difference about a pod must last to count.
+  minDuration: 30s
+
 # The dashboard, for a whole team. Readers sign in with a bearer token, and see what their rights allow.
 dashboard:
   enabled: false

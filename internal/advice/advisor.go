@@ -58,7 +58,7 @@ func New(ctx context.Context, s *snapshot.Snapshot, cfg *config.Config) (*Adviso
 	a := &Advisor{snapshot: s, config: cfg, due: newRecord(), warnings: map[model.Ref]string{}}
 	var err error
 	a.replica, err = replica.New(klog.NewContext(ctx, logr.Discard()), replica.Config{
-		Scheduler:   offline(cfg),
+		Scheduler:   cfg.Offline(),
 		Clock:       clocktesting.NewFakeClock(s.Taken),
 		Hooks:       replica.Hooks{Bind: a.bind, Evict: a.evict, Event: a.noteEvent},
 		NoPodStatus: true,
@@ -72,18 +72,6 @@ func New(ctx context.Context, s *snapshot.Snapshot, cfg *config.Config) (*Adviso
 	a.members = slices.Collect(a.replica.Members())
 	a.waiting, a.quotas, a.broken = a.engine.WaitingJobs(), a.engine.ViewQuotas(false), a.brokenGangs()
 	return a, nil
-}
-
-// offline returns a configuration that calls no extender and needs no time to pass.
-func offline(cfg *config.Config) *config.Config {
-	copied := *cfg
-	copied.Settings.Preemption.ReclaimAfter = 0
-	copied.Upstream = cfg.Upstream.DeepCopy()
-	for i := range copied.Upstream.Extenders {
-		e := &copied.Upstream.Extenders[i]
-		e.FilterVerb, e.PrioritizeVerb, e.PreemptVerb, e.BindVerb, e.TLSConfig, e.EnableHTTPS = "", "", "", "", nil, false
-	}
-	return &copied
 }
 
 // Now is the time of the snapshot.
@@ -110,15 +98,8 @@ func (a *Advisor) run(ctx context.Context, into *record) error {
 		a.OnRun()
 	}
 	a.current = into
-	for {
-		evicted := len(into.evictions)
-		if err := a.replica.Drain(ctx, func() bool { return false }); err != nil || len(into.evictions) == evicted {
-			a.noteBooked(into)
-			return err
-		}
-		// The scheduler does this a moment after victims have left, and here no time passes.
-		a.engine.SearchAgain()
-	}
+	defer a.noteBooked(into)
+	return a.replica.Settle(ctx)
 }
 
 func (a *Advisor) noteEvent(about model.Ref, event model.Event) {

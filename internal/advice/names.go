@@ -13,7 +13,7 @@ func (a *Advisor) Members() []*model.Pod { return a.members }
 // NamesOf returns what people may know a pod by: first the workload under which the queue
 // lists it, then itself, its owner and its controller. Some may be the same.
 func NamesOf(pod *model.Pod) []Object {
-	names := []Object{workloadOf(pod), replica.KeyFor(pod.Ref)}
+	names := []Object{WorkloadOf(pod), replica.KeyFor(pod.Ref)}
 	if owner, owned := ownerOf(pod); owned {
 		controller := metav1.GetControllerOfNoCopy(pod.Object)
 		names = append(names, owner, Object{Kind: model.Kind(controller.Kind), Namespace: owner.Namespace, Name: controller.Name})

@@ -108,7 +108,7 @@ func (a *Advisor) describeJob(job engine.WaitingJob, position int) Job {
 	described := Job{
 		Object: replica.KeyFor(first.Ref), Position: position, Priority: job.Rank.Priority, Created: job.Rank.Created.UTC(),
 		Members: len(job.Members), Requests: requests.List(), Pools: job.Pools, Unranked: !first.Ranked(),
-		Workload: workloadOf(first), Broken: a.broken.of(slices.Values(job.Members)),
+		Workload: WorkloadOf(first), Broken: a.broken.of(slices.Values(job.Members)),
 	}
 	described.Outlook = outlookOf(a.refused[first.UID])
 	if job.Foreign {

@@ -98,7 +98,7 @@ func (a *Advisor) exposed(top engine.QuotaView, children map[string][]engine.Quo
 			if !runs(pod) || pod.Reservation != nil || charged.Amounts[name] == 0 {
 				continue
 			}
-			u, known := uses[workloadOf(pod)]
+			u, known := uses[WorkloadOf(pod)]
 			if !known || pod.Priority < u.priority {
 				u.priority = pod.Priority
 			}
@@ -106,7 +106,7 @@ func (a *Advisor) exposed(top engine.QuotaView, children map[string][]engine.Quo
 				u.started = pod.Started()
 			}
 			u.pods, u.amount = u.pods+1, u.amount+charged.Amounts[name]
-			uses[workloadOf(pod)] = u
+			uses[WorkloadOf(pod)] = u
 		}
 	}
 	exposed := []Exposed{}

@@ -317,15 +317,15 @@ func (a *Advisor) conclude(ctx context.Context, forecast *Forecast, done *record
 			switch pod := a.replica.Member(fate.Object); {
 			case pod == nil:
 			case workload.Object.Kind == model.KindNode:
-				fate.Workload = workloadOf(pod)
-			case workload.Object == fate.Object && workloadOf(pod) != fate.Object:
-				workload.PartOf = workloadOf(pod)
+				fate.Workload = WorkloadOf(pod)
+			case workload.Object == fate.Object && WorkloadOf(pod) != fate.Object:
+				workload.PartOf = WorkloadOf(pod)
 			}
 			if fate.Obstacle = uncreated[fate.Object]; fate.Obstacle == nil {
 				a.decideFate(ctx, fate, done, waiting, obstacles)
 			}
 			if fate.Obstacle != nil && fate.Obstacle.CountsWaiting() {
-				fate.Behind = byNodes()[workloadOf(a.replica.Member(fate.Object))]
+				fate.Behind = byNodes()[WorkloadOf(a.replica.Member(fate.Object))]
 			}
 			forecast.AllPlaced = forecast.AllPlaced && fate.Node != ""
 		}

@@ -17,8 +17,8 @@ import (
 	"github.com/berth/berth/internal/replica"
 )
 
-// workloadOf names what people think of a pod as part of: its gang, or else its owner.
-func workloadOf(pod *model.Pod) Object {
+// WorkloadOf names what people think of a pod as part of: its gang, or else its owner.
+func WorkloadOf(pod *model.Pod) Object {
 	if pod.Gang.ID != "" {
 		return replica.KeyFor(pod.Gang.ID.Object())
 	}
@@ -51,7 +51,7 @@ func (a *Advisor) nodeObstaclesByWorkload() map[Object]*Obstacle {
 	obstacles := map[Object]*Obstacle{}
 	for _, job := range a.engine.WaitingJobs() {
 		_, byNodes := causeOf(job.Reason).(*placement.Refusal)
-		if workload := workloadOf(job.Members[0]); byNodes && obstacles[workload] == nil {
+		if workload := WorkloadOf(job.Members[0]); byNodes && obstacles[workload] == nil {
 			obstacles[workload] = new(a.obstacleOf(job))
 		}
 	}

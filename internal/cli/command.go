@@ -68,7 +68,7 @@ It runs the scheduler's own engine on a copy of the cluster, and never writes to
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	o := newOptions(streams, root)
-	root.AddCommand(newExplain(o), newWhatIf(o), newQueue(o), newQuotas(o), newSnapshot(o), newUsage(o), newReplay(o), newCheck(o), newDashboard(o))
+	root.AddCommand(newExplain(o), newWhatIf(o), newQueue(o), newQuotas(o), newSnapshot(o), newUsage(o), newReplay(o), newCheck(o), newShadow(o), newDashboard(o))
 	return root
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,7 +68,7 @@ func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool)
 	rows := make([][]span, len(queue.Workloads))
 	for i, job := range queue.Workloads {
 		rows[i] = []span{
-			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(strings.ToLower(string(job.Object.Kind)) + "/" + job.Object.Name),
+			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(kindAndName(job.Object)),
 			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), startCell(job.Start), reasonOf(job),
 		}
 	}

@@ -70,6 +70,7 @@ func (r *Replica) bind(b engine.Binding) {
 
 // AnswerEviction calls evict for each victim, until it refuses one.
 func (r *Replica) AnswerEviction(eviction *engine.Eviction, evict func(*model.Pod) (accepted bool)) {
+	r.evictions++
 	ended := engine.EvictionEnded{Eviction: eviction}
 	stopped := isClosed(eviction.Withdrawn())
 	for _, victim := range eviction.Victims {

@@ -63,6 +63,8 @@ type Replica struct {
 	version int
 	created int
 	dryRun  *journal
+	// evictions counts those that have been answered.
+	evictions int
 	// unread is set while the inbox has changes that no step has taken, and
 	// unpolled while samples of the metrics API have not been announced.
 	unread, unpolled bool
@@ -133,6 +135,19 @@ func (r *Replica) Drain(ctx context.Context, stop func() bool) error {
 		}
 	}
 	return fmt.Errorf("the engine is still busy after %d steps", limit)
+}
+
+// Settle runs the engine until it has done all that it would in the next moments, if
+// victims leave at once.
+func (r *Replica) Settle(ctx context.Context) error {
+	for {
+		before := r.evictions
+		if err := r.Drain(ctx, func() bool { return false }); err != nil || r.evictions == before {
+			return err
+		}
+		// The scheduler does this a moment after victims have left, and here no time passes.
+		r.Engine.SearchAgain()
+	}
 }
 
 // Send hands the engine a change that no object stands for.

@@ -15,10 +15,10 @@ import (
 	"github.com/berth/berth/internal/version"
 )
 
-// NewCommand returns the berth-sandbox command, which runs the given scheduler.
+// NewCommand returns the berth-sandbox command, which runs one of the given schedulers.
 // Cancelling its context stops the sandbox. The caller prints its error.
-func NewCommand(scheduler child.Command) *cobra.Command {
-	opts := Options{Scheduler: scheduler}
+func NewCommand(berth, kubeScheduler child.Command) *cobra.Command {
+	opts := Options{Scheduler: berth}
 	var snapshotPath string
 	cmd := &cobra.Command{
 		Use:   "berth-sandbox [FILE|DIR]...",
@@ -33,7 +33,9 @@ and applies the manifests once the copy has settled.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			opts.Out = cmd.OutOrStdout()
+			if opts.Out = cmd.OutOrStdout(); opts.KubeScheduler {
+				opts.Scheduler = kubeScheduler
+			}
 			manifests, err := takeSnapshot(&snapshotPath, paths)
 			if err == nil && snapshotPath != "" {
 				err = opts.loadSnapshot(snapshotPath, cmd.Flags().Changed("config") || cmd.Flags().Changed("scheduler-names"))
@@ -51,7 +53,8 @@ and applies the manifests once the copy has settled.`,
 	flags.StringVar(&snapshotPath, "snapshot", "", "start as a copy of the cluster in this `file`, which may also be the output of kubectl get")
 	flags.StringVar(&opts.ConfigFile, "config", "", "scheduler configuration `file`")
 	flags.StringSliceVar(&opts.SchedulerNames, "scheduler-names", config.ReplaceableNames(), "scheduler `names` to answer to")
-	cmd.MarkFlagsMutuallyExclusive("config", "scheduler-names")
+	flags.BoolVar(&opts.KubeScheduler, "kube-scheduler", false, "run kube-scheduler in place of Berth, to compare the two or to try berth shadow")
+	cmd.MarkFlagsMutuallyExclusive("config", "scheduler-names", "kube-scheduler")
 	flags.DurationVar(&opts.JobRunTime, "job-run-time", kubelet.DefaultJobRunTime, "how long a Job's pod runs before it succeeds")
 	return cmd
 }

@@ -13,7 +13,7 @@ import (
 func runCommand(t *testing.T, scheduler child.Command, args ...string) (string, error) {
 	t.Helper()
 	var out strings.Builder
-	cmd := NewCommand(scheduler)
+	cmd := NewCommand(scheduler, scheduler)
 	cmd.SetArgs(args)
 	cmd.SetOut(&out)
 	err := cmd.ExecuteContext(t.Context())

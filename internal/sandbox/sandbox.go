@@ -33,8 +33,10 @@ type Options struct {
 	// Stages has the objects to create: the first before the scheduler starts,
 	// and each of the others once the cluster has settled.
 	Stages []manifest.Stage
-	// Scheduler is a command that takes Berth's flags. Run adds those, and the log file.
-	Scheduler child.Command
+	// Scheduler is a command that takes Berth's flags, or with KubeScheduler those of
+	// kube-scheduler. Run adds them, and the log file.
+	Scheduler     child.Command
+	KubeScheduler bool
 	// ConfigFile is the path of a scheduler configuration, or empty.
 	ConfigFile string
 	// ConfigText takes the place of the file, and Gates are the feature gates. Both come from a snapshot.
@@ -179,17 +181,19 @@ func apply(ctx context.Context, cp *controlplane.ControlPlane, stage manifest.St
 }
 
 func schedulerCommand(cp *controlplane.ControlPlane, opts Options) child.Command {
+	command := opts.Scheduler
+	command.Args = slices.Concat(command.Args, []string{"--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0"})
+	command.LogFile = filepath.Join(cp.Dir(), "scheduler.log")
+	if opts.KubeScheduler {
+		return command
+	}
 	profiles := "--scheduler-names=" + strings.Join(opts.SchedulerNames, ",")
 	if opts.ConfigFile != "" {
 		profiles = "--config=" + opts.ConfigFile
 	}
-	command := opts.Scheduler
-	command.Args = slices.Concat(command.Args, []string{
-		profiles, "--kubeconfig=" + cp.Kubeconfig(), "--leader-elect=false", "--secure-port=0", "--port=0",
-	})
+	command.Args = append(command.Args, profiles, "--port=0")
 	for _, name := range slices.Sorted(maps.Keys(opts.Gates)) {
 		command.Args = append(command.Args, fmt.Sprintf("--feature-gates=%s=%t", name, opts.Gates[name]))
 	}
-	command.LogFile = filepath.Join(cp.Dir(), "scheduler.log")
 	return command
 }

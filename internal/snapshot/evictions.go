@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/berth/berth/internal/model"
@@ -44,11 +45,9 @@ func (s *Snapshot) noteEvent(event *corev1.Event) {
 // yet shared. [Client.Fetch] leaves them out, since a server has to scan all events to find them.
 func (c *Client) AddEvictions(ctx context.Context, s *Snapshot, namespace string) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		list := &corev1.EventList{}
-		return list, c.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("events").
-			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx).Into(list)
+		return c.listEvictions(ctx, namespace, options)
 	})
-	err := pages.EachListItem(ctx, metav1.ListOptions{FieldSelector: "reason=" + reasonPreempted}, func(item runtime.Object) error {
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		s.noteEvent(item.(*corev1.Event))
 		return nil
 	})
@@ -56,4 +55,15 @@ func (c *Client) AddEvictions(ctx context.Context, s *Snapshot, namespace string
 		return fmt.Errorf("events cannot be read, so past evictions are left out: %w", err)
 	}
 	return nil
+}
+
+func (c *Client) listEvictions(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
+	list := &corev1.EventList{}
+	return list, c.evictionEvents(namespace, options).Do(ctx).Into(list)
+}
+
+func (c *Client) evictionEvents(namespace string, options metav1.ListOptions) *rest.Request {
+	options.FieldSelector = "reason=" + reasonPreempted
+	return c.rest.Get().AbsPath("/api/v1").Namespace(namespace).Resource("events").
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }

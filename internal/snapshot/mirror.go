@@ -42,6 +42,8 @@ type Mirror struct {
 	probeErr error
 	// schedulers has only those, their templates, and the warnings about them. It is nil until they have been looked for.
 	schedulers *Snapshot
+	// journal is nil unless changes are recorded.
+	journal *Journal
 }
 
 // Freshness says how far a mirror can be believed.
@@ -181,12 +183,18 @@ func (m *Mirror) freshness() Freshness {
 // Snapshot returns the cluster as the mirror has it, and shares its objects. It waits until
 // every kind has been listed once, and fails if one has not been and cannot be.
 func (m *Mirror) Snapshot(ctx context.Context) (*Snapshot, Freshness, error) {
+	return m.snapshot(ctx, func() {})
+}
+
+// snapshot calls copying with the lock held, so that no change comes between the two.
+func (m *Mirror) snapshot(ctx context.Context, copying func()) (*Snapshot, Freshness, error) {
 	if err := m.await(ctx, m.complete); err != nil {
 		return nil, Freshness{}, err
 	}
 	copies := make([]map[string]kinds.Decoded, len(m.kinds))
 	var forbidden []string
 	m.mu.Lock()
+	copying()
 	freshness := m.freshness()
 	s := &Snapshot{Taken: time.Now().Truncate(time.Second), Berth: m.schedulers.Berth, Koordinator: m.schedulers.Koordinator}
 	for i, k := range m.kinds {

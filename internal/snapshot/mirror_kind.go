@@ -60,7 +60,7 @@ func (k *mirroredKind) locked(change func()) {
 }
 
 func (k *mirroredKind) follow(ctx context.Context) {
-	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: k.list, WatchFuncWithContext: k.watch}, k)
+	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: k.list, WatchFuncWithContext: k.watch}, listsFirst{})
 	// The default backoff grows to a minute, by which a page would outlast an outage.
 	backoff := wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt}
 	reflector := cache.NewReflectorWithOptions(source, nil, k, cache.ReflectorOptions{Name: "berth", TypeDescription: k.String(), Backoff: &backoff})
@@ -68,8 +68,10 @@ func (k *mirroredKind) follow(ctx context.Context) {
 	reflector.RunWithContext(ctx)
 }
 
-// IsWatchListSemanticsUnSupported makes the reflector list first, as old servers need.
-func (*mirroredKind) IsWatchListSemanticsUnSupported() bool { return true }
+// listsFirst makes a reflector list before it watches, as old servers need.
+type listsFirst struct{}
+
+func (listsFirst) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list returns one page of the best version that the server has. It forgives what [Client.Fetch] does.
 func (k *mirroredKind) list(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
@@ -205,6 +207,7 @@ func (k *mirroredKind) Update(item any) error {
 	if d, news := k.admit(item); news {
 		k.locked(func() {
 			k.objects[keyOf(d)] = d
+			k.mirror.journal.note(d.Object, d)
 			k.mirror.changes++
 		})
 	}
@@ -212,8 +215,10 @@ func (k *mirroredKind) Update(item any) error {
 }
 
 func (k *mirroredKind) Delete(item any) error {
+	gone := decodedFrom(item.(runtime.Object)).Object
 	k.locked(func() {
-		delete(k.objects, keyOf(item.(metav1.Object)))
+		delete(k.objects, keyOf(gone))
+		k.mirror.journal.note(gone, kinds.Decoded{})
 		k.mirror.changes++
 	})
 	return nil
@@ -227,6 +232,7 @@ func (k *mirroredKind) Replace(items []any, _ string) error {
 	}
 	k.locked(func() {
 		if !maps.EqualFunc(objects, k.objects, func(a, b kinds.Decoded) bool { return a.Object == b.Object }) {
+			k.mirror.journal.noteList(k.objects, objects)
 			k.mirror.changes++
 		}
 		k.objects, k.asOf, k.err = objects, time.Now(), nil

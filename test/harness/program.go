@@ -42,15 +42,7 @@ type Launch struct {
 // Start starts the scheduler, which is killed when the test ends.
 func (l Launch) Start(t testing.TB) *child.Process {
 	t.Helper()
-	const name = "test"
-	kubeconfig := filepath.Join(l.Dir, "kubeconfig")
-	check(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: l.Proxy.URL, CertificateAuthorityData: CertificateOf(l.Proxy.Server)}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: l.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}, kubeconfig))
-
+	kubeconfig := l.Proxy.Kubeconfig(t, l.Dir, l.Token)
 	self, err := os.Executable()
 	check(t, err)
 	process, err := child.Start(child.Command{
@@ -62,6 +54,20 @@ func (l Launch) Start(t testing.TB) *child.Process {
 	check(t, err)
 	t.Cleanup(process.Kill)
 	return process
+}
+
+// Kubeconfig writes a file into dir that leads through the proxy, and returns its path.
+func (p *Proxy) Kubeconfig(t testing.TB, dir, token string) string {
+	t.Helper()
+	const name = "test"
+	path := filepath.Join(dir, "kubeconfig")
+	check(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: p.URL, CertificateAuthorityData: CertificateOf(p.Server)}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path))
+	return path
 }
 
 func check(t testing.TB, err error) {

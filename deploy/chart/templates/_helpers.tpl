@@ -42,7 +42,7 @@ profiles:
 {{/* Not empty if admission policies are wanted and served. Without a cluster to ask, Helm knows versions but not kinds. */}}
 {{- define "berth.admissionPolicies" -}}
 {{- $served := or (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy") (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
-{{- if and .Values.admissionPolicy.enabled $served }}true{{ end }}
+{{- if and .Values.admissionPolicy.enabled $served (not .Values.shadow.enabled) }}true{{ end }}
 {{- end }}
 
 {{/* Puts a policy in force. It takes the chart's context and the end of the policy's name. */}}
@@ -67,4 +67,32 @@ spec:
   {{- end }}
 {{- end }}
 {{- $namespace }}
+{{- end }}
+
+{{/* What the pods of the scheduler, the dashboard and the shadow have in common. */}}
+{{- define "berth.pod" -}}
+imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  # Before Kubernetes 1.19, only root can read a projected token without this.
+  fsGroup: 65532
+  {{- if ge (.Capabilities.KubeVersion.Minor | trimSuffix "+" | int) 19 }}
+  seccompProfile: {type: RuntimeDefault}
+  {{- end }}
+{{- end }}
+
+{{/* What their containers have in common. */}}
+{{- define "berth.container" -}}
+{{- if kindIs "float64" .Values.image.tag }}{{ fail "put image.tag in quotes: YAML has read it as a number" }}{{ end -}}
+image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
 {{- end }}

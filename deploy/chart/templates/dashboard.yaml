@@ -49,21 +49,10 @@ spec:
       labels: {{ toJson $labels }}
     spec:
       serviceAccountName: {{ $name }}
-      imagePullSecrets: {{ toJson $.Values.imagePullSecrets }}
-      nodeSelector: {{ toJson $.Values.nodeSelector }}
-      tolerations: {{ toJson $.Values.tolerations }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        {{- if ge ($.Capabilities.KubeVersion.Minor | trimSuffix "+" | int) 19 }}
-        seccompProfile: {type: RuntimeDefault}
-        {{- end }}
+      {{- include "berth.pod" $ | nindent 6 }}
       containers:
       - name: dashboard
-        image: {{ printf "%s:%v" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
-        imagePullPolicy: {{ $.Values.image.pullPolicy }}
+        {{- include "berth.container" $ | nindent 8 }}
         command: [/berth]
         args:
         - dashboard
@@ -83,11 +72,6 @@ spec:
           periodSeconds: 5
           timeoutSeconds: 5
         resources: {{ toJson .resources }}
-        terminationMessagePolicy: FallbackToLogsOnError
-        securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL]}
       {{- if .tlsSecret }}
         volumeMounts:
         - {name: tls, mountPath: /etc/berth/tls, readOnly: true}

@@ -1,5 +1,6 @@
-{{- $name := include "berth.name" . -}}
-{{- $config := include "berth.config" . -}}
+{{- if not .Values.shadow.enabled }}
+{{- $name := include "berth.name" . }}
+{{- $config := include "berth.config" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -25,9 +26,7 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       priorityClassName: {{ .Values.priorityClassName | quote }}
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
+      {{- include "berth.pod" . | nindent 6 }}
       affinity:
         {{- if .Values.affinity }}
         {{- toYaml .Values.affinity | nindent 8 }}
@@ -40,20 +39,9 @@ spec:
               labelSelector:
                 matchLabels: {{- include "berth.selector" . | nindent 18 }}
         {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        # Before Kubernetes 1.19, only root can read a projected token without this.
-        fsGroup: 65532
-        {{- if ge (.Capabilities.KubeVersion.Minor | trimSuffix "+" | int) 19 }}
-        seccompProfile: {type: RuntimeDefault}
-        {{- end }}
       containers:
       - name: scheduler
-        {{- if kindIs "float64" .Values.image.tag }}{{ fail "put image.tag in quotes: YAML has read it as a number" }}{{ end }}
-        image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
-        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        {{- include "berth.container" . | nindent 8 }}
         command: [/berth-scheduler]
         args:
         {{- if $config }}
@@ -88,11 +76,6 @@ spec:
           periodSeconds: 5
           timeoutSeconds: 5
         resources: {{ toJson .Values.resources }}
-        terminationMessagePolicy: FallbackToLogsOnError
-        securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL]}
       {{- if $config }}
         volumeMounts:
         - {name: config, mountPath: /etc/berth, readOnly: true}
@@ -100,3 +83,4 @@ spec:
       - name: config
         configMap: {name: {{ $name }}}
       {{- end }}
+{{- end }}

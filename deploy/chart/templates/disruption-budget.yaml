@@ -1,4 +1,4 @@
-{{- if gt (int .Values.replicas) 1 }}
+{{- if and (gt (int .Values.replicas) 1) (not .Values.shadow.enabled) }}
 apiVersion: {{ ternary "policy/v1" "policy/v1beta1" (.Capabilities.APIVersions.Has "policy/v1") }}
 kind: PodDisruptionBudget
 metadata:

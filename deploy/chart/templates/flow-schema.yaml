@@ -3,7 +3,7 @@
 {{- $version := print "flowcontrol.apiserver.k8s.io/" . }}
 {{- if $.Capabilities.APIVersions.Has $version }}{{ $newest = $version }}{{ end }}
 {{- end }}
-{{- if and .Values.flowSchema.enabled $newest }}
+{{- if and .Values.flowSchema.enabled $newest (not .Values.shadow.enabled) }}
 {{- $name := include "berth.name" . }}
 # Kubernetes does this only for the accounts of kube-system. Any other account's renewals
 # wait in one queue with its binds, and a burst of those can cost the leader its Lease.

@@ -1,4 +1,4 @@
-{{- if and .Values.networkPolicy.enabled (.Capabilities.APIVersions.Has "networking.k8s.io/v1") }}
+{{- if and .Values.networkPolicy.enabled (.Capabilities.APIVersions.Has "networking.k8s.io/v1") (not .Values.shadow.enabled) }}
 # The open port checks no caller, and its metrics name every quota and Reservation.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

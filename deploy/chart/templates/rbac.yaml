@@ -1,4 +1,5 @@
-{{- $name := include "berth.name" . -}}
+{{- if not .Values.shadow.enabled }}
+{{- $name := include "berth.name" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -55,3 +56,4 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-lease}
 subjects:
 - {kind: ServiceAccount, namespace: {{ .Release.Namespace | quote }}, name: {{ $name }}}
+{{- end }}

@@ -20,7 +20,7 @@ rules:
 # Who has evicted a job's pods, and why.
 - apiGroups: [""]
   resources: [events]
-  verbs: [list]
+  verbs: [list, watch]
 # The lease leads to the scheduler's pod, and the pod to its configuration.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

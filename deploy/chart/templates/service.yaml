@@ -1,3 +1,4 @@
+{{- if not .Values.shadow.enabled }}
 # Lets Prometheus find each replica, ready or not.
 apiVersion: v1
 kind: Service
@@ -32,4 +33,5 @@ spec:
     matchLabels: {{- include "berth.selector" . | nindent 6 }}
   endpoints:
   - port: http
+{{- end }}
 {{- end }}

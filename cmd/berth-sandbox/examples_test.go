@@ -161,6 +161,7 @@ func examples() map[string]example {
 			`only 4 of 5 .*the nearest, b, has room for 4`,
 			`(?s)stage 3.*a-1 +loose-4-.*b-1 +loose-0-.*b-4 +loose-3-`,
 		}},
+		"shadow": {flags: []string{"--kube-scheduler"}, want: []string{`2 nodes, 7 pods: 4 running, 0 finished, 3 waiting\n`}},
 		"sharing": {want: []string{
 			`1 node, 4 pods: 2 running, 0 finished, 2 waiting\n`,
 			`gpu-1 +speech/train, vision/small\n`,

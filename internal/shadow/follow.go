@@ -33,7 +33,7 @@ func (s *Shadow) Follow(ctx context.Context, journal *snapshot.Journal, end time
 			observer.Stalled(freshness.Err)
 		}
 		// Time stands still in an outage, so that no difference lasts because of it.
-		if until := model.Earlier(freshness.AsOf.Add(-lag), end); until.After(s.now) {
+		if until := model.Earlier(freshness.AsOf.Add(-lag).Truncate(time.Millisecond), end); until.After(s.now) {
 			news, err := s.Advance(ctx, until)
 			if err != nil && ctx.Err() == nil {
 				return err

@@ -3,6 +3,7 @@ package shadow
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -101,6 +102,7 @@ func (j *Job) describe(f finding, now time.Time) {
 
 func (t *tracker) differences() Differences {
 	d := t.totals
+	d.PodSeconds = math.Round(d.PodSeconds)
 	d.PodsByReason, d.Jobs = maps.Clone(d.PodsByReason), append([]Job{}, t.past...)
 	for _, job := range t.ongoing {
 		d.Jobs = append(d.Jobs, *job)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 )
 
@@ -11,8 +12,8 @@ const examplesDir = "../../examples"
 
 // example is what a guide says of one folder.
 type example struct {
-	// flags are given besides --once.
-	flags []string
+	// bundled is set for the one that the sandbox runs when it is given none.
+	bundled bool
 	// file, if set, is all of the folder that is for the sandbox.
 	file string
 	// want holds patterns that the output must all match.
@@ -21,14 +22,12 @@ type example struct {
 
 func examples() map[string]example {
 	return map[string]example{
-		"basic": {want: []string{
+		"basic": {bundled: true, want: []string{
 			`4 nodes, 9 pods: 8 running, 0 finished, 1 waiting\n`,
 			`cpu-b-1 +web-\S+, web-\S+, web-\S+\n`,
 			`gpu-b-1 +train-\w+, train-\w+\n`,
 			`too-big\n.*Insufficient nvidia.com/gpu`,
 		}},
-
-		"replay": {file: "cluster.yaml", want: []string{`4 nodes, 0 pods`, `speech`, `vision`}},
 
 		"fair-share": {file: "cluster.yaml", want: []string{`1 nodes?, 3 pods: 2 running, 0 finished, 1 waiting\n`}},
 
@@ -39,18 +38,12 @@ func examples() map[string]example {
 			`class +Waiting +gpu-\d`,
 		}},
 
-		"maintenance": {want: []string{
-			`gpu-1 +filler\n`,
-			`gpu-2 +short\n`,
-			`open-ended\n.*closed to it for maintenance`,
-		}},
-
 		"cpus": {want: []string{
 			`node-1 +matcher-0, matcher-1\n`,
 			`late\n.*no single NUMA zone that fits`,
 		}},
 
-		"gang-apis": {flags: []string{"--job-run-time=1h"}, want: []string{
+		"gang-apis": {want: []string{
 			`2 nodes, 14 pods: 6 running, 0 finished, 8 waiting\n`,
 			`only \d of 8 required members of gang "job:default/too-big"|gang "job:default/too-big" needs 8 members, and none fits`,
 			`mpi \(scheduling.x-k8s.io\) +Running +2 +2\n`,
@@ -86,7 +79,7 @@ func examples() map[string]example {
 			`open-ended\n.*is kept for default/train-`,
 		}},
 
-		"kueue": {flags: []string{"--job-run-time=1h"}, want: []string{
+		"kueue": {want: []string{
 			`(?s)2 nodes, 0 pods.*stage 2.*2 nodes, 2 pods: 0 running, 0 finished, 2 waiting\n.*only 1 of 2 .*stage 3`,
 			`spot-1 +train-\w+\n +spot-2 +train-\w+\n`,
 		}},
@@ -97,8 +90,6 @@ func examples() map[string]example {
 			`wants-busy\n.*1 node\(s\) cpu usage exceed threshold`,
 			`(?s)stage 2.*\n  busy +wants-busy\n.*Waiting: nothing`,
 		}},
-
-		"operators": {file: "nodes.yaml", want: []string{`2 nodes, 0 pods`}},
 
 		"packing": {want: []string{
 			`gpu-1 +infer-\S+, infer-\S+, infer-\S+\n`,
@@ -118,7 +109,7 @@ func examples() map[string]example {
 			`web-node +placeholder, web\n`,
 			`outsider\n.*Insufficient cpu`,
 		}},
-		"preemption": {flags: []string{"--job-run-time=1h"}, want: []string{
+		"preemption": {want: []string{
 			`(?s)stage 2.*2 nodes, 10 pods: 8 running, 0 finished, 2 waiting\n.*stage 3`,
 			`(?s)stage 3.*2 nodes, 12 pods: 6 running, 0 finished, 6 waiting\n`,
 			`Evicted:\n +batch-[^\n]+\n +Preempted by gang default/train on node gpu-\d\n`,
@@ -133,7 +124,7 @@ func examples() map[string]example {
 			`vision +research +cpu:4 +cpu:10 +cpu:10 +cpu:10\n`,
 		}},
 
-		"racks": {flags: []string{"--job-run-time=1h"}, want: []string{
+		"racks": {want: []string{
 			`(?s)stage 2.*6 nodes, 4 pods: 4 running.*c-1 +first-\w+\n.*stage 3`,
 			`Evicted:\n +small\n +Preempted by gang default/second on node b-\d\n`,
 		}},
@@ -156,7 +147,7 @@ func examples() map[string]example {
 			`web +Available +cpu-1 +cpu:6 +cpu:4\n`,
 		}},
 
-		"topology": {flags: []string{"--job-run-time=1h"}, want: []string{
+		"topology": {want: []string{
 			`c-1 +tight-0-\w+\n +c-2 +tight-1-\w+\n +c-3 +tight-2-`,
 			`only 4 of 5 .*the nearest, b, has room for 4`,
 			`(?s)stage 3.*a-1 +loose-4-.*b-1 +loose-0-.*b-4 +loose-3-`,
@@ -178,13 +169,18 @@ func TestExamples(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, entry := range entries {
-		if !entry.IsDir() {
+		// These have no pods of their own, and TestGuides uses them.
+		if !entry.IsDir() || slices.Contains([]string{"operators", "replay", "two-racks"}, entry.Name()) {
 			continue
 		}
 		t.Run(entry.Name(), func(t *testing.T) {
 			t.Parallel()
 			example := examples()[entry.Name()]
-			out := runOnce(t, append(example.flags, filepath.Join(examplesDir, entry.Name(), example.file))...)
+			var paths []string
+			if !example.bundled {
+				paths = []string{filepath.Join(examplesDir, entry.Name(), example.file)}
+			}
+			out := runOnce(t, paths...)
 			t.Logf("output:\n%s", out)
 			if len(example.want) == 0 {
 				t.Error("add what this example should show to the table")

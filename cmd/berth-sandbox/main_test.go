@@ -1,21 +1,30 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/berth/berth/internal/cli"
 )
 
-// asMainEnv makes the test binary the program itself.
-const asMainEnv = "BERTH_TEST_AS_MAIN"
+const (
+	// asMainEnv makes the test binary the program itself, and asBerthEnv the berth command.
+	asMainEnv  = "BERTH_TEST_AS_MAIN"
+	asBerthEnv = "BERTH_TEST_AS_BERTH"
+)
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asMainEnv) != "" {
 		main()
 		return
+	}
+	if os.Getenv(asBerthEnv) != "" {
+		os.Exit(cli.Run(context.Background(), os.Args, cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 	}
 	m.Run()
 }
@@ -48,13 +57,6 @@ func runOnce(t *testing.T, args ...string) string {
 		t.Errorf("left behind: %v, %v", left, err)
 	}
 	return string(out)
-}
-
-func TestBundledExample(t *testing.T) {
-	t.Parallel()
-	if out := runOnce(t); !strings.Contains(out, "4 nodes, 9 pods: 8 running, 0 finished, 1 waiting\n") {
-		t.Errorf("got:\n%s", out)
-	}
 }
 
 func TestSchedulerNames(t *testing.T) {

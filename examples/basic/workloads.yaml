@@ -32,6 +32,9 @@ metadata:
 spec:
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     spec:
       schedulerName: berth

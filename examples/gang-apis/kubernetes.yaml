@@ -9,6 +9,9 @@ spec:
   scheduling:
     schedulingPolicy:
       gang: {}
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     spec:
       schedulerName: berth

@@ -6,6 +6,9 @@ metadata:
 spec:
   parallelism: 8
   completions: 8
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       annotations:

@@ -20,6 +20,9 @@ metadata:
 spec:
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       labels:

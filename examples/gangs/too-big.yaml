@@ -7,6 +7,9 @@ metadata:
 spec:
   parallelism: 6
   completions: 6
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       annotations:

@@ -8,6 +8,9 @@ spec:
   suspend: true
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       annotations:
@@ -33,6 +36,9 @@ spec:
   suspend: false
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       annotations:

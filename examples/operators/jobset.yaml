@@ -13,12 +13,16 @@ spec:
         spec:
           parallelism: 2
           completions: 2
+          podFailurePolicy:
+            rules:
+              - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
           template:
             metadata:
               annotations:
                 berth.dev/gang: "true"
             spec:
               schedulerName: berth
+              restartPolicy: Never
               containers:
                 - name: worker
                   image: train

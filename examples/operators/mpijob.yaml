@@ -7,6 +7,7 @@ spec:
   slotsPerWorker: 8
   launcherCreationPolicy: WaitForWorkersReady
   runPolicy:
+    backoffLimit: 20 # Each eviction costs the launcher a try.
     schedulingPolicy:
       minAvailable: 2
   mpiReplicaSpecs:

@@ -7,6 +7,7 @@ spec:
   pytorchReplicaSpecs:
     Master:
       replicas: 1
+      restartPolicy: OnFailure
       template:
         spec:
           containers:
@@ -16,6 +17,7 @@ spec:
                 limits: {nvidia.com/gpu: "8"}
     Worker:
       replicas: 2
+      restartPolicy: OnFailure
       template:
         spec:
           containers:

@@ -8,6 +8,7 @@ metadata:
     ray.io/scheduler-name: volcano
 spec:
   entrypoint: python score.py
+  backoffLimit: 20 # Each eviction of the head costs a try.
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     headGroupSpec:

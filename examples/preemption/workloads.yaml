@@ -51,6 +51,9 @@ metadata:
 spec:
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       labels:
@@ -78,6 +81,9 @@ metadata:
 spec:
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       labels:

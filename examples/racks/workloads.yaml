@@ -35,6 +35,9 @@ metadata:
 spec:
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       labels:
@@ -68,6 +71,9 @@ metadata:
 spec:
   parallelism: 2
   completions: 2
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       labels:

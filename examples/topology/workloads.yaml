@@ -7,6 +7,9 @@ spec:
   parallelism: 3
   completions: 3
   completionMode: Indexed
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       annotations:
@@ -33,6 +36,9 @@ spec:
   parallelism: 5
   completions: 5
   completionMode: Indexed
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       annotations:
@@ -59,6 +65,9 @@ spec:
   parallelism: 5
   completions: 5
   completionMode: Indexed
+  podFailurePolicy:
+    rules:
+      - {action: Ignore, onPodConditions: [{type: DisruptionTarget}]}
   template:
     metadata:
       annotations:

@@ -10,6 +10,9 @@ const (
 	lookInterval = 500 * time.Millisecond
 	// quietPeriod is how long a settled cluster must stay unchanged to be reported.
 	quietPeriod = 3 * time.Second
+	// lagPeriod takes its place while statuses are behind the pods. Some never catch up,
+	// such as those of a feature that is off.
+	lagPeriod = 20 * time.Second
 	// stallPeriod is how long an unsettled one may stay unchanged before it is too.
 	stallPeriod = time.Minute
 )
@@ -63,7 +66,7 @@ func (n *narrator) observe(changes int64, snapshot func() cluster) (_ standstill
 		n.lastProgress = line
 		n.out.printf("%s\n", line)
 	}
-	if n.clock.Since(n.changedAt) < patience {
+	if quiet := n.clock.Since(n.changedAt); quiet < patience || quiet < lagPeriod && c.statusesLag() {
 		return noStandstill, false
 	}
 

@@ -17,6 +17,7 @@ import (
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
+	"github.com/berth/berth/internal/config"
 )
 
 func named(name string) metav1.ObjectMeta {
@@ -180,6 +181,21 @@ Quotas:
 func TestReportComesOnlyAtRest(t *testing.T) {
 	const reclaimDelay = 2 * stallPeriod
 	waiting := pods(refused("p", "full"))
+	defaults, err := config.Default([]string{"berth"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	member := pod("member", "n", v1.PodRunning)
+	member.Labels = map[string]string{keys.LabelQuotaName: "q", "scheduling.x-k8s.io/pod-group": "train"}
+	member.Spec.Containers = []v1.Container{{Resources: v1.ResourceRequirements{Requests: v1.ResourceList{v1.ResourceCPU: resource.MustParse("2")}}}}
+	withCounts := func(running int32, used string) cluster {
+		group := &sigsv1alpha1.PodGroup{ObjectMeta: named("train"), Status: sigsv1alpha1.PodGroupStatus{Running: running}}
+		return withQuota(cluster{settings: &defaults.Settings, pods: []*v1.Pod{member}, podGroups: []*sigsv1alpha1.PodGroup{group}}, "q", used)
+	}
+	early := refused("early", "members are missing")
+	early.Status.Conditions[0].Reason = "WaitingForGang"
+	early.Annotations = map[string]string{"berth.dev/gang": "true"}
+	early.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&batchv1.Job{ObjectMeta: named("job")}, batchv1.SchemeGroupVersion.WithKind("Job"))}
 	for name, tc := range map[string]struct {
 		cluster cluster
 		wait    time.Duration
@@ -191,6 +207,10 @@ func TestReportComesOnlyAtRest(t *testing.T) {
 		"nobody borrows":            {withQuota(waiting, "q", "2"), quietPeriod, settled},
 		"nobody waits":              {withQuota(pods(), "q", "3"), quietPeriod, settled},
 		"the default quota is full": {withQuota(waiting, keys.DefaultQuota, "3"), quietPeriod, settled},
+		"statuses are current":      {withCounts(1, "2"), quietPeriod, settled},
+		"a PodGroup lags":           {withCounts(0, "2"), lagPeriod, settled},
+		"a quota lags":              {withCounts(1, "1"), lagPeriod, settled},
+		"a member's reason lags":    {cluster{settings: &defaults.Settings, pods: []*v1.Pod{early}}, lagPeriod, settled},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out strings.Builder

@@ -152,7 +152,6 @@ func examples() map[string]example {
 			`only 4 of 5 .*the nearest, b, has room for 4`,
 			`(?s)stage 3.*a-1 +loose-4-.*b-1 +loose-0-.*b-4 +loose-3-`,
 		}},
-		"shadow": {flags: []string{"--kube-scheduler"}, want: []string{`2 nodes, 7 pods: 4 running, 0 finished, 3 waiting\n`}},
 		"sharing": {want: []string{
 			`1 node, 4 pods: 2 running, 0 finished, 2 waiting\n`,
 			`gpu-1 +speech/train, vision/small\n`,
@@ -169,8 +168,8 @@ func TestExamples(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, entry := range entries {
-		// These have no pods of their own, and TestGuides uses them.
-		if !entry.IsDir() || slices.Contains([]string{"operators", "replay", "two-racks"}, entry.Name()) {
+		// TestGuides runs these.
+		if !entry.IsDir() || slices.Contains([]string{"operators", "replay", "shadow", "two-racks"}, entry.Name()) {
 			continue
 		}
 		t.Run(entry.Name(), func(t *testing.T) {

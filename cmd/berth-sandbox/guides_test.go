@@ -83,8 +83,12 @@ func newReader(t *testing.T, page manual.Page) *reader {
 	for _, folder := range []string{"examples", "deploy"} {
 		r.must(os.CopyFS(filepath.Join(r.dir, folder), os.DirFS(filepath.Join(repositoryDir, folder))))
 	}
-	for command, env := range map[string]string{"berth": asBerthEnv, "berth-sandbox": asMainEnv, "berth-scheduler": asMainEnv + "=1 " + schedulerEnv} {
-		r.must(os.WriteFile(filepath.Join(r.dir, command), fmt.Appendf(nil, "#!/bin/sh\n%s=1 exec '%s' \"$@\"\n", env, self), 0o700))
+	for command, env := range map[string]string{
+		"berth":           asBerthEnv + "=1",
+		"berth-sandbox":   asMainEnv + "=1",
+		"berth-scheduler": asMainEnv + "=1 " + schedulerEnv + "=" + berth,
+	} {
+		r.must(os.WriteFile(filepath.Join(r.dir, command), fmt.Appendf(nil, "#!/bin/sh\n%s exec '%s' \"$@\"\n", env, self), 0o700))
 	}
 	for _, block := range page.Blocks {
 		if name := block.FileName(); name != "" {

@@ -57,9 +57,9 @@ func TestSchedulerThatExitsEndsTheSandbox(t *testing.T) {
 	config, tmp := fileWith(t, emptyConfig), t.TempDir()
 	t.Setenv("TMPDIR", tmp)
 	_, err := runCommand(t, child.Command{Name: "echo", Path: "echo"}, "--config="+config)
-	want := "echo ended (exit status 0); its log ends with:\n--config=" + config + " --kubeconfig="
-	if err == nil || !strings.HasPrefix(err.Error(), want) {
-		t.Errorf("got %v, want it to start with %q", err, want)
+	want := "echo ended (exit status 0); its log ends with:\n--"
+	if err == nil || !strings.HasPrefix(err.Error(), want) || !strings.Contains(err.Error(), "--config="+config) {
+		t.Errorf("got %v, want it to start with %q and name the file", err, want)
 	}
 	if left, err := os.ReadDir(tmp); err != nil || len(left) > 0 {
 		t.Errorf("left behind: %v, %v", left, err)

@@ -82,7 +82,7 @@ func (a *Advisor) partsOf(name string) []replica.Object {
 }
 
 func comesWithNode(pod *model.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod.Object)
+	owner := pod.Controller
 	return pod.Reservation == nil && !pod.Terminating && owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node")
 }
 

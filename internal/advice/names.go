@@ -1,8 +1,6 @@
 package advice
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
@@ -15,7 +13,7 @@ func (a *Advisor) Members() []*model.Pod { return a.members }
 func NamesOf(pod *model.Pod) []Object {
 	names := []Object{WorkloadOf(pod), replica.KeyFor(pod.Ref)}
 	if owner, owned := ownerOf(pod); owned {
-		controller := metav1.GetControllerOfNoCopy(pod.Object)
+		controller := pod.Controller
 		names = append(names, owner, Object{Kind: model.Kind(controller.Kind), Namespace: owner.Namespace, Name: controller.Name})
 	}
 	return names

@@ -114,7 +114,7 @@ func (a *Advisor) checkTraps(found problems) {
 		if pod.Finished {
 			continue
 		}
-		if owner := metav1.GetControllerOfNoCopy(pod.Object); owner != nil {
+		if owner := pod.Controller; owner != nil {
 			podsOf[owner.UID] = append(podsOf[owner.UID], pod.Object)
 		}
 		if found.add(pod.Ref, unknownKeys(objectOf(pod))); asksOfBerth(pod) {

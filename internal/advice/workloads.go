@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/otherapis/workloads"
@@ -30,7 +29,7 @@ func WorkloadOf(pod *model.Pod) Object {
 
 // ownerOf returns the outermost owner that the pod tells of.
 func ownerOf(pod *model.Pod) (Object, bool) {
-	controller, given := metav1.GetControllerOfNoCopy(pod.Object), pod.Object.Labels
+	controller, given := pod.Controller, pod.Object.Labels
 	if controller == nil || pod.Reservation != nil {
 		return Object{}, false
 	}

@@ -69,7 +69,7 @@ func gateSwitches(s *model.Settings, apis *apiGates) map[string]*bool {
 	return map[string]*bool{
 		"CleanExpiredReservationAllocated": &s.Reservations.CleanExpiredAllocated,
 		"OmitNodeLabelsForReservation":     &s.Reservations.OmitNodeLabels,
-		"ResizePod":                        &s.Reservations.BookGrantedGPUs,
+		"ResizePod":                        &s.Reservations.ReserveGrantedGPUs,
 		"CrossSchedulerNomination":         &s.Preemption.OthersNominees,
 
 		"DisableDefaultQuota":                       &s.Quotas.DisableDefault,

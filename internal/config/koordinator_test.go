@@ -232,7 +232,7 @@ func TestGates(t *testing.T) {
 		},
 		"Reservations and other schedulers": {
 			gates: Gates{"ResizePod": true, "CrossSchedulerNomination": true},
-			want:  func(s *model.Settings) { s.Reservations.BookGrantedGPUs, s.Preemption.OthersNominees = true, true },
+			want:  func(s *model.Settings) { s.Reservations.ReserveGrantedGPUs, s.Preemption.OthersNominees = true, true },
 		},
 		"rewrites": {
 			gates: Gates{"PriorityTransformer": true, "PreemptionPolicyTransformer": true, "ReplaceResourcesTransformer": true},

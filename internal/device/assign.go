@@ -22,7 +22,7 @@ func (b *Books) Assign(slot int, d *Demand, scope Scope) model.DeviceGrant {
 	var grant model.DeviceGrant
 	for _, request := range d.requests {
 		for i := range chosen[request.Kind].all() {
-			card := &n.racks[request.Kind].cards[i]
+			card := &n.byKind[request.Kind].cards[i]
 			grant = append(grant, model.CardGrant{
 				Kind: request.Kind, Minor: card.Minor, ID: card.ID, Amounts: request.Each.On(card.Capacity),
 				Extension: b.extension(n, d, scope, request, card),

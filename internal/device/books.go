@@ -66,7 +66,7 @@ func (b *Books) SetNode(slot int, facts *model.Node) {
 	n, labels := b.nodes[slot], model.ParseGPULabels(facts.Object.Labels)
 	fresh := n == nil
 	if fresh {
-		n = &node{name: facts.Name, pods: map[types.UID]tenant{}, claimable: b.claimable[facts.Name]}
+		n = &node{name: facts.Name, pods: map[types.UID]occupant{}, claimable: b.claimable[facts.Name]}
 		b.nodes[slot], b.slots[n.name] = n, slot
 	}
 	if fresh || labels != n.labels {
@@ -135,7 +135,7 @@ func (b *Books) TakeChanged() []int {
 func (b *Books) Add(slot int, pod *model.Pod, drawsOn types.UID) {
 	b.Remove(slot, pod.UID)
 	n := b.nodes[slot]
-	n.admit(tenant{pod: pod, drawsOn: drawsOn, host: needsOf(pod)})
+	n.admit(occupant{pod: pod, drawsOn: drawsOn, host: needsOf(pod)})
 	if len(pod.Devices.Granted) > 0 {
 		b.grants++
 	}

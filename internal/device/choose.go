@@ -98,7 +98,7 @@ func (b *Books) pick(v *view, d *Demand, request model.DeviceRequest, candidates
 	score := func(i int) int64 { return v.cardScore(d, request, i) }
 	if d.strategy == model.LeastStranded && request.Kind == model.GPU {
 		// What is stranded comes first, and topology settles ties.
-		outlook := b.mix.outlookFor(v.rack)
+		outlook := b.mix.outlookFor(v.cardList)
 		score = func(i int) int64 { return outlook.cardScore(v, request, i) }
 		if count == 1 {
 			top := score(candidates.best(1, score).first())
@@ -123,13 +123,13 @@ func (b *Books) pick(v *view, d *Demand, request model.DeviceRequest, candidates
 	return candidates.best(count, score)
 }
 
-func (r *rack) choosesByTopology(request model.DeviceRequest) bool {
+func (r *cardList) choosesByTopology(request model.DeviceRequest) bool {
 	return r.switches != nil && (request.Cards == 1 || !request.Shared())
 }
 
 // pickInOneGroup prefers a group that is in use, or lies in a zone that is, so
 // that idle ones stay whole for larger pods. It returns nothing if none has enough.
-func (r *rack) pickInOneGroup(groups []group, candidates cardSet, count int, score func(int) int64) (best cardSet) {
+func (r *cardList) pickInOneGroup(groups []group, candidates cardSet, count int, score func(int) int64) (best cardSet) {
 	inUse, bestDepth, bestScore := r.inUse(), -1, int64(0)
 	for _, g := range groups {
 		if (g.cards & candidates).len() < count {

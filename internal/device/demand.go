@@ -39,7 +39,7 @@ type Demand struct {
 type Scope struct {
 	// DrawsOn is the Reservation whose cards the pod takes before any other.
 	DrawsOn types.UID
-	// Restricted keeps the pod inside that Reservation, in the kinds that it books.
+	// Restricted keeps the pod inside that Reservation, in the kinds that it reserves.
 	Restricted bool
 	// IgnoresReservations counts what every Reservation holds as free.
 	IgnoresReservations bool

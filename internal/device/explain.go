@@ -78,7 +78,7 @@ func (v *view) describeShortage(request model.DeviceRequest) string {
 }
 
 // name lists cards by minor, as in "gpu 0, 1".
-func (r *rack) name(cards cardSet) string {
+func (r *cardList) name(cards cardSet) string {
 	if cards == 0 {
 		return "no " + string(r.kind.Type())
 	}

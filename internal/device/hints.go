@@ -57,7 +57,7 @@ func (v *view) idle() (set cardSet) {
 }
 
 // groupsOf returns nil for a scope that sets no limit.
-func (r *rack) groupsOf(scope model.TopologyScope) []group {
+func (r *cardList) groupsOf(scope model.TopologyScope) []group {
 	switch scope {
 	case model.SwitchScope:
 		return r.switches

@@ -15,21 +15,21 @@ func (b *Books) join(n *node, d *Demand, scope Scope, chosen choice) (choice, Ve
 		}
 	}
 	for _, kind := range d.rules.Joint[1:] {
-		chosen[kind] = b.follow(b.look(n, kind, d, scope), d, &n.racks[first], chosen[first])
+		chosen[kind] = b.follow(b.look(n, kind, d, scope), d, &n.byKind[first], chosen[first])
 	}
 	return chosen, Passes
 }
 
 // follow goes round the leading cards' switches, and takes as many cards as there are switches
 // even if the pod requests fewer. What it still needs comes from their zones, then from anywhere.
-func (b *Books) follow(v *view, d *Demand, lead *rack, leading cardSet) (chosen cardSet) {
+func (b *Books) follow(v *view, d *Demand, lead *cardList, leading cardSet) (chosen cardSet) {
 	request := d.request(v.kind)
 	fitting, need := v.fitting(request), cardsOf(request)
 	near, most := fitting&v.beside(lead, leading), max(need, lead.countSwitches(leading))
 	for near != chosen && chosen.len() < most {
 		for round := near &^ chosen; round != 0 && chosen.len() < most; {
 			next := b.take(v, d, request, round, 1)
-			chosen, round = chosen|next, round&^v.beside(v.rack, next)
+			chosen, round = chosen|next, round&^v.beside(v.cardList, next)
 		}
 	}
 
@@ -47,7 +47,7 @@ func (b *Books) follow(v *view, d *Demand, lead *rack, leading cardSet) (chosen 
 
 // follower is a kind of card that must be on the same switches as the leading kind.
 type follower struct {
-	*rack
+	*cardList
 	fitting cardSet
 	need    int
 }
@@ -55,7 +55,7 @@ type follower struct {
 type followers []follower
 
 // lack is how many cards they would miss on the switches of some leading cards.
-func (fs followers) lack(lead *rack, leading cardSet) (missing int) {
+func (fs followers) lack(lead *cardList, leading cardSet) (missing int) {
 	for _, f := range fs {
 		missing += max(f.need-(f.fitting&f.beside(lead, leading)).len(), 0)
 	}
@@ -68,15 +68,15 @@ func (b *Books) leadOnSameSwitches(n *node, d *Demand, scope Scope) cardSet {
 	var others followers
 	for _, kind := range d.rules.Joint[1:] {
 		v, request := b.look(n, kind, d, scope), d.request(kind)
-		others = append(others, follower{v.rack, v.fitting(request), cardsOf(request)})
+		others = append(others, follower{v.cardList, v.fitting(request), cardsOf(request)})
 	}
 	v := b.look(n, d.rules.Joint[0], d, scope)
 	for _, f := range others {
-		v.offered &= v.beside(f.rack, f.fitting)
+		v.offered &= v.beside(f.cardList, f.fitting)
 	}
 
 	request := d.request(v.kind)
-	serves := func(cards cardSet) bool { return others.lack(v.rack, cards) == 0 }
+	serves := func(cards cardSet) bool { return others.lack(v.cardList, cards) == 0 }
 	if v.mustPartition(d, request) {
 		return v.bestPartition(d, request, v.fitting(request), serves)
 	}
@@ -97,19 +97,19 @@ func (v *view) spread(request model.DeviceRequest, others followers) cardSet {
 		if candidates.len() < count || !v.inScope(candidates) {
 			continue
 		}
-		for chosen.len() < count && others.lack(v.rack, chosen) > 0 {
-			chosen |= (candidates &^ chosen).best(1, func(i int) int64 { return -int64(others.lack(v.rack, chosen|only(i))) })
+		for chosen.len() < count && others.lack(v.cardList, chosen) > 0 {
+			chosen |= (candidates &^ chosen).best(1, func(i int) int64 { return -int64(others.lack(v.cardList, chosen|only(i))) })
 		}
-		if others.lack(v.rack, chosen) == 0 {
-			chosen |= (candidates & v.beside(v.rack, chosen) &^ chosen).lowest(count - chosen.len())
+		if others.lack(v.cardList, chosen) == 0 {
+			chosen |= (candidates & v.beside(v.cardList, chosen) &^ chosen).lowest(count - chosen.len())
 			return chosen | (candidates &^ chosen).lowest(count-chosen.len())
 		}
 	}
 	return 0
 }
 
-// beside returns the cards that share a switch with some of another rack's.
-func (r *rack) beside(other *rack, cards cardSet) (set cardSet) {
+// beside returns the cards that share a switch with some of another kind's.
+func (r *cardList) beside(other *cardList, cards cardSet) (set cardSet) {
 	for i := range cards.all() {
 		if id := other.cards[i].Switch; id != "" {
 			set |= r.where(func(card *model.Card) bool { return card.Switch == id })
@@ -118,7 +118,7 @@ func (r *rack) beside(other *rack, cards cardSet) (set cardSet) {
 	return set
 }
 
-func (r *rack) countSwitches(cards cardSet) (count int) {
+func (r *cardList) countSwitches(cards cardSet) (count int) {
 	for cards != 0 {
 		next := only(cards.first())
 		same := r.beside(r, next)

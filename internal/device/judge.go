@@ -56,7 +56,7 @@ func (b *Books) unsuited(n *node, d *Demand) Verdict {
 		switch {
 		case !n.equipped && (d.needsInventory || n.lostInventory(request.Kind)):
 			return verdictOf(request.Kind, inventoryGone)
-		case d.hint(request.Kind).Functions != nil && n.racks[request.Kind].where(hasFunctions) == 0:
+		case d.hint(request.Kind).Functions != nil && n.byKind[request.Kind].where(hasFunctions) == 0:
 			return verdictOf(request.Kind, noFunctions)
 		}
 	}
@@ -64,7 +64,7 @@ func (b *Books) unsuited(n *node, d *Demand) Verdict {
 }
 
 func (b *Books) unsuitedGPUs(n *node, d *Demand) Verdict {
-	r, request := &n.racks[model.GPU], d.gpus()
+	r, request := &n.byKind[model.GPU], d.gpus()
 	var why cause
 	switch partitioned := r.mustPartition(d, request); {
 	case request.Cards == 0:

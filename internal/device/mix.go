@@ -114,7 +114,7 @@ func (m *mix) refresh() {
 }
 
 // outlookFor takes a node's first healthy GPU to be like its others.
-func (m *mix) outlookFor(gpus *rack) *outlook {
+func (m *mix) outlookFor(gpus *cardList) *outlook {
 	m.refresh()
 	var cardMemory int64
 	if m.inBytes > 0 {

@@ -9,22 +9,22 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// tenant is a pod or a Reservation's stand-in on a node.
-type tenant struct {
+// occupant is a pod or a Reservation's stand-in on a node.
+type occupant struct {
 	pod     *model.Pod
 	drawsOn types.UID
 	host    host
 }
 
-func (t tenant) reserves() bool { return t.pod.Reservation != nil }
+func (t occupant) reserves() bool { return t.pod.Reservation != nil }
 
-// plain reports whether the tenant has nothing to do with cards or Reservations.
-func (t tenant) plain() bool {
+// plain reports whether the occupant has nothing to do with cards or Reservations.
+func (t occupant) plain() bool {
 	return len(t.pod.Devices.Requests) == 0 && len(t.pod.Devices.Granted) == 0 && t.drawsOn == "" && !t.reserves()
 }
 
-// compareTenants puts Reservations before their owners, and large before small.
-func compareTenants(a, b tenant) int {
+// compareOccupants puts Reservations before their owners, and large before small.
+func compareOccupants(a, b occupant) int {
 	if a.reserves() != b.reserves() {
 		if a.reserves() {
 			return -1
@@ -45,12 +45,12 @@ type node struct {
 	equipped bool
 	// particular is set if it refuses some requests for GPUs even while it is empty.
 	particular bool
-	// settled is set while the use of the node and its racks is up to date. vacant then
+	// settled is set while the use of the node and its cards is up to date. vacant then
 	// counts the idle cards of each kind, so that most pods pass without a look at them.
 	settled bool
 	vacant  [model.DeviceKinds]uint8
 
-	racks     [model.DeviceKinds]rack
+	byKind    [model.DeviceKinds]cardList
 	claimable Claimable
 
 	inventory *model.DeviceInventory
@@ -59,36 +59,36 @@ type node struct {
 	gpuModel model.GPUModel
 	vendor   vendor
 
-	pods map[types.UID]tenant
-	// plain sums the plain tenants. holders lists the others, in order.
+	pods map[types.UID]occupant
+	// plain sums the plain occupants. holders lists the others, in order.
 	plain   host
-	holders []tenant
+	holders []occupant
 	// grants counts the cards that the holders say they were given.
 	grants int
 
 	// These stand while the node is settled.
-	free     host
-	bookings []booking
-	// guesses are the cards that tenants without a grant are taken to use.
+	free         host
+	reservations []reservation
+	// guesses are the cards that occupants without a grant are taken to use.
 	guesses []guess
 }
 
 // equip follows a change in the inventory, which may be nil, or in the labels.
 func (n *node) equip(inventory *model.DeviceInventory, servesPlugins bool) {
-	n.inventory, n.equipped, n.racks = inventory, inventory != nil, [model.DeviceKinds]rack{}
+	n.inventory, n.equipped, n.byKind = inventory, inventory != nil, [model.DeviceKinds]cardList{}
 	n.particular, n.vacant, n.gpuModel, n.vendor = false, [model.DeviceKinds]uint8{}, n.labels.Model, vendor{}
 	if inventory == nil {
 		return
 	}
 	for kind, cards := range inventory.Cards {
-		n.racks[kind] = newRack(model.DeviceKind(kind), cards)
+		n.byKind[kind] = newCardList(model.DeviceKind(kind), cards)
 	}
 	n.gpuModel = n.gpuModel.Or(inventory.Labels.Model)
 	if servesPlugins {
 		n.vendor = vendors[inventory.Labels.Model.Vendor]
 	}
 
-	gpus := &n.racks[model.GPU]
+	gpus := &n.byKind[model.GPU]
 	// A Device whose table cannot be read still insists on partitions.
 	gpus.honorsPartitions = inventory.DeclaresPartitions && inventory.Labels.HonorsPartitions
 	if gpus.setPartitions(inventory.Partitions); len(inventory.Partitions) == 0 {
@@ -98,24 +98,24 @@ func (n *node) equip(inventory *model.DeviceInventory, servesPlugins bool) {
 	n.particular = gpus.honorsPartitions || n.vendor.memoryUnit > 0
 }
 
-func (n *node) admit(t tenant) {
+func (n *node) admit(t occupant) {
 	n.pods[t.pod.UID] = t
 	if t.plain() {
 		n.plain = n.plain.plus(t.host)
 		return
 	}
-	at, _ := slices.BinarySearchFunc(n.holders, t, compareTenants)
+	at, _ := slices.BinarySearchFunc(n.holders, t, compareOccupants)
 	n.holders = slices.Insert(n.holders, at, t)
 	n.grants += len(t.pod.Devices.Granted)
 }
 
-func (n *node) dismiss(t tenant) {
+func (n *node) dismiss(t occupant) {
 	delete(n.pods, t.pod.UID)
 	if t.plain() {
 		n.plain = n.plain.minus(t.host)
 		return
 	}
-	at, _ := slices.BinarySearchFunc(n.holders, t, compareTenants)
+	at, _ := slices.BinarySearchFunc(n.holders, t, compareOccupants)
 	n.grants -= len(n.holders[at].pod.Devices.Granted)
 	n.holders = slices.Delete(n.holders, at, at+1)
 }
@@ -124,7 +124,7 @@ func (n *node) dismiss(t tenant) {
 // it had one. A pod can write its own, so that of a whole card counts only if the node
 // offers such cards in parts, as only nodes with an inventory come to do.
 func (n *node) lostInventory(kind model.DeviceKind) bool {
-	return n.grants > 0 && slices.ContainsFunc(n.holders, func(t tenant) bool {
+	return n.grants > 0 && slices.ContainsFunc(n.holders, func(t occupant) bool {
 		request, _ := t.pod.Devices.Request(kind)
 		return t.pod.Devices.Granted.Has(kind) && (n.offersParts[kind] || request.Shared() || t.reserves() && t.pod.Placeholder == nil)
 	})

@@ -126,7 +126,7 @@ func (s *stock) costOfTaking(pod *host, idle int64, usable float64) float64 {
 // costOfSharing is for a pod that takes parts of the cards in a node's inventory.
 func (b *Books) costOfSharing(slot int, before *stock, d *Demand, scope Scope) float64 {
 	v, request := b.look(b.nodes[slot], model.GPU, d, scope), d.gpus()
-	o := b.mix.outlookFor(v.rack)
+	o := b.mix.outlookFor(v.cardList)
 	var chosen cardSet
 	if v.own != nil {
 		chosen = b.take(v, d, request, v.fitting(request), cardsOf(request))

@@ -28,7 +28,7 @@ func builtInPartitions(gpus model.GPUModel) (table []model.Partition) {
 	return table
 }
 
-func (r *rack) setPartitions(table []model.Partition) {
+func (r *cardList) setPartitions(table []model.Partition) {
 	r.partitions = nil
 	for _, p := range table {
 		r.partitions = append(r.partitions, partition{
@@ -42,7 +42,7 @@ func (r *rack) setPartitions(table []model.Partition) {
 func (p *partition) within(cards cardSet) bool { return int64((p.cards & cards).len()) == p.size }
 
 // mustPartition reports whether nothing but a partition will do.
-func (r *rack) mustPartition(d *Demand, request model.DeviceRequest) bool {
+func (r *cardList) mustPartition(d *Demand, request model.DeviceRequest) bool {
 	return r.kind == model.GPU && !request.Shared() && (r.honorsPartitions || d.partition().Required)
 }
 
@@ -66,7 +66,7 @@ func (v *view) bestPartition(d *Demand, request model.DeviceRequest, candidates 
 }
 
 // worthOfPartitions rates some idle cards by the best partitions, of at least a size, that they hold.
-func (r *rack) worthOfPartitions(idle cardSet, size int64) (worth int64) {
+func (r *cardList) worthOfPartitions(idle cardSet, size int64) (worth int64) {
 	weights := [...]int64{2: 1, 4: 100, 8: 10_000}
 	for i := range r.partitions {
 		if p := &r.partitions[i]; p.best && p.size >= size && p.size < int64(len(weights)) && p.within(idle) {

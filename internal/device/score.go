@@ -14,14 +14,14 @@ func (b *Books) Score(slot int, d *Demand, scope Scope) int64 {
 	var score int64
 	if n := b.nodes[slot]; n.equipped {
 		for _, request := range d.requests {
-			score += b.look(n, request.Kind, d, scope).rackScore(d, request)
+			score += b.look(n, request.Kind, d, scope).listScore(d, request)
 		}
 	}
 	return score
 }
 
-// rackScore applies the strategy to the totals of the healthy cards.
-func (v *view) rackScore(d *Demand, request model.DeviceRequest) int64 {
+// listScore applies the strategy to the totals of the healthy cards.
+func (v *view) listScore(d *Demand, request model.DeviceRequest) int64 {
 	var total, used model.CardAmounts
 	taken := v.fitting(request).lowest(cardsOf(request))
 	for i := range (v.healthy & v.reachable).all() {

@@ -8,17 +8,17 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// booking is what a Reservation holds on top of its owners.
-type booking struct {
+// reservation is what a Reservation holds on top of its owners.
+type reservation struct {
 	uid  types.UID
 	host host
 	// inUse is set for a placeholder, which runs on its cards.
 	inUse bool
-	// whole is what it has booked on each card, and left what its owners have not taken.
+	// whole is what it has reserved on each card, and left what its owners have not taken.
 	whole, left [model.DeviceKinds][]model.CardAmounts
 }
 
-// guess is a card that a tenant without a grant is counted on.
+// guess is a card that an occupant without a grant is counted on.
 type guess struct {
 	pod     *model.Pod
 	kind    model.DeviceKind
@@ -31,31 +31,31 @@ func (n *node) settle() {
 	if n.settled {
 		return
 	}
-	n.settled, n.bookings, n.guesses = true, n.bookings[:0], n.guesses[:0]
+	n.settled, n.reservations, n.guesses = true, n.reservations[:0], n.guesses[:0]
 	n.free = n.allocatable.minus(n.plain)
 	for _, t := range n.holders {
 		n.free = n.free.minus(t.host)
 		if t.reserves() {
-			n.openBooking(t)
-		} else if k := n.booking(t.drawsOn); k != nil {
+			n.openReservation(t)
+		} else if k := n.reservation(t.drawsOn); k != nil {
 			left := k.host.beyond(t.host)
 			n.free, k.host = n.free.plus(k.host.minus(left)), left
 		}
 	}
-	for kind := range n.racks {
-		if r := &n.racks[kind]; len(r.cards) > 0 {
-			n.settleRack(r)
+	for kind := range n.byKind {
+		if r := &n.byKind[kind]; len(r.cards) > 0 {
+			n.settleCards(r)
 			n.vacant[kind] = r.vacant()
 		}
 	}
 }
 
-func (n *node) openBooking(t tenant) {
-	n.bookings = slices.Grow(n.bookings, 1)[:len(n.bookings)+1]
-	k := &n.bookings[len(n.bookings)-1]
+func (n *node) openReservation(t occupant) {
+	n.reservations = slices.Grow(n.reservations, 1)[:len(n.reservations)+1]
+	k := &n.reservations[len(n.reservations)-1]
 	k.uid, k.host, k.inUse = t.pod.UID, t.host, t.pod.Placeholder != nil
-	for kind := range n.racks {
-		cards := len(n.racks[kind].cards)
+	for kind := range n.byKind {
+		cards := len(n.byKind[kind].cards)
 		k.whole[kind], k.left[kind] = zeroed(k.whole[kind], cards), zeroed(k.left[kind], cards)
 	}
 }
@@ -66,17 +66,17 @@ func zeroed(amounts []model.CardAmounts, length int) []model.CardAmounts {
 	return amounts
 }
 
-func (n *node) booking(uid types.UID) *booking {
-	for i := range n.bookings {
-		if n.bookings[i].uid == uid {
-			return &n.bookings[i]
+func (n *node) reservation(uid types.UID) *reservation {
+	for i := range n.reservations {
+		if n.reservations[i].uid == uid {
+			return &n.reservations[i]
 		}
 	}
 	return nil
 }
 
-// settleRack counts what is certain first, and fits the guesses round it.
-func (n *node) settleRack(r *rack) {
+// settleCards counts what is certain first, and fits the guesses round it.
+func (n *node) settleCards(r *cardList) {
 	clear(r.free)
 	for _, t := range n.holders {
 		if !t.reserves() {
@@ -86,7 +86,7 @@ func (n *node) settleRack(r *rack) {
 	for i, used := range r.free {
 		r.free[i] = r.capacity[i].Minus(used)
 	}
-	for _, t := range n.holders[:len(n.bookings)] {
+	for _, t := range n.holders[:len(n.reservations)] {
 		if t.pod.Devices.Granted.Has(r.kind) {
 			n.reserve(r, t.pod)
 		}
@@ -98,14 +98,14 @@ func (n *node) settleRack(r *rack) {
 		case t.reserves():
 			n.reserve(r, t.pod)
 		default:
-			n.seatUngranted(r, t, request)
+			n.countUngranted(r, t, request)
 		}
 	}
 }
 
 // reserve holds what a Reservation's owners have left of its cards.
-func (n *node) reserve(r *rack, standIn *model.Pod) {
-	k := n.booking(standIn.UID)
+func (n *node) reserve(r *cardList, standIn *model.Pod) {
+	k := n.reservation(standIn.UID)
 	whole, left := k.whole[r.kind], k.left[r.kind]
 	var taken [model.MaxCards]model.CardAmounts
 	for _, t := range n.holders {
@@ -127,11 +127,11 @@ func (n *node) reserve(r *rack, standIn *model.Pod) {
 	}
 }
 
-// seatUngranted counts a pod that was bound without a word on which cards it has.
-func (n *node) seatUngranted(r *rack, t tenant, request model.DeviceRequest) {
+// countUngranted counts a pod that was bound without a word on which cards it has.
+func (n *node) countUngranted(r *cardList, t occupant, request model.DeviceRequest) {
 	var nothing [model.MaxCards]model.CardAmounts
 	left := nothing[:len(r.cards)]
-	if k := n.booking(t.drawsOn); k != nil {
+	if k := n.reservation(t.drawsOn); k != nil {
 		left = k.left[r.kind]
 	}
 	for _, g := range n.guessCards(r, t.pod, request, left) {
@@ -141,9 +141,9 @@ func (n *node) seatUngranted(r *rack, t tenant, request model.DeviceRequest) {
 }
 
 // guessCards picks the first cards that fit, since then a grant of the room that
-// remains does not move the guess. own is room that the tenant has besides what
+// remains does not move the guess. own is room that the occupant has besides what
 // is free. What fits nowhere overfills the emptiest cards.
-func (n *node) guessCards(r *rack, pod *model.Pod, request model.DeviceRequest, own []model.CardAmounts) []guess {
+func (n *node) guessCards(r *cardList, pod *model.Pod, request model.DeviceRequest, own []model.CardAmounts) []guess {
 	var room [model.MaxCards]model.CardAmounts
 	for i := range r.cards {
 		room[i] = r.free[i].Plus(own[i])

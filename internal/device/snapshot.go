@@ -57,10 +57,10 @@ func (n *node) figures() Figures {
 	n.settle()
 	figures := Figures{Pods: len(n.pods), FreeCPU: n.free.cpu, FreeMemory: n.free.memory}
 	for kind := range model.DeviceKinds {
-		for i, card := range n.racks[kind].cards {
-			use := CardFigures{Kind: kind, Minor: card.Minor, Free: n.racks[kind].free[i]}
-			for k := range n.bookings {
-				use.Reserved = use.Reserved.Plus(n.bookings[k].left[kind][i])
+		for i, card := range n.byKind[kind].cards {
+			use := CardFigures{Kind: kind, Minor: card.Minor, Free: n.byKind[kind].free[i]}
+			for k := range n.reservations {
+				use.Reserved = use.Reserved.Plus(n.reservations[k].left[kind][i])
 			}
 			figures.Cards = append(figures.Cards, use)
 		}

@@ -55,8 +55,8 @@ func (b *Books) recount(slot int) {
 // gpus counts the node's cards by the most exact account that it has.
 func (n *node) gpus() int64 {
 	switch {
-	case len(n.racks[model.GPU].cards) > 0:
-		return int64(n.racks[model.GPU].healthy.len())
+	case len(n.byKind[model.GPU].cards) > 0:
+		return int64(n.byKind[model.GPU].healthy.len())
 	case n.allocatable.gpus >= model.WholeCard:
 		return n.allocatable.gpus / model.WholeCard
 	}
@@ -98,7 +98,7 @@ func (b *Books) stockOf(slot int, d *Demand, scope Scope) *stock {
 	s.richness = richnessCost / (1 + typicalCPU*float64(s.cards)*s.perCPU)
 	switch {
 	case s.listed:
-		o := b.mix.outlookFor(v.rack)
+		o := b.mix.outlookFor(v.cardList)
 		for i := range v.healthy.all() {
 			s.addCard(o, v.freePercent(i, model.CardAmounts{}), +1)
 		}

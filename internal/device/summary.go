@@ -68,7 +68,7 @@ func ifHealthy(card *model.Card, amounts model.CardAmounts) model.CardAmounts {
 func (n *node) tabulate(figure func(card *model.Card, free model.CardAmounts) (amounts model.CardAmounts, listed bool)) (corev1.ResourceList, Detail) {
 	sums, detail := model.Resources{}, Detail{}
 	for kind := range model.DeviceKinds {
-		r, byMinor := &n.racks[kind], ByMinor{}
+		r, byMinor := &n.byKind[kind], ByMinor{}
 		for i := range r.cards {
 			if amounts, listed := figure(&r.cards[i], r.free[i]); listed {
 				list := amounts.List(kind)
@@ -96,14 +96,14 @@ func (n *node) holdings() map[schedulingv1alpha1.DeviceType]map[string]ByMinor {
 	}
 	for _, t := range n.holders {
 		for _, card := range t.pod.Devices.Granted {
-			if _, amounts, found := n.racks[card.Kind].locate(&card); found {
+			if _, amounts, found := n.byKind[card.Kind].locate(&card); found {
 				card.Amounts = amounts
 			}
 			note(t.pod, card.Kind, card.Minor, card.Amounts)
 		}
 	}
 	for _, g := range n.guesses {
-		note(g.pod, g.kind, n.racks[g.kind].cards[g.index].Minor, g.amounts)
+		note(g.pod, g.kind, n.byKind[g.kind].cards[g.index].Minor, g.amounts)
 	}
 	return holdings
 }

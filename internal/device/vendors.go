@@ -71,7 +71,7 @@ func (b binding) minors(prefix string) string {
 }
 
 // judge refuses the requests that the plugin could not serve.
-func (v *vendor) judge(r *rack, request model.DeviceRequest) Verdict {
+func (v *vendor) judge(r *cardList, request model.DeviceRequest) Verdict {
 	switch {
 	case v.memoryUnit == 0:
 	case v.oneCard && request.Cards > 1:

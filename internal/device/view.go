@@ -2,9 +2,9 @@ package device
 
 import "github.com/berth/berth/internal/model"
 
-// view is one rack as one pod sees it.
+// view is a list of cards as one pod sees it.
 type view struct {
-	*rack
+	*cardList
 	// room is what the pod may use of each card, and host of the rest of the node.
 	room []model.CardAmounts
 	host host
@@ -23,20 +23,20 @@ type view struct {
 // look returns a view that is valid until the next call.
 func (b *Books) look(n *node, kind model.DeviceKind, d *Demand, scope Scope) *view {
 	n.settle()
-	v, r := &b.view, &n.racks[kind]
-	v.rack, v.room, v.host, v.reachable, v.own = r, r.free, n.free, allCards, nil
+	v, r := &b.view, &n.byKind[kind]
+	v.cardList, v.room, v.host, v.reachable, v.own = r, r.free, n.free, allCards, nil
 	v.hint, v.selected, v.offered = d.hint(kind), allCards, allCards
 	if d.aligned && scope.Zones != model.AnyZone {
 		v.reachable = r.where(func(card *model.Card) bool { return scope.Zones.Allows(card.Zone) })
 	}
 	if scope.IgnoresReservations {
-		for i := range n.bookings {
-			if !n.bookings[i].inUse {
-				v.credit(&n.bookings[i])
+		for i := range n.reservations {
+			if !n.reservations[i].inUse {
+				v.credit(&n.reservations[i])
 			}
 		}
 		v.own = r.free
-	} else if k := n.booking(scope.DrawsOn); k != nil {
+	} else if k := n.reservation(scope.DrawsOn); k != nil {
 		v.credit(k)
 		v.own = k.left[kind]
 		if scope.Restricted {
@@ -49,16 +49,16 @@ func (b *Books) look(n *node, kind model.DeviceKind, d *Demand, scope Scope) *vi
 	return v
 }
 
-func (v *view) credit(k *booking) {
+func (v *view) credit(k *reservation) {
 	for i, left := range k.left[v.kind] {
 		v.buffer[i] = v.room[i].Plus(left)
 	}
 	v.room, v.host = v.buffer[:len(v.cards)], v.host.plus(k.host)
 }
 
-// restrictTo limits only what the Reservation books: one that books memory
+// restrictTo limits only what the Reservation holds: one that holds memory
 // alone leaves its owners the compute that is free.
-func (v *view) restrictTo(k *booking) {
+func (v *view) restrictTo(k *reservation) {
 	booked := nonZero(k.whole[v.kind])
 	if booked == 0 {
 		return
@@ -70,7 +70,7 @@ func (v *view) restrictTo(k *booking) {
 			limit.Core = v.room[i].Core
 		}
 		if k.whole[v.kind][i].NPU.CPU == 0 {
-			// Whole NPUs are booked by their cores and memory alone.
+			// Whole NPUs are reserved by their cores and memory alone.
 			limit.NPU.CPU, limit.NPU.DVPP = v.room[i].NPU.CPU, v.room[i].NPU.DVPP
 		}
 		v.room[i] = v.room[i].Min(limit)

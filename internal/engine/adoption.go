@@ -46,7 +46,7 @@ func (e *Engine) notePlaceholder(before, after *ledger.Claim) {
 	if wasOpen != open || open && !sameMetadata(before.Pod, after.Pod) {
 		e.waking.changes.Eased(after.Node.Slot, placement.Reservations|placement.Room|placement.Selectors|placement.Ports)
 	}
-	if taken := e.ledger.Reservations.Booking(after.Reservation); taken != nil && taken.Placeholder() && (before == nil || before.State() != after.State()) {
+	if taken := e.ledger.Reservations.Get(after.Reservation); taken != nil && taken.Placeholder() && (before == nil || before.State() != after.State()) {
 		e.waking.changes.Eased(after.Node.Slot, placement.Reservations)
 	}
 }

@@ -97,7 +97,7 @@ func (e *Engine) seePending(m *member, before *model.Pod) {
 	// A Reservation that is being bound gets the room that it first asked for.
 	if m.bindRequest != nil && m.pod.Reservation == nil {
 		claim := e.ledger.Claim(m.pod.UID)
-		e.putClaim(m.pod.ChargedTo(claim.Pod.Reservations.Charged).Granting(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
+		e.putClaim(m.pod.ChargedTo(claim.Pod.Reservations.Charged).WithGrants(claim.Pod.Devices.Granted, claim.Pod.CPUs.Granted), claim.Node.Name, claim.Reservation)
 	}
 	e.adoptKeptRoom(m)
 	if before == nil {

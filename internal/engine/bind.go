@@ -153,8 +153,8 @@ func (e *Engine) bindingFor(m placed, group gang.GroupID, released int) Binding 
 			annotate(key, "")
 		}
 	}
-	if m.Booking != nil {
-		annotate(reservation.AllocatedAnnotation(m.Booking.StandIn))
+	if m.Reservation != nil {
+		annotate(reservation.AllocatedAnnotation(m.Reservation.StandIn))
 	} else {
 		annotate(keys.AnnotationReservationAllocated, "")
 	}

@@ -121,7 +121,7 @@ func (e *Engine) TakeIn() {
 func (e *Engine) applyChanges() {
 	e.TakeIn()
 	e.weighQuotas()
-	e.seatInheritedNominees()
+	e.matchInheritedNominees()
 	for _, node := range e.ledger.RefreshLoad() {
 		e.waking.changes.Eased(node.Slot, placement.Load)
 		ref, faults := e.ledger.Load.Faults(node.Name)

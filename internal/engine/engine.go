@@ -66,8 +66,8 @@ type Engine struct {
 
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
-	// loose has the gangs whose members each have a job, and will keep it while the gang stays loose.
-	loose       sets.Set[model.GangID]
+	// oneByOne has the gangs whose members each have a job, and will keep it while the gang has its minimum.
+	oneByOne    sets.Set[model.GangID]
 	peers       peers
 	places      places
 	forecasting forecasting
@@ -76,8 +76,8 @@ type Engine struct {
 	stale    staleJobs
 	waking   waking
 	window   window
-	// lines is by extender, and departures counts the claims that were given up.
-	lines      map[string]*extenderLine
+	// extenders is by name, and departures counts the claims that were given up.
+	extenders  map[string]*extenderQueue
 	departures uint64
 	// emptyNodes is nil until it is needed, and after the nodes have changed.
 	emptyNodes *placement.EmptyNodes
@@ -122,13 +122,13 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		inherited: sets.New[types.UID](),
 		queue:     queue.New[*job](),
 		gangJobs:  map[model.GangID]*job{},
-		loose:     sets.New[model.GangID](),
+		oneByOne:  sets.New[model.GangID](),
 		peers:     peers{},
 		places:    places{},
 		jobTerms:  newJobTerms(),
 		awaiting:  map[*job]int32{},
 		waking:    waking{members: sets.New[types.UID]()},
-		lines:     map[string]*extenderLine{},
+		extenders: map[string]*extenderQueue{},
 		timers:    keyed.NewTimers[timer](),
 
 		unobserved: config.Unobserved,
@@ -177,7 +177,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 
 	// 2. Wake the waiting jobs that are worth another try.
 	e.wakeJobs(ctx)
-	e.callUpLines()
+	e.wakeForExtenders()
 
 	// 3. Take the next one.
 	job := e.nextJob()

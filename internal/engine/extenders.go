@@ -23,9 +23,9 @@ type consultation struct {
 	outdated bool
 }
 
-// extenderLine has an extender asked about one job at a time, as under kube-scheduler:
+// extenderQueue has an extender asked about one job at a time, as under kube-scheduler:
 // many keep books of what they have answered.
-type extenderLine struct {
+type extenderQueue struct {
 	// asked is nil while the extender is free.
 	asked *consultation
 	// answered is the one that it was last asked about.
@@ -53,38 +53,38 @@ func (e *Engine) askExtenders(j *job) {
 	c := j.members[0].consultation
 	names := c.Extenders()
 	for _, name := range names {
-		if e.lines[name] == nil {
-			e.lines[name] = &extenderLine{waiting: queue.New[*job]()}
+		if e.extenders[name] == nil {
+			e.extenders[name] = &extenderQueue{waiting: queue.New[*job]()}
 		}
-		if e.lines[name].asked != nil {
+		if e.extenders[name].asked != nil {
 			// Its questions take memory for each node, and will be out of date by its turn.
 			j.members[0].consultation = nil
-			e.waitInLine(j, e.lines[name])
+			e.waitForExtender(j, e.extenders[name])
 			return
 		}
 	}
 	for _, name := range names {
-		line := e.lines[name]
-		if line.answered != nil && line.answered != c {
-			line.answered.outdated = true
+		extender := e.extenders[name]
+		if extender.answered != nil && extender.answered != c {
+			extender.answered.outdated = true
 		}
-		line.asked, line.since, line.priority = c, e.clock.Now(), e.rank(j).Priority
+		extender.asked, extender.since, extender.priority = c, e.clock.Now(), e.rank(j).Priority
 	}
 	e.writer.AskExtenders(&c.Consultation)
 }
 
-func (e *Engine) waitInLine(j *job, line *extenderLine) {
+func (e *Engine) waitForExtender(j *job, extender *extenderQueue) {
 	rank := e.rank(j)
-	j.line, line.priority = line, max(line.priority, rank.Priority)
-	line.waiting.Push(j, rank)
+	j.extender, extender.priority = extender, max(extender.priority, rank.Priority)
+	extender.waiting.Push(j, rank)
 }
 
 // awaitsAnswers is true of a job that was woken, or made anew, while its questions are
 // out. It waits in line.
 func (e *Engine) awaitsAnswers(j *job) bool {
-	for _, line := range e.lines {
-		if line.asked != nil && line.asked == j.members[0].consultation {
-			e.waitInLine(j, line)
+	for _, extender := range e.extenders {
+		if extender.asked != nil && extender.asked == j.members[0].consultation {
+			e.waitForExtender(j, extender)
 			return true
 		}
 	}
@@ -92,19 +92,19 @@ func (e *Engine) awaitsAnswers(j *job) bool {
 }
 
 func (c ExtendersAnswered) applyTo(e *Engine) {
-	for _, line := range e.lines {
-		if line.asked != nil && &line.asked.Consultation == c.Consultation {
-			e.wake(line.asked.first.pod.UID)
-			line.asked, line.answered = nil, line.asked
+	for _, extender := range e.extenders {
+		if extender.asked != nil && &extender.asked.Consultation == c.Consultation {
+			e.wake(extender.asked.first.pod.UID)
+			extender.asked, extender.answered = nil, extender.asked
 		}
 	}
 }
 
-// callUpLines makes ready the first job that waits for each free extender.
-func (e *Engine) callUpLines() {
-	for _, line := range e.lines {
-		for line.asked == nil && line.waiting.HasReady() {
-			if j, _, _ := line.waiting.Pop(); j.line == line {
+// wakeForExtenders makes ready the first job that waits for each free extender.
+func (e *Engine) wakeForExtenders() {
+	for _, extender := range e.extenders {
+		for extender.asked == nil && extender.waiting.HasReady() {
+			if j, _, _ := extender.waiting.Pop(); j.extender == extender {
 				e.enqueue(j)
 				break
 			}
@@ -114,9 +114,9 @@ func (e *Engine) callUpLines() {
 
 // yieldsToExtenders reports whether a job of this priority should wait for an answer.
 func (e *Engine) yieldsToExtenders(priority int32) bool {
-	for _, line := range e.lines {
-		until := line.since.Add(extenderPatience)
-		if line.asked != nil && line.priority > priority && e.clock.Now().Before(until) && !e.waking.overBudget() {
+	for _, extender := range e.extenders {
+		until := extender.since.Add(extenderPatience)
+		if extender.asked != nil && extender.priority > priority && e.clock.Now().Before(until) && !e.waking.overBudget() {
 			e.timers.Set(timer{kind: outOfPatience}, until)
 			return true
 		}

@@ -115,7 +115,7 @@ func (e *Engine) holdFrom(ctx context.Context, j *job) time.Time {
 	if from.After(now) {
 		return from
 	}
-	if from = e.placeInLine(ctx, j, now); !from.Equal(now) {
+	if from = e.holdAllowedFrom(ctx, j, now); !from.Equal(now) {
 		j.behindHolders = true
 		return from
 	}
@@ -126,9 +126,9 @@ func (e *Engine) holdFrom(ctx context.Context, j *job) time.Time {
 	return now
 }
 
-// placeInLine returns when the holders ahead of a job let it have a hold, which may be now, or
+// holdAllowedFrom returns when the holders ahead of a job let it have a hold, which may be now, or
 // zero until one of them has gone.
-func (e *Engine) placeInLine(ctx context.Context, j *job, now time.Time) time.Time {
+func (e *Engine) holdAllowedFrom(ctx context.Context, j *job, now time.Time) time.Time {
 	switch dated, full := e.planner.HoldersAhead(ctx, j.asked); {
 	case full:
 		return time.Time{}

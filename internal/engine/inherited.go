@@ -7,9 +7,9 @@ import (
 	"github.com/berth/berth/internal/ledger"
 )
 
-// seatInheritedNominees counts the owners that an earlier leader has nominated inside their
+// matchInheritedNominees counts the owners that an earlier leader has nominated inside their
 // Reservations. It follows a whole batch of changes, since the Reservations may come last.
-func (e *Engine) seatInheritedNominees() {
+func (e *Engine) matchInheritedNominees() {
 	if len(e.inherited) == 0 {
 		return
 	}
@@ -17,7 +17,7 @@ func (e *Engine) seatInheritedNominees() {
 		m, claim := e.pending[uid], e.ledger.Claim(uid)
 		if m == nil || m.attempts > 0 || claim == nil || claim.State() != ledger.Nominated {
 			e.inherited.Delete(uid)
-		} else if replaced := e.ledger.SeatNominee(uid); replaced != nil {
+		} else if replaced := e.ledger.MatchNominee(uid); replaced != nil {
 			e.noteLeft(replaced)
 		}
 	}

@@ -37,8 +37,8 @@ type job struct {
 	// seeksHold is set while it waits for the turn in which it may get a hold, and behindHolders
 	// while other jobs' holds keep it from having one.
 	seeksHold, behindHolders bool
-	// line is set while it waits for an extender to be free.
-	line *extenderLine
+	// extender is set while it waits for an extender to be free.
+	extender *extenderQueue
 	// obstacles is set while it is parked.
 	obstacles planner.Obstacles
 }
@@ -59,7 +59,7 @@ func (e *Engine) dropJob(j *job) {
 		return
 	}
 	e.queue.Remove(j)
-	j.line = nil
+	j.extender = nil
 	delete(e.awaiting, j)
 	if j.broken && len(j.members) > 0 {
 		e.evictions.Guard(j.members[0].pod.UID)
@@ -77,7 +77,7 @@ func (e *Engine) enqueue(j *job) {
 	if len(j.members) == 0 {
 		return
 	}
-	j.line = nil
+	j.extender = nil
 	var backoffUntil time.Time
 	for _, m := range j.members {
 		if m.backoffUntil.After(backoffUntil) {

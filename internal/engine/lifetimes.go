@@ -78,5 +78,5 @@ func (e *Engine) withLifetime(m *member, pod *model.Pod) *model.Pod {
 	if claim := e.ledger.Claim(pod.UID); claim != nil && claim.Keep == nil {
 		lifetime = lifetime.HeldTo(claim.Pod.Lifetime)
 	}
-	return pod.Living(lifetime)
+	return pod.WithLifetime(lifetime)
 }

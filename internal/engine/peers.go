@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -18,7 +17,7 @@ type controller struct {
 }
 
 func controllerOf(pod *model.Pod) (c controller, controlled bool) {
-	owner := metav1.GetControllerOfNoCopy(pod.Object)
+	owner := pod.Controller
 	if owner == nil || pod.Reservation != nil {
 		return c, false
 	}

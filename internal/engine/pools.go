@@ -58,7 +58,7 @@ func (e *Engine) assignPools(j *job) {
 			quotas.Assign(pod.UID, choosePool(allowed[i], pools))
 		}
 	}
-	e.sortByPromise(j, pools)
+	e.sortByChance(j, pools)
 	for i, pod := range pods {
 		pool := choosePool(allowed[i], pools)
 		quotas.Assign(pod.UID, pool)
@@ -133,13 +133,13 @@ func (e *Engine) commonPools(j *job, pods []*model.Pod, allowed [][]model.PoolNa
 	return common
 }
 
-// sortByPromise puts first the pools whose min could cover the job, and last those that
+// sortByChance puts first the pools whose min could cover the job, and last those that
 // could never run it.
-func (e *Engine) sortByPromise(j *job, pools []model.PoolName) {
+func (e *Engine) sortByChance(j *job, pools []model.PoolName) {
 	if len(pools) < 2 {
 		return
 	}
-	quotas, promise := e.ledger.Quotas, make(map[model.PoolName]int, len(pools))
+	quotas, chance := e.ledger.Quotas, make(map[model.PoolName]int, len(pools))
 	// Kept room would tie a pod to the pool of its node.
 	tx := e.ledger.Begin()
 	defer tx.Abort()
@@ -151,13 +151,13 @@ func (e *Engine) sortByPromise(j *job, pools []model.PoolName) {
 	for _, pool := range pools {
 		undo := quotas.Try(pool, slices.Values(j.pods))
 		if quotas.Attainable(j.least) && !slices.ContainsFunc(j.least, func(pod *model.Pod) bool { return !e.hasNodeFor(pod) }) {
-			if promise[pool]++; quotas.MinCouldCover(j.least) {
-				promise[pool]++
+			if chance[pool]++; quotas.MinCouldCover(j.least) {
+				chance[pool]++
 			}
 		}
 		undo()
 	}
-	slices.SortStableFunc(pools, func(x, y model.PoolName) int { return promise[y] - promise[x] })
+	slices.SortStableFunc(pools, func(x, y model.PoolName) int { return chance[y] - chance[x] })
 }
 
 // inAnyPool reports whether something is true of the job in one of its pools.

@@ -64,13 +64,15 @@ func (e *Engine) refreshMember(m *member) {
 		e.exclude(m, faults)
 	case !e.inGang(m.pod):
 		e.makeJobOf(m, gang.Group{})
-	case e.staysLoose(m.pod.Gang.ID):
+	case e.staysOneByOne(m.pod.Gang.ID):
 		e.makeJobOf(m, gang.Group{ID: gang.GroupID(m.pod.Gang.ID)})
 	}
 }
 
-// staysLoose spares the members of a large sweep from being queued again whenever one of them changes.
-func (e *Engine) staysLoose(id model.GangID) bool { return e.loose.Has(id) && e.gangs.Loose(id) }
+// staysOneByOne spares the members of a large sweep from being queued again whenever one of them changes.
+func (e *Engine) staysOneByOne(id model.GangID) bool {
+	return e.oneByOne.Has(id) && e.gangs.OneByOne(id)
+}
 
 func (e *Engine) makeJobOf(m *member, group gang.Group) {
 	pods := []*model.Pod{m.pod}
@@ -104,13 +106,13 @@ func (e *Engine) refreshGangs(ids []model.GangID) {
 	}
 	done := map[model.GangID]bool{}
 	for _, id := range ids {
-		if done[id] || e.staysLoose(id) {
+		if done[id] || e.staysOneByOne(id) {
 			continue
 		}
 		group := e.gangs.Group(id)
 		for _, part := range group.Gangs {
 			done[part.ID] = true
-			e.loose.Delete(part.ID)
+			e.oneByOne.Delete(part.ID)
 			e.dropJob(e.gangJobs[part.ID])
 		}
 		e.refreshGroup(group)
@@ -155,8 +157,8 @@ func (e *Engine) refreshGroup(group gang.Group) {
 		for _, m := range all {
 			e.makeJobOf(m, group)
 		}
-		if id := group.Gangs[0].ID; e.gangs.Loose(id) {
-			e.loose.Insert(id)
+		if id := group.Gangs[0].ID; e.gangs.OneByOne(id) {
+			e.oneByOne.Insert(id)
 		}
 	case len(all) > 0:
 		j.least = planner.LeastNeeded(j.parts)

@@ -177,7 +177,7 @@ func (e *Engine) worthSearching(j *job, hold *ledger.Keep) bool {
 // mayHoldNow also sets the time at which a job that must still wait for a hold is tried again.
 func (e *Engine) mayHoldNow(ctx context.Context, j *job) bool {
 	now := e.clock.Now()
-	from := e.placeInLine(ctx, j, now)
+	from := e.holdAllowedFrom(ctx, j, now)
 	if from.After(now) {
 		e.retryAt(j, from)
 	}

@@ -1,8 +1,6 @@
 package gang
 
 import (
-	"fmt"
-
 	"github.com/berth/berth/api/keys"
 	"github.com/berth/berth/internal/model"
 )
@@ -42,7 +40,7 @@ func (r *Registry) Faults(id model.GangID) (model.Ref, model.Faults) {
 }
 
 func annotationFault(key, problem string) model.Faults {
-	return model.Faults{{Field: fmt.Sprintf("metadata.annotations[%s]", key), Problem: problem, Blocking: true}}
+	return model.Faults{{Field: model.AnnotationField(key), Problem: problem, Blocking: true}}
 }
 
 // misdefined returns the fault in the gangs' definitions that stops the group,

@@ -151,7 +151,7 @@ func (a *arrangement) leafOf(g *gang) *branch {
 // join picks the children that a group starts with. Under the basic policy, one is
 // enough for the group's own parent.
 func (a *arrangement) join(group *model.CompositeGroup, children []*branch) *branch {
-	sortByPromise(children)
+	sortByReadiness(children)
 	b, wanted := &branch{id: group.ID, created: group.Created, size: model.Resources{}, counted: group.Min > 0}, max(group.Min, 1)
 	if len(children) < wanted {
 		b.spare, b.waits, b.stage = children, missingChildren{group.ID, len(children), wanted}, isIncomplete
@@ -180,8 +180,8 @@ func (a *arrangement) join(group *model.CompositeGroup, children []*branch) *bra
 	return b
 }
 
-// sortByPromise puts the smallest first within each stage. A resource counts by the most that any branch has of it.
-func sortByPromise(branches []*branch) {
+// sortByReadiness puts the smallest first within each stage. A resource counts by the most that any branch has of it.
+func sortByReadiness(branches []*branch) {
 	most, sizes := model.Resources{}, make(map[*branch]float64, len(branches))
 	for _, b := range branches {
 		for name, amount := range b.size {

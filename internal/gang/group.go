@@ -90,9 +90,9 @@ func (r *Registry) Group(id model.GangID) Group {
 	return group
 }
 
-// Loose reports, at no cost for each member, that a gang's members go one by one and
+// OneByOne reports, at no cost for each member, that a gang's members go one by one and
 // that nothing keeps them from it. It may say no where [Registry.Group] would say so too.
-func (r *Registry) Loose(id model.GangID) bool {
+func (r *Registry) OneByOne(id model.GangID) bool {
 	g, known := r.gangs[id]
 	return known && g.spec != nil && g.count[bound] >= g.spec.Min && g.list == nil && g.parent() == "" &&
 		len(g.spec.Blocking)+len(g.spec.Roles) == 0 && r.policy(g) != model.MatchOnlyWaiting && !r.AsksOfNetwork(id)

@@ -7,8 +7,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -30,8 +28,6 @@ const (
 type member struct {
 	pod   *model.Pod
 	state state
-	// controller is empty for a bare pod.
-	controller types.UID
 	// ended is when the last container of a finished pod exited, if known.
 	ended time.Time
 	// uncounted is set on a finished pod until its Job has reacted to that.
@@ -47,9 +43,6 @@ func isMember(pod *model.Pod) bool {
 
 func newMember(pod *model.Pod) *member {
 	m := &member{pod: pod, state: stateOf(pod)}
-	if owner := metav1.GetControllerOfNoCopy(pod.Object); owner != nil {
-		m.controller = owner.UID
-	}
 	if pod.Finished {
 		m.uncounted = slices.Contains(pod.Object.Finalizers, batchv1.JobTrackingFinalizer)
 		for i := range pod.Object.Status.ContainerStatuses {

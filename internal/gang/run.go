@@ -54,8 +54,8 @@ func (gs *groupState) currentRun() run {
 func lastRunStart(members []*member) int {
 	youngest := map[types.UID]int{}
 	for i, m := range members {
-		if m.controller != "" {
-			youngest[m.controller] = i
+		if m.pod.ControllerUID() != "" {
+			youngest[m.pod.ControllerUID()] = i
 		}
 	}
 	var (
@@ -69,7 +69,7 @@ func lastRunStart(members []*member) int {
 		if !m.finished() {
 			break
 		}
-		reach = max(reach, youngest[m.controller])
+		reach = max(reach, youngest[m.pod.ControllerUID()])
 		busyUntil = later(busyUntil, m.ended)
 	}
 	return start

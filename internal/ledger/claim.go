@@ -51,10 +51,10 @@ func (l *Ledger) Claim(uid types.UID) *Claim { return l.claims[uid] }
 
 // Usable returns the Reservations that a pod may draw on now. One that has expired
 // is left out at once, and not only when its status says so. The result is shared.
-func (l *Ledger) Usable(pod *model.Pod) []*reservation.Booking {
+func (l *Ledger) Usable(pod *model.Pod) []*reservation.Info {
 	switch {
 	case !pod.Reservations.Ignored:
-		return l.Reservations.Portfolio(pod).Unexpired(l.clock.Now())
+		return l.Reservations.MatchSet(pod).Unexpired(l.clock.Now())
 	case l.Quotas.MayIgnoreReservations(pod):
 		return l.Reservations.Matching(pod)
 	}
@@ -78,7 +78,7 @@ func (l *Ledger) put(pod *model.Pod, nodeName string, drawsOn types.UID, keep *K
 	claim.Node.claims[pod.UID] = claim
 	claim.Node.addAdopter(claim)
 	l.index.add(claim)
-	l.companies.add(claim)
+	l.podSets.add(claim)
 	l.addOwner(claim)
 	// A bind that is confirmed leaves its Reservation as it was.
 	if old == nil {
@@ -122,7 +122,7 @@ func (l *Ledger) takeAway(uid types.UID) *Claim {
 	delete(claim.Node.claims, uid)
 	claim.Node.removeAdopter(claim)
 	l.index.remove(claim)
-	l.companies.remove(claim)
+	l.podSets.remove(claim)
 	l.removeOwner(claim)
 	l.dropIfUnused(claim.Node)
 	return claim
@@ -133,13 +133,13 @@ func (l *Ledger) lay(claim *Claim) {
 	if node := claim.Node; node.Facts != nil {
 		pod := claim.Pod
 		if pod.Reservation == nil {
-			l.Load.AddPod(node.Slot, pod, l.clock.Now())
+			l.Load.AddPod(node.Slot, pod)
 		}
 		if claim.OpenPlaceholder() {
 			pod = pod.AsReservation()
 		}
 		if pod.Reservation != nil {
-			l.Reservations.Book(pod, node.Facts, node.Slot)
+			l.Reservations.Add(pod, node.Facts, node.Slot)
 		}
 		l.Devices.Add(node.Slot, pod, claim.Reservation)
 		l.CPUs.Add(node.Slot, pod, claim.Reservation)
@@ -153,7 +153,7 @@ func (l *Ledger) lift(claim *Claim) {
 	l.unhold(claim)
 	if node := claim.Node; node.Facts != nil {
 		if claim.Pod.Reserves() {
-			l.Reservations.Unbook(claim.Pod.UID)
+			l.Reservations.Remove(claim.Pod.UID)
 		}
 		if claim.Pod.Reservation == nil {
 			l.Load.RemovePod(node.Slot, claim.Pod.UID)
@@ -193,14 +193,14 @@ func (l *Ledger) sizeOf(pod *model.Pod) (held model.Resources, podSlots int64) {
 	if pod.Reservation == nil {
 		return pod.Requests, 1
 	}
-	booking := l.Reservations.Booking(pod.UID)
+	info := l.Reservations.Get(pod.UID)
 	switch {
-	case booking == nil:
+	case info == nil:
 		return nil, 0
-	case booking.Owners() > 0:
-		return booking.Remainder(), 0
+	case info.Owners() > 0:
+		return info.Remainder(), 0
 	default:
-		return booking.Remainder(), 1
+		return info.Remainder(), 1
 	}
 }
 

@@ -18,19 +18,19 @@ import (
 // PayerElsewhere returns the Reservation, among a pod's usable ones, whose charge it
 // takes over if it runs outside them all, or nil. One whose room other owners could
 // still use pays only if the pod's quota has nothing else left.
-func (l *Ledger) PayerElsewhere(pod *model.Pod, bookings []*reservation.Booking, quotaIsFull bool) *reservation.Booking {
+func (l *Ledger) PayerElsewhere(pod *model.Pod, reservations []*reservation.Info, quotaIsFull bool) *reservation.Info {
 	if !l.quotaSettings.ChargeReservations || pod.Reservations.Required || pod.Reservations.Ignored || !l.Quotas.HomeOf(pod).Real() {
 		return nil
 	}
-	for _, booking := range bookings {
-		claim := l.claims[booking.StandIn.UID]
-		if booking.Placeholder() || !sameQuota(pod, booking.StandIn) || !l.waitsInPoolOf(pod, claim) || !quotaIsFull && !stranded(claim) {
+	for _, info := range reservations {
+		claim := l.claims[info.StandIn.UID]
+		if info.Placeholder() || !sameQuota(pod, info.StandIn) || !l.waitsInPoolOf(pod, claim) || !quotaIsFull && !stranded(claim) {
 			continue
 		}
 		charged, _ := l.splitCharge(claim)
 		for name := range charged {
 			if pod.Requests[name] > 0 {
-				return booking
+				return info
 			}
 		}
 	}
@@ -44,8 +44,8 @@ func sameQuota(pod, standIn *model.Pod) bool {
 }
 
 // Stranded reports whether nobody can use a Reservation's room.
-func (l *Ledger) Stranded(booking *reservation.Booking) bool {
-	return stranded(l.claims[booking.StandIn.UID])
+func (l *Ledger) Stranded(info *reservation.Info) bool {
+	return stranded(l.claims[info.StandIn.UID])
 }
 
 // stranded reports whether a Reservation's node has been closed to pods like its template.

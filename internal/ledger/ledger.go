@@ -50,7 +50,7 @@ type Ledger struct {
 	room          room
 	claims        map[types.UID]*Claim
 	index         index
-	companies     companies
+	podSets       podSets
 	// elsewhere has, for each Reservation, the pods outside it that take over its charge.
 	elsewhere map[types.UID]map[types.UID]*model.Pod
 }
@@ -68,7 +68,7 @@ func New(settings model.Settings, clock clock.PassiveClock) *Ledger {
 		observer:      unobserved{},
 		nodes:         map[string]*Node{},
 		index:         newIndex(),
-		companies:     companies{},
+		podSets:       podSets{},
 		room:          newRoom(),
 		claims:        map[types.UID]*Claim{},
 		elsewhere:     map[types.UID]map[types.UID]*model.Pod{},

@@ -55,7 +55,7 @@ func (l *Ledger) Nodes() iter.Seq[*Node] {
 func (l *Ledger) SetNode(facts *model.Node) {
 	node := l.entryFor(facts.Name)
 	before, pool := node.Facts, node.Pool
-	// Reservations are matched by their node's labels too, so they are booked anew.
+	// Reservations are matched by their node's labels too, so they are added anew.
 	affected := func(claim *Claim) bool { return before == nil || claim.Pod.Reserves() }
 
 	l.whileLifted(node, affected, func() {

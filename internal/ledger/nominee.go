@@ -7,18 +7,18 @@ import (
 	"github.com/berth/berth/internal/reservation"
 )
 
-// SeatNominee lets a pod that an earlier leader has nominated draw on the Reservation that
+// MatchNominee lets a pod that an earlier leader has nominated draw on the Reservation that
 // it will use on that node. The pod's status names only the node. It returns the claim
 // that it has replaced, if any.
-func (l *Ledger) SeatNominee(uid types.UID) (replaced *Claim) {
+func (l *Ledger) MatchNominee(uid types.UID) (replaced *Claim) {
 	claim := l.claims[uid]
-	if claim.Pod.Reservations.Ignored || l.Reservations.Booking(claim.Reservation) != nil {
+	if claim.Pod.Reservations.Ignored || l.Reservations.Get(claim.Reservation) != nil {
 		return nil
 	}
-	var best *reservation.Booking
-	for _, booking := range l.Usable(claim.Pod) {
-		if booking.Slot == claim.Node.Slot && l.willHold(booking, claim) && (best == nil || reservation.Prefer(booking, best, claim.Pod) < 0) {
-			best = booking
+	var best *reservation.Info
+	for _, info := range l.Usable(claim.Pod) {
+		if info.Slot == claim.Node.Slot && l.willHold(info, claim) && (best == nil || reservation.Prefer(info, best, claim.Pod) < 0) {
+			best = info
 		}
 	}
 	if best == nil {
@@ -29,12 +29,12 @@ func (l *Ledger) SeatNominee(uid types.UID) (replaced *Claim) {
 }
 
 // willHold reports whether a Reservation lets a nominee in, once its owners that are being deleted have gone.
-func (l *Ledger) willHold(booking *reservation.Booking, nominee *Claim) bool {
+func (l *Ledger) willHold(info *reservation.Info, nominee *Claim) bool {
 	var leaving []*model.Pod
 	for _, claim := range nominee.Node.claims {
-		if claim.Reservation == booking.StandIn.UID && claim.Pod.Terminating {
+		if claim.Reservation == info.StandIn.UID && claim.Pod.Terminating {
 			leaving = append(leaving, claim.Pod)
 		}
 	}
-	return booking.Without(leaving).Holds(nominee.Pod)
+	return info.Without(leaving).Holds(nominee.Pod)
 }

@@ -15,8 +15,8 @@ import (
 func (l *Ledger) drawnOnBy(owner *Claim) types.UID {
 	named := l.claims[owner.Pod.Reservations.Allocated]
 	// One that is being placed has only the pods that it adopts, whichever an earlier attempt has annotated.
-	if named == nil || named.Pod.Booked() == nil || named.Node != owner.Node || named.Pod.Adopts() && named.Pod.NodeName == "" ||
-		!reservation.Owns(owner.Pod, named.Pod.Booked()) {
+	if named == nil || named.Pod.ActsAs() == nil || named.Node != owner.Node || named.Pod.Adopts() && named.Pod.NodeName == "" ||
+		!reservation.Owns(owner.Pod, named.Pod.ActsAs()) {
 		return owner.Node.adopterOf(owner.Pod.UID)
 	}
 	return named.Pod.UID

@@ -6,8 +6,6 @@
 package load
 
 import (
-	"time"
-
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -101,9 +99,8 @@ func (b *Books) RemoveNode(slot int) {
 }
 
 // AddPod counts a pod that is bound to the node in a slot, or is being bound.
-// The time of the call plays no part: until the pod's own object says when it
-// was placed, it stays on its estimate.
-func (b *Books) AddPod(slot int, pod *model.Pod, _ time.Time) {
+// Until its own object says when it was placed, it stays on its estimate.
+func (b *Books) AddPod(slot int, pod *model.Pod) {
 	b.RemovePod(slot, pod.UID)
 	n := b.nodes[slot]
 	n.pods[pod.UID] = pod

@@ -84,7 +84,7 @@ func TestWhenAPodSettles(t *testing.T) {
 		settings.AllowPodEstimates = true
 		settings.EstimateAfterScheduled, settings.EstimateAfterInitialized = tc.afterScheduled, tc.afterInitialized
 		b := booksOf(settings, newReport("n1", list("1", "2Gi"), measuring(tc.pod.Name, slov1alpha1.PriorityProd, only(cpu, "200m"))))
-		b.AddPod(0, tc.pod, noon())
+		b.AddPod(0, tc.pod)
 		want := int64(1500)
 		if tc.settled {
 			want = 0

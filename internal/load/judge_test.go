@@ -32,7 +32,7 @@ func TestBurstWaitsForTheNextReport(t *testing.T) {
 	b := booksOf(defaults(), newReport("n1", list("1", "2Gi")))
 	for _, name := range []string{"first", "second"} {
 		wantReason(t, b, 0, typicalPod(name), passes)
-		b.AddPod(0, typicalPod(name, placedAt(noon())), noon())
+		b.AddPod(0, typicalPod(name, placedAt(noon())))
 	}
 	wantReason(t, b, 0, typicalPod("third"), cpuExceeded)
 
@@ -215,7 +215,7 @@ func BenchmarkAddAndRemovePod(b *testing.B) {
 	books, pod, now := busyCluster(1), typicalPod("p"), noon()
 	b.ReportAllocs()
 	for b.Loop() {
-		books.AddPod(0, pod, now)
+		books.AddPod(0, pod)
 		books.RemovePod(0, pod.UID)
 	}
 }

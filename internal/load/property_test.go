@@ -81,7 +81,7 @@ func (w *world) togglePod(t *rapid.T) {
 		return
 	}
 	w.pods[slot][name] = drawPod(t, name, w.now)
-	w.books.AddPod(slot, w.pods[slot][name], w.now)
+	w.books.AddPod(slot, w.pods[slot][name])
 }
 
 func (w *world) setReport(t *rapid.T) {
@@ -178,7 +178,7 @@ func (w *world) checkAgainstRebuild(t *rapid.T) {
 		if other := len(w.slots) - slot; n != nil {
 			rebuilt.SetNode(other, n)
 			for _, pod := range w.pods[slot] {
-				rebuilt.AddPod(other, pod, w.now)
+				rebuilt.AddPod(other, pod)
 			}
 		}
 	}

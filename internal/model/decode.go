@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -89,4 +90,18 @@ func decodeAnnotation[T any](value string, into *T) error {
 		return nil
 	}
 	return DecodeJSON([]byte(value), into, json.Unmarshal)
+}
+
+// unknownField names the first field that T lacks, in an annotation that has been decoded. It
+// is empty if there is none.
+func unknownField[T any](value string) string {
+	err := DecodeJSON([]byte(value), new(T), func(document []byte, into any) error {
+		decoder := json.NewDecoder(bytes.NewReader(document))
+		decoder.DisallowUnknownFields()
+		return decoder.Decode(into)
+	})
+	if err == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.100s", strings.TrimPrefix(err.Error(), "json: "))
 }

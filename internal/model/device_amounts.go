@@ -33,7 +33,7 @@ func (k DeviceKind) ShareName() corev1.ResourceName {
 
 func deviceKindOf(name schedulingv1alpha1.DeviceType) (DeviceKind, bool) {
 	for kind := range DeviceKinds {
-		if _, same := reservationWord(name, kind.Type()); same {
+		if _, same := findWord(name, kind.Type()); same {
 			return kind, true
 		}
 	}

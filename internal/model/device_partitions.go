@@ -57,7 +57,7 @@ func (v *DeviceInventory) parsePartitions(value string) {
 	}
 	var dropped int
 	var err error
-	field := annotationField(keys.AnnotationGPUPartitions)
+	field := AnnotationField(keys.AnnotationGPUPartitions)
 	if v.Partitions, dropped, err = decodePartitions(value); err != nil {
 		v.Faults = append(v.Faults, Fault{Field: field, Problem: err.Error() + "; the table is not used"})
 	} else if dropped > 0 {

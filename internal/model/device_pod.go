@@ -55,7 +55,7 @@ func (p *Pod) parseDevicesGrantedIn(annotations map[string]string) {
 	if value := annotations[keys.AnnotationDeviceAllocated]; p.NodeName != "" && value != "" {
 		var err error
 		if p.Devices.Granted, err = parseDeviceGrant(value); err != nil {
-			p.warnDevices(annotationField(keys.AnnotationDeviceAllocated), err.Error()+"; the requests are counted instead")
+			p.warnDevices(AnnotationField(keys.AnnotationDeviceAllocated), err.Error()+"; the requests are counted instead")
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package model
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,7 +93,7 @@ func (p *Pod) parseDeviceRules() {
 	p.Devices.Rules = &DeviceRules{Key: fmt.Sprintf("%q", sources)}
 
 	hints, _ := deviceAnnotation[keys.DeviceAllocateHints](p, keys.AnnotationDeviceAllocateHint, "DeviceAllocateHint")
-	p.warnOfUnknownTypes(annotationField(keys.AnnotationDeviceAllocateHint), slices.DeleteFunc(slices.Sorted(maps.Keys(hints)),
+	p.warnOfUnknownTypes(AnnotationField(keys.AnnotationDeviceAllocateHint), slices.DeleteFunc(slices.Sorted(maps.Keys(hints)),
 		func(name schedulingv1alpha1.DeviceType) bool {
 			kind, known := deviceKindOf(name)
 			return known && name == kind.Type()
@@ -113,7 +111,7 @@ func (p *Pod) parseDeviceRules() {
 // parseDeviceHint edits the request, if the hint says that it is a number of cards.
 func (p *Pod) parseDeviceHint(request *DeviceRequest, given keys.DeviceHint) {
 	hint := &p.Devices.Rules.Hints[request.Kind]
-	field := annotationField(keys.AnnotationDeviceAllocateHint) + "." + string(request.Kind.Type())
+	field := AnnotationField(keys.AnnotationDeviceAllocateHint) + "." + string(request.Kind.Type())
 	selector := func(name string, given *metav1.LabelSelector) labels.Selector {
 		if given == nil {
 			return nil
@@ -175,7 +173,7 @@ func (p *Pod) parseTopologyScope(field, given string, request DeviceRequest) Top
 func (p *Pod) parseJointAllocation() {
 	rules := p.Devices.Rules
 	given, _ := deviceAnnotation[keys.DeviceJointAllocate](p, keys.AnnotationDeviceJointAllocate, "DeviceJointAllocate")
-	field := annotationField(keys.AnnotationDeviceJointAllocate)
+	field := AnnotationField(keys.AnnotationDeviceJointAllocate)
 	var kinds []DeviceKind
 	var unknown []schedulingv1alpha1.DeviceType
 	for _, name := range given.DeviceTypes {
@@ -207,7 +205,7 @@ func (p *Pod) parseGPURules(request DeviceRequest) {
 	case request.Shared():
 		rules.Isolation = strings.TrimSpace(p.Object.Labels[keys.LabelGPUIsolationProvider])
 	case found:
-		field := annotationField(keys.AnnotationGPUPartitionSpec) + ".allocatePolicy"
+		field := AnnotationField(keys.AnnotationGPUPartitionSpec) + ".allocatePolicy"
 		policy := p.deviceWord(field, spec.AllocatePolicy, keys.PartitionBestEffort, keys.PartitionRestricted)
 		rules.Partition = PartitionDemand{Required: true, BestOnly: policy == keys.PartitionRestricted, MinBandwidth: bandwidthOf(spec.RingBusBandwidth)}
 	}
@@ -222,19 +220,13 @@ func deviceAnnotation[T any](p *Pod, key, name string) (value T, found bool) {
 	}
 	var decoded T
 	if err := decodeAnnotation(text, &decoded); err != nil {
-		p.blockDevices(annotationField(key), fmt.Sprintf("invalid %s annotation, err: %v", name, err))
+		p.blockDevices(AnnotationField(key), fmt.Sprintf("invalid %s annotation, err: %v", name, err))
 		return value, false
 	}
-	if err := DecodeJSON([]byte(text), new(T), unmarshalKnownFields); err != nil {
-		p.warnDevices(annotationField(key), fmt.Sprintf("%.100s; it is ignored", strings.TrimPrefix(err.Error(), "json: ")))
+	if unknown := unknownField[T](text); unknown != "" {
+		p.warnDevices(AnnotationField(key), unknown+"; it is ignored")
 	}
 	return decoded, true
-}
-
-func unmarshalKnownFields(document []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
 }
 
 // deviceWord gives nothing, and a warning, for a value that is none of the words.

@@ -54,7 +54,7 @@ func (p *Pod) parseGang() {
 	if !validGangName(name) {
 		// The API server validates labels, so only the annotation can be at fault.
 		p.Faults = append(p.Faults, Fault{
-			Field:    annotationField(keys.AnnotationGangName),
+			Field:    AnnotationField(keys.AnnotationGangName),
 			Problem:  fmt.Sprintf("must have no comma and at most %d bytes", maxGangName),
 			Blocking: true,
 		})

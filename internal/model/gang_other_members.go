@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -47,10 +46,10 @@ func (s *Settings) readOtherGang(pod *Pod) {
 func (p *Pod) parseOtherGang() (field string) {
 	labels, annotations := p.Object.Labels, p.Object.Annotations
 	if name := labels[schedulerplugins.LabelPodGroup]; name != "" {
-		return p.joinPodGroup(SchedulerPluginsAPI, name, labelField(schedulerplugins.LabelPodGroup))
+		return p.joinPodGroup(SchedulerPluginsAPI, name, LabelField(schedulerplugins.LabelPodGroup))
 	}
 	if name := strings.TrimSpace(annotations[volcano.AnnotationGroupName]); name != "" {
-		field = p.joinPodGroup(VolcanoAPI, name, annotationField(volcano.AnnotationGroupName))
+		field = p.joinPodGroup(VolcanoAPI, name, AnnotationField(volcano.AnnotationGroupName))
 		p.Gang.Role = cmp.Or(annotations[volcano.KeyRole], labels[volcano.KeyRole])
 		return field
 	}
@@ -84,12 +83,12 @@ func (p *Pod) joinPodGroup(api GangAPI, name, field string) string {
 }
 
 func (p *Pod) joinOwnersGang(value string) string {
-	field, labels, annotations := annotationField(keys.AnnotationGang), p.Object.Labels, p.Object.Annotations
+	field, labels, annotations := AnnotationField(keys.AnnotationGang), p.Object.Labels, p.Object.Annotations
 	if !strings.EqualFold(value, "true") {
 		return p.refuseGang(field, fmt.Sprintf("%.64q is neither true nor false", value))
 	}
 	gang, size := GangMembership{Release: parseGangRelease(annotations)}, 0
-	switch controller := metav1.GetControllerOfNoCopy(p.Object); {
+	switch controller := p.Controller; {
 	case labels[workloads.LabelJobSetName] != "":
 		name := labels[workloads.LabelJobSetName]
 		// The pods of the last attempt may still run when those of the next arrive.
@@ -100,7 +99,7 @@ func (p *Pod) joinOwnersGang(value string) string {
 	case labels[workloads.LabelLWSName] != "":
 		gang.ID = LeaderWorkerSetAPI.ID(p.Namespace, labels[workloads.LabelLWSName]+"/"+labels[workloads.LabelLWSGroupIndex])
 		if size, _ = parseGangCount(annotations[workloads.AnnotationLWSSize]); size == 0 {
-			return p.refuseGang(annotationField(workloads.AnnotationLWSSize), "must be the number of pods in the group")
+			return p.refuseGang(AnnotationField(workloads.AnnotationLWSSize), "must be the number of pods in the group")
 		}
 	case controller != nil && controller.Kind == string(KindJob) && controller.APIVersion == batchv1.SchemeGroupVersion.String() && validGangName(controller.Name):
 		gang.ID, gang.Owner = JobAPI.ID(p.Namespace, controller.Name), controller.UID

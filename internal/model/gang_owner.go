@@ -72,7 +72,7 @@ func ParseJobSet(set *workloads.JobSet) *GangOwner {
 		case set.Spec.StartupPolicy.Order == workloads.InOrder && owner.Size > 0:
 			owner.late("spec.startupPolicy", fmt.Sprintf("the pods of %.64q", job.Name), "the earlier replicated jobs run", apart)
 		case pods > 1 && (leadsItsJob(set.Annotations) || leadsItsJob(job.Template.Metadata.Annotations)):
-			owner.late(annotationField(workloads.AnnotationJobSetExclusive), "a Job's other pods", "its first has a node", "ask for the domain with berth.dev/required-domain instead")
+			owner.late(AnnotationField(workloads.AnnotationJobSetExclusive), "a Job's other pods", "its first has a node", "ask for the domain with berth.dev/required-domain instead")
 		}
 		awaited.Insert(job.Name)
 		owner.Size = min(owner.Size+pods*replicas, math.MaxInt32)
@@ -99,7 +99,7 @@ func ParseLeaderWorkerSet(set *workloads.LeaderWorkerSet) *GangOwner {
 	case set.Spec.StartupPolicy == workloads.LeaderReady:
 		owner.late("spec.startupPolicy", "the workers", "their leader is ready", workersOnly)
 	case set.Annotations[workloads.AnnotationLWSExclusive] != "":
-		owner.late(annotationField(workloads.AnnotationLWSExclusive), "the workers", "their leader has a node", workersOnly)
+		owner.late(AnnotationField(workloads.AnnotationLWSExclusive), "the workers", "their leader has a node", workersOnly)
 	}
 	return owner
 }

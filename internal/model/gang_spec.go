@@ -77,9 +77,9 @@ func (r *gangReader) value(key string) string { return strings.TrimSpace(r.annot
 // its minimum if it has one. That fault does not block the member, since
 // another member or a PodGroup may define the gang.
 func (r *gangReader) memberSpec(labels map[string]string) (*GangSpec, *Fault) {
-	minimum, found := r.minimum(labels, keys.LabelPodGroupMinAvailable, labelField)
+	minimum, found := r.minimum(labels, keys.LabelPodGroupMinAvailable, LabelField)
 	if !found {
-		minimum, found = r.minimum(r.annotations, keys.AnnotationGangMinAvailable, annotationField)
+		minimum, found = r.minimum(r.annotations, keys.AnnotationGangMinAvailable, AnnotationField)
 	}
 	var badMin *Fault
 	if !found && len(r.faults) > 0 {
@@ -119,7 +119,7 @@ func (r *gangReader) waitTime() time.Duration {
 	}
 	waitTime, err := time.ParseDuration(strings.ToLower(text))
 	if err != nil || waitTime <= 0 {
-		r.warn(annotationField(keys.AnnotationGangWaitingTime),
+		r.warn(AnnotationField(keys.AnnotationGangWaitingTime),
 			fmt.Sprintf("%.64q is not a positive duration such as 90s; the scheduler's default applies", text))
 		return 0
 	}
@@ -141,7 +141,7 @@ func (r *gangReader) total(minimum int) int {
 	}
 	total, ok := parseGangCount(text)
 	if !ok || total < minimum {
-		r.warn(annotationField(keys.AnnotationGangTotalNumber),
+		r.warn(AnnotationField(keys.AnnotationGangTotalNumber),
 			fmt.Sprintf("%.64q is not a whole number of at least %d; the minimum applies", text, minimum))
 		return minimum
 	}
@@ -153,7 +153,7 @@ func (r *gangReader) mode() keys.GangMode {
 	case strings.EqualFold(text, string(keys.GangModeNonStrict)):
 		return keys.GangModeNonStrict
 	case text != "" && !strings.EqualFold(text, string(keys.GangModeStrict)):
-		r.warn(annotationField(keys.AnnotationGangMode), fmt.Sprintf("%.64q is neither Strict nor NonStrict; Strict applies", text))
+		r.warn(AnnotationField(keys.AnnotationGangMode), fmt.Sprintf("%.64q is neither Strict nor NonStrict; Strict applies", text))
 	}
 	return keys.GangModeStrict
 }
@@ -167,7 +167,7 @@ func (r *gangReader) policy() MatchPolicy {
 	case "", MatchOnceSatisfied, MatchOnlyWaiting, MatchWaitingAndRunning:
 		return policy
 	default:
-		r.warn(annotationField(key), fmt.Sprintf("%.64q is not %s, %s or %s; the scheduler's default applies",
+		r.warn(AnnotationField(key), fmt.Sprintf("%.64q is not %s, %s or %s; the scheduler's default applies",
 			r.value(key), MatchOnceSatisfied, MatchOnlyWaiting, MatchWaitingAndRunning))
 		return ""
 	}
@@ -179,7 +179,7 @@ func (r *gangReader) group() []GangID {
 	if text == "" {
 		return alone
 	}
-	field := annotationField(keys.AnnotationGangGroups)
+	field := AnnotationField(keys.AnnotationGangGroups)
 	var listed keys.GangGroups
 	if json.Unmarshal([]byte(text), &listed) != nil {
 		r.warn(field, fmt.Sprintf(`%.64q is not a JSON list such as ["team/ps","team/worker"]; the gang starts on its own`, text))

@@ -119,7 +119,7 @@ func TestGangBadValues(t *testing.T) {
 				t.Fatalf("faults = %v, want one", pod.Faults)
 			}
 			fault := pod.Faults[0]
-			if fault.Field != annotationField(test.key) || fault.Blocking != (test.outcome == blocked) || len(fault.Problem) > 200 {
+			if fault.Field != AnnotationField(test.key) || fault.Blocking != (test.outcome == blocked) || len(fault.Problem) > 200 {
 				t.Errorf("fault = %#v", fault)
 			}
 			if test.outcome == defaulted && !cmp.Equal(gangOfTwo(), pod.Gang.Spec) {

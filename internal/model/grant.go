@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// Granting returns a pod on its way to a node, with the cards and CPUs that it will
+// WithGrants returns a pod on its way to a node, with the cards and CPUs that it will
 // have there. Once it is bound, its annotations say so.
-func (p *Pod) Granting(cards DeviceGrant, cpus CPUGrant) *Pod {
+func (p *Pod) WithGrants(cards DeviceGrant, cpus CPUGrant) *Pod {
 	if len(cards) == 0 && cpus.Empty() {
 		return p
 	}

@@ -34,7 +34,7 @@ func (p *Pod) boundCards() {
 		}
 	}
 	if !accurate || len(bounded) != len(p.Devices.Granted) {
-		p.warnDevices(annotationField(keys.AnnotationDeviceAllocated), "does not match the pod's requests; only what they ask for is counted")
+		p.warnDevices(AnnotationField(keys.AnnotationDeviceAllocated), "does not match the pod's requests; only what they ask for is counted")
 	}
 	p.Devices.Granted = bounded
 }

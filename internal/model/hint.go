@@ -21,7 +21,7 @@ type Hint struct {
 func parseHint(annotations map[string]string) (Hint, Faults) {
 	for _, key := range [...]string{keys.AnnotationSchedulingHint, keys.AnnotationLegacySchedulingHint} {
 		if value := strings.TrimSpace(annotations[key]); value != "" {
-			return decodeHint(annotationField(key), value)
+			return decodeHint(AnnotationField(key), value)
 		}
 	}
 	return Hint{}, nil

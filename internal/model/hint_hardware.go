@@ -22,7 +22,7 @@ func (p *Pod) demandHardware() {
 }
 
 func (p *Pod) demandCards(value string) {
-	field := annotationField(keys.AnnotationDeviceAllocated)
+	field := AnnotationField(keys.AnnotationDeviceAllocated)
 	demanded, err := parseDeviceGrant(value)
 	if err != nil {
 		p.blockDevices(field, err.Error())

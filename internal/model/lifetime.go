@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/api/keys"
@@ -40,7 +39,7 @@ func (p *Pod) parseLifetime() {
 			l.Declared = declared
 		} else {
 			p.Faults = append(p.Faults, Fault{
-				Field:   annotationField(keys.AnnotationRunTime),
+				Field:   AnnotationField(keys.AnnotationRunTime),
 				Problem: fmt.Sprintf("%.64q is not a positive duration such as 90m or 48h, and is ignored", value),
 			})
 		}
@@ -49,10 +48,10 @@ func (p *Pod) parseLifetime() {
 	case "", "false":
 	case "true":
 		if l.Interruptible = l.Yields; !l.Yields {
-			p.Faults = append(p.Faults, Fault{Field: labelField(keys.LabelInterruptible), Problem: "is ignored, since the pod is protected from eviction"})
+			p.Faults = append(p.Faults, Fault{Field: LabelField(keys.LabelInterruptible), Problem: "is ignored, since the pod is protected from eviction"})
 		}
 	default:
-		p.Faults = append(p.Faults, Fault{Field: labelField(keys.LabelInterruptible), Problem: fmt.Sprintf("%q is not true or false, and is ignored", value)})
+		p.Faults = append(p.Faults, Fault{Field: LabelField(keys.LabelInterruptible), Problem: fmt.Sprintf("%q is not true or false, and is ignored", value)})
 	}
 }
 
@@ -102,7 +101,7 @@ func (p *Pod) Finite() bool {
 
 // Job returns the UID of the Job that controls the pod, if one does.
 func (p *Pod) Job() types.UID {
-	if owner := metav1.GetControllerOfNoCopy(p.Object); owner != nil && owner.Kind == string(KindJob) && p.Reservation == nil {
+	if owner := p.Controller; owner != nil && owner.Kind == string(KindJob) && p.Reservation == nil {
 		return owner.UID
 	}
 	return ""
@@ -118,8 +117,8 @@ func (p *Pod) Replacement() *Pod {
 	return &next
 }
 
-// Living returns the pod with another lifetime.
-func (p *Pod) Living(l Lifetime) *Pod {
+// WithLifetime returns the pod with another lifetime.
+func (p *Pod) WithLifetime(l Lifetime) *Pod {
 	if l == p.Lifetime {
 		return p
 	}

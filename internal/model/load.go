@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,19 +42,8 @@ func (amounts LoadAmounts) Of(name corev1.ResourceName) int64 {
 	return 0
 }
 
-// loadWord finds value among words, whatever its case and the spaces round it.
-func loadWord[Word ~string](value string, words ...Word) (Word, bool) {
-	value = strings.TrimSpace(value)
-	for _, word := range words {
-		if strings.EqualFold(value, string(word)) {
-			return word, true
-		}
-	}
-	return "", false
-}
-
 func loadAggregation(value string) (Aggregation, bool) {
-	return loadWord(value, AggregationAvg, AggregationP50, AggregationP90, AggregationP95, AggregationP99)
+	return findWord(value, AggregationAvg, AggregationP50, AggregationP90, AggregationP95, AggregationP99)
 }
 
 // loadSeconds converts a count that is not negative, saturating.

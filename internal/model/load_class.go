@@ -14,13 +14,13 @@ import (
 // does for the node agent, whose reports must agree.
 func (p *Pod) parseLoadClass() slov1alpha1.PriorityClass {
 	if value, labelled := p.Object.Labels[keys.LabelPriorityClass]; labelled {
-		class, valid := loadWord(value,
+		class, valid := findWord(value,
 			slov1alpha1.PriorityProd, slov1alpha1.PriorityMid, slov1alpha1.PriorityBatch, slov1alpha1.PriorityFree)
 		if valid {
 			return class
 		}
 		p.Faults = append(p.Faults, Fault{
-			Field: labelField(keys.LabelPriorityClass),
+			Field: LabelField(keys.LabelPriorityClass),
 			Problem: fmt.Sprintf("%q is not koord-prod, koord-mid, koord-batch or koord-free; "+
 				"the pod's quality of service decides its class", value),
 		})
@@ -49,13 +49,13 @@ func loadClassOfPriority(priority int32) (slov1alpha1.PriorityClass, bool) {
 
 func (p *Pod) parseLoadBestEffort() bool {
 	if value, labelled := p.Object.Labels[keys.LabelQoSClass]; labelled {
-		qos, valid := loadWord(value, slov1alpha1.QoSExclusive, slov1alpha1.QoSReserved,
+		qos, valid := findWord(value, slov1alpha1.QoSExclusive, slov1alpha1.QoSReserved,
 			slov1alpha1.QoSShared, slov1alpha1.QoSBestEffort, slov1alpha1.QoSSystem)
 		if valid {
 			return qos == slov1alpha1.QoSBestEffort
 		}
 		p.Faults = append(p.Faults, Fault{
-			Field:   labelField(keys.LabelQoSClass),
+			Field:   LabelField(keys.LabelQoSClass),
 			Problem: fmt.Sprintf("%q is not LSE, LSR, LS, BE or SYSTEM; the pod's Kubernetes QoS class applies", value),
 		})
 	}

@@ -112,7 +112,7 @@ func (m *NodeMetric) parsePods(entries []slov1alpha1.PodMetricInfo) {
 	for i := range entries {
 		entry := &entries[i]
 		if usage := m.parseUsage("status.podsMetric[*].podUsage", entry.PodUsage); usage != nil {
-			_, prod := loadWord(string(entry.Priority), slov1alpha1.PriorityProd)
+			_, prod := findWord(string(entry.Priority), slov1alpha1.PriorityProd)
 			m.Pods[types.NamespacedName{Namespace: entry.Namespace, Name: entry.Name}] = PodUsage{Usage: usage, Prod: prod}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,10 +41,8 @@ func (n *Node) parseLoadThresholds(value string) {
 		return
 	}
 	// A misspelt section would otherwise lift the node's limit unseen.
-	strict := json.NewDecoder(strings.NewReader(value))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(new(keys.UsageThresholds)); err != nil {
-		n.loadFault(keys.AnnotationUsageThresholds, "%v; that field is ignored", err)
+	if unknown := unknownField[keys.UsageThresholds](value); unknown != "" {
+		n.loadFault(keys.AnnotationUsageThresholds, "%s; that field is ignored", unknown)
 	}
 
 	n.Load.UsageThresholds = n.checkLoadThresholds("usageThresholds", own.UsageThresholds)
@@ -107,5 +104,5 @@ func (n *Node) parseLoadRawAllocatable(value string) {
 }
 
 func (n *Node) loadFault(annotation, format string, args ...any) {
-	n.Faults = append(n.Faults, Fault{Field: annotationField(annotation), Problem: fmt.Sprintf(format, args...)})
+	n.Faults = append(n.Faults, Fault{Field: AnnotationField(annotation), Problem: fmt.Sprintf(format, args...)})
 }

@@ -76,7 +76,7 @@ func (p *Pod) parseLoadFactors() Resources {
 	if !found {
 		return nil
 	}
-	field := annotationField(keys.AnnotationLoadScalingFactors)
+	field := AnnotationField(keys.AnnotationLoadScalingFactors)
 	var factors Resources
 	if err := json.Unmarshal([]byte(value), &factors); err != nil {
 		p.Faults = append(p.Faults, Fault{Field: field, Problem: err.Error() + "; the scheduler's factors apply"})
@@ -102,7 +102,7 @@ func (p *Pod) parseLoadSeconds(key string) *time.Duration {
 	seconds, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
 	if err != nil {
 		p.Faults = append(p.Faults, Fault{
-			Field:   annotationField(key),
+			Field:   AnnotationField(key),
 			Problem: fmt.Sprintf("%.40q is not a whole number of seconds; the scheduler's setting applies", value),
 		})
 		return nil

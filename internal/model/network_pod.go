@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/api/keys"
@@ -24,18 +23,18 @@ type PodNetwork struct {
 	Unconstrained bool
 	// Selector is shared by pods that want to be close, and Controller by those that a
 	// request covers although they are in no gang. Either may be zero.
-	Selector, Controller Company
+	Selector, Controller PodSet
 }
 
-// Company names pods that belong together without being a gang. One field is set.
-type Company struct {
+// PodSet names pods that belong together without being a gang. One field is set.
+type PodSet struct {
 	Selector   string
 	Controller types.UID
 }
 
 // Asks reports whether the pod has a request of its own. The receiver may be nil.
 func (n *PodNetwork) Asks() bool {
-	return n != nil && (n.Group != nil || n.Template != nil || n.Selector != Company{})
+	return n != nil && (n.Group != nil || n.Template != nil || n.Selector != PodSet{})
 }
 
 func (p *Pod) parseNetwork() {
@@ -45,7 +44,7 @@ func (p *Pod) parseNetwork() {
 	r := gangReader{annotations: p.Object.Annotations}
 	n := PodNetwork{
 		Group:         r.network(),
-		Selector:      Company{Selector: r.value(keys.AnnotationNetworkTopologySelector)},
+		Selector:      PodSet{Selector: r.value(keys.AnnotationNetworkTopologySelector)},
 		Unconstrained: strings.EqualFold(r.value(keys.AnnotationKueueUnconstrainedTopology), "true"),
 	}
 	if request := r.kueueRequest(); request != nil && placedByKueue(p.Object, request) {
@@ -53,12 +52,12 @@ func (p *Pod) parseNetwork() {
 	} else if request != nil {
 		n.Template, n.podSetGroup, n.role = request, r.value(keys.AnnotationKueuePodSetGroup), fmt.Sprint(roleOf(p.Object), *request)
 	}
-	if owner := metav1.GetControllerOfNoCopy(p.Object); owner != nil && (n.Group != nil || n.Template != nil) {
-		n.Controller.Controller = owner.UID
+	if n.Group != nil || n.Template != nil {
+		n.Controller.Controller = p.ControllerUID()
 	}
 	if text := r.value(keys.AnnotationGangNetworkTopologyIndex); text != "" {
 		if _, valid := parseGangCount(text); !valid {
-			r.warn(annotationField(keys.AnnotationGangNetworkTopologyIndex), fmt.Sprintf("%.64q is not a whole number from 0; it is ignored", text))
+			r.warn(AnnotationField(keys.AnnotationGangNetworkTopologyIndex), fmt.Sprintf("%.64q is not a whole number from 0; it is ignored", text))
 		}
 	}
 	if n != (PodNetwork{}) {
@@ -85,7 +84,7 @@ func (r *gangReader) kueueSlice() []Slice {
 	}
 	size, _ := parseGangCount(r.value(keys.AnnotationKueueSliceSize))
 	if size < 1 || size > maxSliceSize {
-		r.block(annotationField(keys.AnnotationKueueSliceSize), fmt.Sprintf("must be a whole number from 1 to %d, since a slice's level is given", maxSliceSize))
+		r.block(AnnotationField(keys.AnnotationKueueSliceSize), fmt.Sprintf("must be a whole number from 1 to %d, since a slice's level is given", maxSliceSize))
 		return nil
 	}
 	return []Slice{{Level: level[0], Size: size}}
@@ -97,7 +96,7 @@ func (r *gangReader) kueueNestedSlices() (nested []Slice) {
 	if text == "" {
 		return nil
 	}
-	field := annotationField(keys.AnnotationKueueSliceConstraints)
+	field := AnnotationField(keys.AnnotationKueueSliceConstraints)
 	var given []keys.KueueSlice
 	if json.Unmarshal([]byte(text), &given) != nil || len(given) > maxNested {
 		r.block(field, fmt.Sprintf(`%.64q is not a JSON list of up to %d slices, such as [{"topology":"example.com/rack","size":8}]`, text, maxNested))

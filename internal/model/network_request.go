@@ -87,7 +87,7 @@ func (r *gangReader) network() *NetworkRequest {
 
 // labelLevel returns no level, or one.
 func (r *gangReader) labelLevel(key string, fault func(field, problem string)) []Level {
-	if label := r.value(key); label != "" && checkLabelKey(annotationField(key), label, fault) {
+	if label := r.value(key); label != "" && checkLabelKey(AnnotationField(key), label, fault) {
 		return []Level{{Label: label}}
 	}
 	return nil
@@ -106,16 +106,14 @@ func (r *gangReader) gatherRules(into *NetworkRequest) bool {
 	if text == "" {
 		return false
 	}
-	field := annotationField(keys.AnnotationGangNetworkTopologySpec)
+	field := AnnotationField(keys.AnnotationGangNetworkTopologySpec)
 	var spec keys.NetworkTopologySpec
 	if json.Unmarshal([]byte(text), &spec) != nil {
 		r.block(field, fmt.Sprintf("%.64q is not a JSON object with a gatherStrategy list", text))
 		return false
 	}
-	strict := json.NewDecoder(strings.NewReader(text))
-	strict.DisallowUnknownFields()
-	if err := strict.Decode(new(keys.NetworkTopologySpec)); err != nil {
-		r.warn(field, fmt.Sprintf("%.80s, which is ignored", strings.TrimPrefix(err.Error(), "json: ")))
+	if unknown := unknownField[keys.NetworkTopologySpec](text); unknown != "" {
+		r.warn(field, unknown+", which is ignored")
 	}
 	if len(spec.GatherStrategy) > MaxLevels {
 		r.block(field, fmt.Sprintf("has %d rules; the limit is %d", len(spec.GatherStrategy), MaxLevels))

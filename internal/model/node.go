@@ -38,7 +38,7 @@ func ParseNode(object *corev1.Node) *Node {
 	setAside, err := parseSetAside(object.Annotations)
 	if err != nil {
 		node.Faults = append(node.Faults, Fault{
-			Field:   annotationField(keys.AnnotationNodeReservation),
+			Field:   AnnotationField(keys.AnnotationNodeReservation),
 			Problem: err.Error() + "; nothing is set aside",
 		})
 	}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -54,7 +53,7 @@ func (r Ratio) Float() float64 { return max(float64(r)/ratioOne, 1) }
 
 func (n *Node) parseCPUs() {
 	warn := func(label, problem string) {
-		n.Faults = append(n.Faults, Fault{Field: labelField(label), Problem: fmt.Sprintf("%q %s", n.Object.Labels[label], problem)})
+		n.Faults = append(n.Faults, Fault{Field: LabelField(label), Problem: fmt.Sprintf("%q %s", n.Object.Labels[label], problem)})
 	}
 	labels := n.Object.Labels
 
@@ -82,13 +81,13 @@ func (n *Node) parseCPUs() {
 	if n.CPUs.Ratios, err = parseRatios(n.Object.Annotations[keys.AnnotationAmplificationRatio]); err != nil {
 		n.CPUs.BadRatios = true
 		n.Faults = append(n.Faults, Fault{
-			Field:   annotationField(keys.AnnotationAmplificationRatio),
+			Field:   AnnotationField(keys.AnnotationAmplificationRatio),
 			Problem: err.Error() + "; the node takes no pod that requests cpu",
 		})
 	}
 	if n.CPUs.Reserved, err = parseReservedCPUs(n.Object.Annotations[keys.AnnotationNodeReservation]); err != nil {
 		// Under the default policy, reading what is set aside has failed in the same way.
-		field := annotationField(keys.AnnotationNodeReservation)
+		field := AnnotationField(keys.AnnotationNodeReservation)
 		if !slices.ContainsFunc(n.Faults, func(fault Fault) bool { return fault.Field == field }) {
 			n.Faults = append(n.Faults, Fault{Field: field, Problem: err.Error() + "; no CPU is reserved"})
 		}
@@ -137,13 +136,4 @@ func parseNUMAPolicy(value keys.NUMAPolicy) (keys.NUMAPolicy, bool) {
 		policy = ""
 	}
 	return policy, valid
-}
-
-// optionalWord finds value among words, whatever its case and padding. A blank
-// value is valid, and gives "".
-func optionalWord[Word ~string](value Word, words ...Word) (Word, bool) {
-	if strings.TrimSpace(string(value)) == "" {
-		return "", true
-	}
-	return loadWord(string(value), words...)
 }

@@ -77,7 +77,7 @@ func (p *Pod) parseCPUsWith(status string) {
 	if !labelled || p.Load.Class != slov1alpha1.PriorityProd {
 		return
 	}
-	_, exclusive := loadWord(qos, slov1alpha1.QoSExclusive, slov1alpha1.QoSReserved)
+	_, exclusive := findWord(qos, slov1alpha1.QoSExclusive, slov1alpha1.QoSReserved)
 	burst := cmp.Or(c.Spec.RequiredCPUBindPolicy, c.Spec.PreferredCPUBindPolicy) == keys.CPUBindConstrainedBurst
 	cpu := p.Requests[corev1.ResourceCPU]
 	if c.Pinned = exclusive && !burst && cpu > 0; c.Pinned && cpu%1000 != 0 {
@@ -180,9 +180,9 @@ func parseZoneAmounts(written []keys.NUMANodeResource) (amounts []ZoneAmounts, z
 }
 
 func (c *PodCPUs) block(annotation, format string, args ...any) {
-	c.Faults = append(c.Faults, Fault{Field: annotationField(annotation), Problem: fmt.Sprintf(format, args...), Blocking: true})
+	c.Faults = append(c.Faults, Fault{Field: AnnotationField(annotation), Problem: fmt.Sprintf(format, args...), Blocking: true})
 }
 
 func (c *PodCPUs) warn(annotation, format string, args ...any) {
-	c.Faults = append(c.Faults, Fault{Field: annotationField(annotation), Problem: fmt.Sprintf(format, args...)})
+	c.Faults = append(c.Faults, Fault{Field: AnnotationField(annotation), Problem: fmt.Sprintf(format, args...)})
 }

@@ -84,7 +84,7 @@ func (t *Topology) parseCPUs(annotations map[string]string) {
 	} {
 		if err := annotation.parse(annotations[annotation.key], &reserved); err != nil {
 			t.CPUs = nil
-			t.Faults = append(t.Faults, Fault{Field: annotationField(annotation.key), Problem: err.Error() + "; no CPU of this node is pinned"})
+			t.Faults = append(t.Faults, Fault{Field: AnnotationField(annotation.key), Problem: err.Error() + "; no CPU of this node is pinned"})
 		}
 	}
 	t.Reserved = reserved.set()
@@ -117,8 +117,8 @@ func (t *Topology) parseKubeletPolicy(value string, reserved *cpuUnion) error {
 	if err := decodeAnnotation(value, &kubelet); err != nil {
 		return err
 	}
-	_, static := loadWord(kubelet.Policy, "static")
-	_, fullOnly := loadWord(kubelet.Options["full-pcpus-only"], "true")
+	_, static := findWord(kubelet.Policy, "static")
+	_, fullOnly := findWord(kubelet.Options["full-pcpus-only"], "true")
 	t.FullCoresOnly = static && fullOnly
 	return reserved.add(kubelet.ReservedCPUs)
 }
@@ -162,7 +162,7 @@ func (t *Topology) parseZones(zones []topologyv1alpha1.Zone) (field string, err 
 	var seen ZoneSet
 	names := map[corev1.ResourceName]bool{}
 	for i, zone := range zones {
-		if _, isNUMA := loadWord(string(zone.Type), topologyv1alpha1.ZoneTypeNode); !isNUMA {
+		if _, isNUMA := findWord(string(zone.Type), topologyv1alpha1.ZoneTypeNode); !isNUMA {
 			continue
 		}
 		field = fmt.Sprintf("zones[%d]", i)

@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
@@ -25,6 +27,8 @@ type Pod struct {
 	Profile  string
 	Priority int32
 	Created  time.Time
+	// Controller is the owner that controls it, or nil.
+	Controller *metav1.OwnerReference
 
 	// NodeName is set once the API server has the pod on a node.
 	NodeName    string
@@ -71,6 +75,7 @@ func ParsePod(object *corev1.Pod) *Pod {
 		Profile:     SchedulerNameOf(object),
 		Priority:    ptr.Deref(object.Spec.Priority, 0),
 		Created:     object.CreationTimestamp.Time,
+		Controller:  metav1.GetControllerOfNoCopy(object),
 		NodeName:    object.Spec.NodeName,
 		Gated:       len(object.Spec.SchedulingGates) > 0,
 		Terminating: object.DeletionTimestamp != nil,
@@ -94,8 +99,8 @@ func SchedulerNameOf(pod *corev1.Pod) string {
 	return cmp.Or(strings.TrimSpace(pod.Labels[keys.LabelSchedulerName]), pod.Spec.SchedulerName)
 }
 
-// Asking returns a copy that requests so much, for questions about a quota.
-func (p *Pod) Asking(room Resources) *Pod {
+// WithRequests returns a copy that requests so much, for questions about a quota.
+func (p *Pod) WithRequests(room Resources) *Pod {
 	asks := ParsePod(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: room.List()}}}}})
 	copied := *p
 	copied.Requests, copied.Devices = asks.Requests, asks.Devices
@@ -167,3 +172,11 @@ func MinimumWeight() corev1.ResourceList {
 }
 
 func bounded(amount int64) int64 { return min(max(amount, 0), MaxAmount) }
+
+// ControllerUID is empty for a pod without a controller.
+func (p *Pod) ControllerUID() types.UID {
+	if p.Controller == nil {
+		return ""
+	}
+	return p.Controller.UID
+}

@@ -148,7 +148,7 @@ func quotaSwitch(labels map[string]string, key string, fallback bool, faults *Fa
 		return false
 	case value != "":
 		*faults = append(*faults, Fault{
-			Field:   labelField(key),
+			Field:   LabelField(key),
 			Problem: fmt.Sprintf("%.63q is neither true nor false; %t is used", value, fallback),
 		})
 	}
@@ -163,7 +163,7 @@ func quotaNames[Name ~string](annotations map[string]string, key string, faults 
 	}
 	var names []Name
 	if err := json.Unmarshal([]byte(value), &names); err != nil {
-		*faults = append(*faults, Fault{Field: annotationField(key), Problem: fmt.Sprintf("must be a JSON list of names, and is ignored: %v", err)})
+		*faults = append(*faults, Fault{Field: AnnotationField(key), Problem: fmt.Sprintf("must be a JSON list of names, and is ignored: %v", err)})
 		return nil
 	}
 	for i, name := range names {

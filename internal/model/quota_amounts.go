@@ -46,7 +46,7 @@ func (q *ElasticQuota) parseWeight() {
 	q.Weight = maps.Clone(q.Max)
 	given, err := ParseAmounts(q.Object.Annotations[keys.AnnotationQuotaSharedWeight])
 	if err != nil {
-		q.warn(annotationField(keys.AnnotationQuotaSharedWeight), err.Error()+"; spec.max is used")
+		q.warn(AnnotationField(keys.AnnotationQuotaSharedWeight), err.Error()+"; spec.max is used")
 	}
 	if len(quotaNonZero(maps.Clone(given))) == 0 {
 		return
@@ -61,7 +61,7 @@ func (q *ElasticQuota) parseWeight() {
 func (q *ElasticQuota) parseTreeTotal() {
 	var err error
 	if q.TreeTotal, err = ParseAmounts(q.Object.Annotations[keys.AnnotationQuotaTotalResource]); err != nil {
-		q.warn(annotationField(keys.AnnotationQuotaTotalResource), err.Error())
+		q.warn(AnnotationField(keys.AnnotationQuotaTotalResource), err.Error())
 	}
 }
 

@@ -24,7 +24,7 @@ func quotaList(text string) corev1.ResourceList {
 }
 
 func TestQuotaAmounts(t *testing.T) {
-	weightField := annotationField(keys.AnnotationQuotaSharedWeight)
+	weightField := AnnotationField(keys.AnnotationQuotaSharedWeight)
 	tests := map[string]struct {
 		min, max, weight string
 		// want is the min, max and weight.

@@ -86,7 +86,7 @@ func (q *ElasticQuota) parseUsage() {
 		err = record.check(q.Name)
 	}
 	if err != nil {
-		q.warn(annotationField(keys.AnnotationQuotaUsage), fmt.Sprintf("is ignored, and will be replaced: %.200v", err))
+		q.warn(AnnotationField(keys.AnnotationQuotaUsage), fmt.Sprintf("is ignored, and will be replaced: %.200v", err))
 		return
 	}
 	record.Since, record.At = record.Since.UTC(), record.At.UTC()

@@ -87,7 +87,3 @@ func (faults Faults) String() string {
 	}
 	return strings.Join(parts, "; ")
 }
-
-func annotationField(key string) string { return "metadata.annotations[" + key + "]" }
-
-func labelField(key string) string { return "metadata.labels[" + key + "]" }

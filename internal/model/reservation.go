@@ -17,7 +17,7 @@ import (
 
 const reservationDefaultTTL = 24 * time.Hour
 
-// Reservation is room that is booked ahead of its pods. Its faults are on its
+// Reservation is room that is reserved ahead of its pods. Its faults are on its
 // stand-in.
 type Reservation struct {
 	Ref
@@ -36,7 +36,7 @@ type Reservation struct {
 	// Expires is zero if it never does.
 	Expires time.Time
 
-	// Allocatable is the room that it books, without zero amounts. Under the
+	// Allocatable is the room that it reserves, without zero amounts. Under the
 	// Restricted policy, "pods" caps the number of owners.
 	Allocatable Resources
 	// SetAside is the share of Allocatable that owners cannot use.
@@ -93,7 +93,7 @@ func (r *reservationParser) warn(field, problem string) {
 }
 
 func (r *reservationParser) policy() schedulingv1alpha1.AllocatePolicy {
-	policy, known := reservationWord(r.object.Spec.AllocatePolicy, schedulingv1alpha1.AllocatePolicyUnset,
+	policy, known := findWord(r.object.Spec.AllocatePolicy, schedulingv1alpha1.AllocatePolicyUnset,
 		schedulingv1alpha1.AllocatePolicyAligned, schedulingv1alpha1.AllocatePolicyRestricted)
 	if !known {
 		r.block("spec.allocatePolicy", "must be Aligned or Restricted")
@@ -105,7 +105,7 @@ func (r *reservationParser) order() int64 {
 	value := cmp.Or(strings.TrimSpace(r.object.Labels[keys.LabelReservationOrder]), "0")
 	order, err := strconv.ParseInt(value, 10, 64)
 	if err != nil {
-		r.warn(labelField(keys.LabelReservationOrder), fmt.Sprintf("%q is not a 64-bit integer; it is ignored", value))
+		r.warn(LabelField(keys.LabelReservationOrder), fmt.Sprintf("%q is not a 64-bit integer; it is ignored", value))
 		return 0
 	}
 	return order
@@ -149,7 +149,7 @@ func (r *reservationParser) expires(start time.Time) time.Time {
 func (r *reservationParser) setAside(reserved Resources) Resources {
 	share, err := parseSetAside(r.object.Annotations)
 	if err != nil {
-		r.warn(annotationField(keys.AnnotationNodeReservation), err.Error()+"; nothing is set aside")
+		r.warn(AnnotationField(keys.AnnotationNodeReservation), err.Error()+"; nothing is set aside")
 	}
 	for name, amount := range share {
 		if share[name] = min(amount, reserved[name]); share[name] == 0 {
@@ -162,7 +162,7 @@ func (r *reservationParser) setAside(reserved Resources) Resources {
 func (r *reservationParser) restricted(reserved Resources) []corev1.ResourceName {
 	var options keys.ReservationRestrictedOptions
 	if err := decodeAnnotation(r.object.Annotations[keys.AnnotationReservationRestrictedOptions], &options); err != nil {
-		r.block(annotationField(keys.AnnotationReservationRestrictedOptions), err.Error())
+		r.block(AnnotationField(keys.AnnotationReservationRestrictedOptions), err.Error())
 	}
 	named := slices.DeleteFunc(reserved.Names(), func(name corev1.ResourceName) bool {
 		return !slices.Contains(options.Resources, name)
@@ -173,16 +173,6 @@ func (r *reservationParser) restricted(reserved Resources) []corev1.ResourceName
 	return named
 }
 
-// reservationWord finds value among words, whatever its case and padding.
-func reservationWord[T ~string](value T, words ...T) (T, bool) {
-	for _, word := range words {
-		if strings.EqualFold(strings.TrimSpace(string(value)), string(word)) {
-			return word, true
-		}
-	}
-	return "", false
-}
-
 func reservationEffect(effect corev1.TaintEffect) (corev1.TaintEffect, bool) {
-	return reservationWord(effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
+	return findWord(effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
 }

@@ -59,13 +59,13 @@ func (r *reservationParser) adoption(reservation *Reservation) {
 	if !spec.PreAllocation {
 		return
 	}
-	required, known := reservationWord(r.object.Labels[keys.LabelPreAllocationRequired], "", "true", "false")
+	required, known := optionalWord(r.object.Labels[keys.LabelPreAllocationRequired], "true", "false")
 	if !known {
-		r.warn(labelField(keys.LabelPreAllocationRequired), "must be true or false; false is used")
+		r.warn(LabelField(keys.LabelPreAllocationRequired), "must be true or false; false is used")
 	}
 	reservation.Adoption = &Adoption{Required: required == "true"}
 	if policy := spec.PreAllocationPolicy; policy != nil {
-		mode, known := reservationWord(policy.Mode, "", schedulingv1alpha1.PreAllocationModeDefault, schedulingv1alpha1.PreAllocationModeCluster)
+		mode, known := optionalWord(policy.Mode, schedulingv1alpha1.PreAllocationModeDefault, schedulingv1alpha1.PreAllocationModeCluster)
 		if !known {
 			r.block("spec.preAllocationPolicy.mode", "must be Default or Cluster")
 		}

@@ -73,7 +73,7 @@ func (r *reservationParser) start() time.Time {
 	if !given {
 		return time.Time{}
 	}
-	field := r.fieldOf(annotationField(keys.AnnotationStartTime))
+	field := r.fieldOf(AnnotationField(keys.AnnotationStartTime))
 	start, err := parseTime(value)
 	switch expires := r.expires(start); {
 	case err != nil:

@@ -12,9 +12,9 @@ import (
 // gpuParts are what a grant is measured in, whichever name the cards were asked for by.
 var gpuParts = [...]corev1.ResourceName{keys.ResourceGPUCore, keys.ResourceGPUMemoryRatio, keys.ResourceGPUMemory}
 
-// BookingGrantedGPUs returns a stand-in that also books the parts of its GPUs, under
+// ReservingGrantedGPUs returns a stand-in that also reserves the parts of its GPUs, under
 // each of their names that the node offers.
-func (p *Pod) BookingGrantedGPUs(node *Node) *Pod {
+func (p *Pod) ReservingGrantedGPUs(node *Node) *Pod {
 	granted := Resources{}
 	for _, card := range p.Devices.Granted {
 		if card.Kind == GPU {
@@ -34,7 +34,7 @@ func (p *Pod) BookingGrantedGPUs(node *Node) *Pod {
 	return &standIn
 }
 
-// askedOfCards undoes [Pod.BookingGrantedGPUs], since the same cards under several names are no valid request.
+// askedOfCards undoes [Pod.ReservingGrantedGPUs], since the same cards under several names are no valid request.
 func askedOfCards(room, template Resources) Resources {
 	if !slices.ContainsFunc(gpuSizeNames[:], func(name corev1.ResourceName) bool { return template[name] > 0 && room[name] > 0 }) {
 		return room

@@ -24,8 +24,8 @@ type Placeholder struct {
 	Open bool
 }
 
-// Booked returns the Reservation that a stand-in or an open placeholder is, and else nil.
-func (p *Pod) Booked() *Reservation {
+// ActsAs returns the Reservation that a stand-in or an open placeholder is, and else nil.
+func (p *Pod) ActsAs() *Reservation {
 	if p.Placeholder != nil && p.Placeholder.Open {
 		return p.Placeholder.Reservation
 	}
@@ -54,7 +54,7 @@ func (r *Reservation) Serves(namespace string) bool {
 // parsePlaceholder is for a pod with the label. One that runs in a Reservation only warns:
 // that room would return to the Reservation when the pod ends, and so be held twice.
 func (p *Pod) parsePlaceholder() {
-	use, field := &p.Reservations, labelField(keys.LabelOperatingMode)
+	use, field := &p.Reservations, LabelField(keys.LabelOperatingMode)
 	if p.NodeName != "" && use.Allocated != "" {
 		p.Faults = append(p.Faults, Fault{Field: field, Problem: "a pod that uses a Reservation cannot act as one; Runnable is used"})
 		return
@@ -63,7 +63,7 @@ func (p *Pod) parsePlaceholder() {
 		p.Faults = append(p.Faults, Fault{Field: field, Problem: "a pod that acts as a Reservation cannot use another's room", Blocking: true})
 	}
 	var owners keys.ReservationOwners
-	ownersField := annotationField(keys.AnnotationReservationOwners)
+	ownersField := AnnotationField(keys.AnnotationReservationOwners)
 	if err := decodeAnnotation(p.Object.Annotations[keys.AnnotationReservationOwners], &owners); err != nil {
 		p.Faults, owners = append(p.Faults, Fault{Field: ownersField, Problem: err.Error() + "; nobody can take the pod's place"}), nil
 	} else if len(owners) == 0 || len(owners) > maxPlaceholderOwners {
@@ -88,7 +88,7 @@ func (p *Pod) keepPlaceFor(owners keys.ReservationOwners) Faults {
 	}
 	for i := range parser.faults {
 		if fault := &parser.faults[i]; fault.Blocking {
-			fault.Field = strings.Replace(fault.Field, "spec.owners", annotationField(keys.AnnotationReservationOwners), 1)
+			fault.Field = strings.Replace(fault.Field, "spec.owners", AnnotationField(keys.AnnotationReservationOwners), 1)
 			fault.Problem, fault.Blocking = fault.Problem+"; the entry is ignored", false
 		}
 	}
@@ -117,7 +117,7 @@ func (s *QuotaSettings) confinePlaceholder(pod *Pod) {
 		}
 		if !reservationAllows(object.Namespace, pod.Namespace) || entry.Controller != nil && !reservationAllows(entry.Controller.Namespace, pod.Namespace) {
 			pod.Faults = append(pod.Faults, Fault{
-				Field: annotationField(keys.AnnotationReservationOwners), Problem: "may name only the pod's own namespace; the other entries are ignored",
+				Field: AnnotationField(keys.AnnotationReservationOwners), Problem: "may name only the pod's own namespace; the other entries are ignored",
 			})
 			continue
 		}

@@ -104,17 +104,17 @@ func (r *reservationParser) priority(spec *corev1.PodSpec, classPriority func(na
 		if priority, err := strconv.ParseInt(value, 10, 32); err == nil {
 			return int32(priority)
 		}
-		r.warn(labelField(keys.LabelPriority), fmt.Sprintf("%q is not a 32-bit integer; it is ignored", value))
+		r.warn(LabelField(keys.LabelPriority), fmt.Sprintf("%q is not a 32-bit integer; it is ignored", value))
 	}
 	return math.MaxInt32
 }
 
-// room is what the Reservation books, given what its template requests.
+// room is what the Reservation reserves, given what its template requests.
 func (r *reservationParser) room(requested Resources) Resources {
 	if r.nodeName() != "" {
 		return reservationRoom(r.amounts("status.allocatable", r.object.Status.Allocatable))
 	}
-	field := annotationField(keys.AnnotationReservationResizeAllocatable)
+	field := AnnotationField(keys.AnnotationReservationResizeAllocatable)
 	var resize keys.ReservationResizeAllocatable
 	if err := decodeAnnotation(r.object.Annotations[keys.AnnotationReservationResizeAllocatable], &resize); err != nil {
 		r.block(field, err.Error())
@@ -173,8 +173,8 @@ func (r *reservationParser) fieldOf(field string) string {
 		}
 		return false
 	}
-	if strings.HasPrefix(field, "spec.") || inherited(labelField, template.Labels, r.object.Labels) ||
-		inherited(annotationField, template.Annotations, r.object.Annotations) {
+	if strings.HasPrefix(field, "spec.") || inherited(LabelField, template.Labels, r.object.Labels) ||
+		inherited(AnnotationField, template.Annotations, r.object.Annotations) {
 		return "spec.template." + field
 	}
 	return field

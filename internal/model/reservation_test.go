@@ -166,14 +166,14 @@ func TestReservationFaults(t *testing.T) {
 		{"spec: {ttl: -1h}", "spec.ttl", false},
 		{"spec: {taints: [{key: a, effect: Never}]}", "spec.taints[0].effect", false},
 		{"status: {phase: Available, nodeName: n1, allocatable: {cpu: -1}}", "status.allocatable", true},
-		{reservationLabel(keys.LabelReservationOrder, "first"), labelField(keys.LabelReservationOrder), false},
-		{reservationLabel(keys.LabelPriority, "9999999999"), labelField(keys.LabelPriority), false},
-		{reservationLabel(keys.LabelReservationIgnored, "x"), labelField(keys.LabelReservationIgnored), false},
-		{"spec: {template: {" + reservationLabel(keys.LabelReservationIgnored, "x") + "}}", "spec.template." + labelField(keys.LabelReservationIgnored), false},
-		{reservationAnnotation(resize, "{"), annotationField(resize), true},
-		{reservationAnnotation(resize, `{"resources":{"memory":"1e30"}}`), annotationField(resize), true},
-		{reservationAnnotation(options, "[]") + "\nspec: {allocatePolicy: Restricted}", annotationField(options), true},
-		{reservationAnnotation(keys.AnnotationNodeReservation, "{"), annotationField(keys.AnnotationNodeReservation), false},
+		{reservationLabel(keys.LabelReservationOrder, "first"), LabelField(keys.LabelReservationOrder), false},
+		{reservationLabel(keys.LabelPriority, "9999999999"), LabelField(keys.LabelPriority), false},
+		{reservationLabel(keys.LabelReservationIgnored, "x"), LabelField(keys.LabelReservationIgnored), false},
+		{"spec: {template: {" + reservationLabel(keys.LabelReservationIgnored, "x") + "}}", "spec.template." + LabelField(keys.LabelReservationIgnored), false},
+		{reservationAnnotation(resize, "{"), AnnotationField(resize), true},
+		{reservationAnnotation(resize, `{"resources":{"memory":"1e30"}}`), AnnotationField(resize), true},
+		{reservationAnnotation(options, "[]") + "\nspec: {allocatePolicy: Restricted}", AnnotationField(options), true},
+		{reservationAnnotation(keys.AnnotationNodeReservation, "{"), AnnotationField(keys.AnnotationNodeReservation), false},
 	} {
 		t.Run(test.field, func(t *testing.T) {
 			reservationWantFault(t, reservationFrom(t, test.overlay).Faults, test.field, test.blocking)
@@ -196,15 +196,15 @@ func TestReservationUseFaults(t *testing.T) {
 		{keys.AnnotationReservationAllocated, "r", false},
 	} {
 		pod := ParsePod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{test.key: test.value}}})
-		reservationWantFault(t, pod.Faults, annotationField(test.key), test.blocking)
+		reservationWantFault(t, pod.Faults, AnnotationField(test.key), test.blocking)
 	}
 
 	parse := func(key, value string, annotations map[string]string) Faults {
 		return ParsePod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: value}, Annotations: annotations}}).Faults
 	}
-	reservationWantFault(t, parse(keys.LabelOperatingMode, "reservation", nil), annotationField(keys.AnnotationReservationOwners), false)
-	reservationWantFault(t, parse(keys.LabelReservationIgnored, "yes", nil), labelField(keys.LabelReservationIgnored), false)
-	reservationWantFault(t, parse(keys.LabelReservationIgnored, "True", map[string]string{affinity: ""}), annotationField(affinity), true)
+	reservationWantFault(t, parse(keys.LabelOperatingMode, "reservation", nil), AnnotationField(keys.AnnotationReservationOwners), false)
+	reservationWantFault(t, parse(keys.LabelReservationIgnored, "yes", nil), LabelField(keys.LabelReservationIgnored), false)
+	reservationWantFault(t, parse(keys.LabelReservationIgnored, "True", map[string]string{affinity: ""}), AnnotationField(affinity), true)
 }
 
 func TestReservationUseCostsOtherPodsNothing(t *testing.T) {

@@ -50,7 +50,7 @@ var (
 func (p *Pod) parseReservationUse() {
 	use, annotations := &p.Reservations, p.Object.Annotations
 	block := func(key, problem string) {
-		p.Faults = append(p.Faults, Fault{Field: annotationField(key), Problem: problem, Blocking: true})
+		p.Faults = append(p.Faults, Fault{Field: AnnotationField(key), Problem: problem, Blocking: true})
 	}
 	placeholder := p.parseReservationLabels()
 	if p.NodeName != "" {
@@ -60,7 +60,7 @@ func (p *Pod) parseReservationUse() {
 	if value, found := annotations[keys.AnnotationReservationAllocated]; found {
 		if allocated, err := allocations.parse(value); err != nil {
 			p.Faults = append(p.Faults, Fault{
-				Field:   annotationField(keys.AnnotationReservationAllocated),
+				Field:   AnnotationField(keys.AnnotationReservationAllocated),
 				Problem: err.Error() + "; it is ignored",
 			})
 		} else {
@@ -89,16 +89,15 @@ func (p *Pod) parseReservationUse() {
 }
 
 func (p *Pod) parseReservationLabels() (placeholder bool) {
-	ignored, known := reservationWord(p.Object.Labels[keys.LabelReservationIgnored], "", "true", "false")
+	ignored, known := optionalWord(p.Object.Labels[keys.LabelReservationIgnored], "true", "false")
 	p.Reservations.Ignored = ignored == "true"
 	if !known {
-		p.Faults = append(p.Faults, Fault{Field: labelField(keys.LabelReservationIgnored), Problem: "must be true or false; false is used"})
+		p.Faults = append(p.Faults, Fault{Field: LabelField(keys.LabelReservationIgnored), Problem: "must be true or false; false is used"})
 	}
 
-	mode, known := reservationWord(keys.OperatingMode(p.Object.Labels[keys.LabelOperatingMode]),
-		"", keys.OperatingModeRunnable, keys.OperatingModeReservation)
+	mode, known := optionalWord(keys.OperatingMode(p.Object.Labels[keys.LabelOperatingMode]), keys.OperatingModeRunnable, keys.OperatingModeReservation)
 	if !known {
-		p.Faults = append(p.Faults, Fault{Field: labelField(keys.LabelOperatingMode), Problem: "must be Runnable or Reservation; Runnable is used"})
+		p.Faults = append(p.Faults, Fault{Field: LabelField(keys.LabelOperatingMode), Problem: "must be Runnable or Reservation; Runnable is used"})
 	}
 	return mode == keys.OperatingModeReservation
 }
@@ -119,7 +118,7 @@ func (s *QuotaSettings) confineIgnoring(pod *Pod) {
 	if pod.Reservations.Ignored && s.IsolateTenants && !s.IsSystem(pod) {
 		pod.Reservations.Ignored = false
 		pod.Faults = append(pod.Faults, Fault{
-			Field:   labelField(keys.LabelReservationIgnored),
+			Field:   LabelField(keys.LabelReservationIgnored),
 			Problem: "serves only system-critical pods and the system namespaces; false is used",
 		})
 	}
@@ -152,7 +151,7 @@ func parseReservationAffinity(value string) (*ReservationAffinity, error) {
 	}
 	for i := range affinity.Tolerations {
 		toleration := &affinity.Tolerations[i]
-		operator, known := reservationWord(toleration.Operator, "", corev1.TolerationOpEqual, corev1.TolerationOpExists)
+		operator, known := optionalWord(toleration.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
 		if !known {
 			return nil, fmt.Errorf("tolerations[%d].operator: must be Equal or Exists", i)
 		}

@@ -64,10 +64,10 @@ func overridePreemptionPolicy(pod *corev1.Pod) Faults {
 	if value == "" {
 		return nil
 	}
-	policy, valid := loadWord(value, corev1.PreemptNever, corev1.PreemptLowerPriority)
+	policy, valid := findWord(value, corev1.PreemptNever, corev1.PreemptLowerPriority)
 	if !valid {
 		return Faults{{
-			Field:   labelField(keys.LabelPreemptionPolicy),
+			Field:   LabelField(keys.LabelPreemptionPolicy),
 			Problem: fmt.Sprintf("%q is not Never or PreemptLowerPriority; the spec's policy applies", value),
 		}}
 	}
@@ -78,7 +78,7 @@ func overridePreemptionPolicy(pod *corev1.Pod) Faults {
 func replaceResources(pod *corev1.Pod) Faults {
 	replacements, err := parseReplacements(pod.Annotations[keys.AnnotationReplaceResources])
 	if err != nil {
-		return Faults{{Field: annotationField(keys.AnnotationReplaceResources), Problem: err.Error(), Blocking: true}}
+		return Faults{{Field: AnnotationField(keys.AnnotationReplaceResources), Problem: err.Error(), Blocking: true}}
 	}
 	if len(replacements) == 0 {
 		return nil

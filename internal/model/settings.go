@@ -117,8 +117,8 @@ type ReservationSettings struct {
 	// CleanExpiredAllocated removes the allocation annotation from the owners
 	// of a deleted Reservation.
 	CleanExpiredAllocated bool
-	// BookGrantedGPUs adds the compute and memory of a Reservation's GPUs to what it holds.
-	BookGrantedGPUs bool
+	// ReserveGrantedGPUs adds the compute and memory of a Reservation's GPUs to what it holds.
+	ReserveGrantedGPUs bool
 
 	Adoption AdoptionSettings
 }

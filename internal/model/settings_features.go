@@ -31,7 +31,7 @@ var features = [...]feature{
 	}},
 	{"NodeNUMAResource", func(p ProfileSettings) bool { return p.CPUs.Enabled }, func(pod *Pod) string {
 		if pod.CPUs.Pinned {
-			return labelField(keys.LabelQoSClass)
+			return LabelField(keys.LabelQoSClass)
 		}
 		return pod.firstKey(nil, keys.AnnotationResourceSpec, keys.AnnotationNUMATopologySpec)
 	}},
@@ -40,7 +40,7 @@ var features = [...]feature{
 		case pod.Reservation != nil:
 			return "spec.template.spec.schedulerName"
 		case pod.Reservations.Required:
-			return annotationField(keys.AnnotationReservationAffinity)
+			return AnnotationField(keys.AnnotationReservationAffinity)
 		}
 		return pod.firstKey(nil, keys.AnnotationExactMatchReservation, keys.AnnotationReservationOwners)
 	}},
@@ -97,12 +97,12 @@ func (s *Settings) ignoredKeyFaults(pod *Pod) (faults Faults) {
 func (p *Pod) firstKey(labels []string, annotations ...string) string {
 	for _, key := range labels {
 		if strings.TrimSpace(p.Object.Labels[key]) != "" {
-			return labelField(key)
+			return LabelField(key)
 		}
 	}
 	for _, key := range annotations {
 		if strings.TrimSpace(p.Object.Annotations[key]) != "" {
-			return annotationField(key)
+			return AnnotationField(key)
 		}
 	}
 	return ""

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/api/keys"
 )
@@ -27,11 +26,10 @@ type Tenure struct {
 
 func (p *Pod) parseTenure() {
 	_, mirror := p.Object.Annotations[corev1.MirrorPodAnnotationKey]
-	controller := metav1.GetControllerOfNoCopy(p.Object)
 	p.Tenure = Tenure{
 		Protected: p.Quota.NonPreemptible || strings.EqualFold(strings.TrimSpace(p.Object.Labels[keys.LabelDisablePreemptible]), "true"),
 		Static:    mirror,
-		DaemonSet: controller != nil && controller.Kind == "DaemonSet" && controller.APIVersion == "apps/v1",
+		DaemonSet: p.Controller != nil && p.Controller.Kind == "DaemonSet" && p.Controller.APIVersion == "apps/v1",
 	}
 }
 

@@ -71,6 +71,6 @@ func (n *Node) parseMaintenance() {
 	}
 	var err error
 	if n.Maintenance, err = parseWindow(value); err != nil {
-		n.Faults = append(n.Faults, Fault{Field: annotationField(keys.AnnotationMaintenance), Problem: err.Error() + "; the node is not drained"})
+		n.Faults = append(n.Faults, Fault{Field: AnnotationField(keys.AnnotationMaintenance), Problem: err.Error() + "; the node is not drained"})
 	}
 }

@@ -79,7 +79,7 @@ func (a *alike) groups() groups {
 			return groups{}
 		}
 	}
-	return groups{findings: make([]finding, count), of: func(slot int32) (group int) {
+	return groups{results: make([]filterResult, count), of: func(slot int32) (group int) {
 		for i := range a.splits {
 			s := &a.splits[i]
 			if group *= s.parts; s.labelled[slot] {
@@ -95,7 +95,7 @@ func (q *query) onceForEach(g groups, test func(*corev1.Node) bool) func(slot in
 	if g.of == nil || !q.profile.takesShortcuts() {
 		return func(slot int32) bool { return test(q.mirror.nodes[slot].info.Node()) }
 	}
-	answers := make([]*bool, len(g.findings))
+	answers := make([]*bool, len(g.results))
 	return func(slot int32) bool {
 		answer := &answers[g.of(slot)]
 		if *answer == nil {

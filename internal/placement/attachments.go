@@ -109,11 +109,11 @@ func (a *attachments) attachmentChanged(before, after *storagev1.VolumeAttachmen
 				deleteAt(a.byNode, before.Spec.NodeName, known)
 			}
 		}
-		a.mirror.mounts.touch(anchor{nodeNameKey, before.Spec.NodeName})
+		a.mirror.mounts.touch(nodeLabel{nodeNameKey, before.Spec.NodeName})
 	}
 	if after != nil {
 		insertAt(a.byNode, after.Spec.NodeName, after)
-		a.mirror.mounts.touch(anchor{nodeNameKey, after.Spec.NodeName})
+		a.mirror.mounts.touch(nodeLabel{nodeNameKey, after.Spec.NodeName})
 	}
 }
 
@@ -129,7 +129,7 @@ type wanted struct {
 func (a *attachments) groupsFor(pod *corev1.Pod) groups {
 	const withRoom, full, firstMissing, unsure = 0, 1, 2, -1
 	wants, inTree := a.wantedBy(pod)
-	return groups{findings: make([]finding, firstMissing+len(wants)), of: func(slot int32) int {
+	return groups{results: make([]filterResult, firstMissing+len(wants)), of: func(slot int32) int {
 		group, stamp := withRoom, a.mirror.mounts.at(slot)
 		for i := range wants {
 			want := &wants[i]

@@ -10,8 +10,8 @@ import (
 
 const maxRows = 128
 
-// finding is what one of upstream's filters says of a node, with its raw score.
-type finding struct {
+// filterResult is what one of upstream's filters says of a node, with its raw score.
+type filterResult struct {
 	// stamp is zero until the filter has been asked.
 	stamp     uint32
 	score     int32
@@ -29,14 +29,14 @@ type filterRun struct {
 	narrowed bool
 	// last is the node that the state is for, and found what was found there.
 	last  *corev1.Node
-	found finding
+	found filterResult
 }
 
 // on notes a plugin's failure in the query, and refuses all nodes from then on.
-func (r *filterRun) on(ctx context.Context, slot int32) *finding {
+func (r *filterRun) on(ctx context.Context, slot int32) *filterResult {
 	q, info := r.query, r.query.mirror.nodes[slot].info
 	if q.failure != nil {
-		return &finding{objection: fwk.AsStatus(q.failure)}
+		return &filterResult{objection: fwk.AsStatus(q.failure)}
 	}
 	if r.last == info.Node() {
 		return &r.found
@@ -55,11 +55,11 @@ func (r *filterRun) on(ctx context.Context, slot int32) *finding {
 	}
 	switch r.last = info.Node(); {
 	case status.IsSuccess() || status.IsSkip():
-		r.found = finding{stamp: 1, score: int32(score)}
+		r.found = filterResult{stamp: 1, score: int32(score)}
 	case status.IsRejected():
-		r.found = finding{stamp: 1, objection: status.WithPlugin(r.filter.Name())}
+		r.found = filterResult{stamp: 1, objection: status.WithPlugin(r.filter.Name())}
 	default:
-		q.failure, r.found = fmt.Errorf("running %q filter plugin: %w", r.filter.Name(), status.AsError()), finding{objection: status}
+		q.failure, r.found = fmt.Errorf("running %q filter plugin: %w", r.filter.Name(), status.AsError()), filterResult{objection: status}
 	}
 	return &r.found
 }
@@ -67,8 +67,8 @@ func (r *filterRun) on(ctx context.Context, slot int32) *finding {
 // groups are nodes of which a filter says the same, for one query.
 type groups struct {
 	// of is nil if there are none, and negative for a node that is in none.
-	of       func(slot int32) int
-	findings []finding
+	of      func(slot int32) int
+	results []filterResult
 }
 
 func (g *groups) at(slot int32) int {
@@ -83,9 +83,9 @@ func (g *groups) at(slot int32) int {
 type check struct {
 	*filterRun
 	groups groups
-	// row is nil, or the findings by slot that outlive the query.
-	row []finding
-	// passes and refusals tell how long each kind of finding holds.
+	// row is nil, or the results by slot that outlive the query.
+	row []filterResult
+	// passes and refusals tell how long each kind of result holds.
 	passes, refusals *stamps
 	// unchanged, if set, reports whether the objects that the row's key was made of still
 	// stand. The plugin reads them from informers, which do not wait for a query to end.
@@ -101,9 +101,9 @@ type rowKey struct {
 }
 
 func (c *check) keepIn(reads []byte, stamps *stamps) {
-	row := c.query.placer.rows.get(rowKey{c.filter, string(reads)}, func(evicted *[]finding) *[]finding {
+	row := c.query.placer.rows.get(rowKey{c.filter, string(reads)}, func(evicted *[]filterResult) *[]filterResult {
 		if evicted == nil {
-			return new([]finding)
+			return new([]filterResult)
 		}
 		clear(*evicted)
 		return evicted
@@ -113,7 +113,7 @@ func (c *check) keepIn(reads []byte, stamps *stamps) {
 	c.row, c.passes, c.refusals = *row, stamps, stamps
 }
 
-func (c *check) stampFor(f *finding, slot int32) uint32 {
+func (c *check) stampFor(f *filterResult, slot int32) uint32 {
 	if f.objection != nil {
 		return c.refusals.at(slot)
 	}
@@ -121,7 +121,7 @@ func (c *check) stampFor(f *finding, slot int32) uint32 {
 }
 
 // known returns nil if the row has nothing current.
-func (c *check) known(slot int32) *finding {
+func (c *check) known(slot int32) *filterResult {
 	if c.row != nil && c.row[slot].stamp == c.stampFor(&c.row[slot], slot) {
 		return &c.row[slot]
 	}
@@ -129,34 +129,34 @@ func (c *check) known(slot int32) *finding {
 }
 
 // on's result is valid until the next call.
-func (c *check) on(ctx context.Context, slot int32) *finding {
+func (c *check) on(ctx context.Context, slot int32) *filterResult {
 	if known := c.known(slot); known != nil {
 		return known
 	}
 	return c.find(ctx, slot)
 }
 
-func (c *check) find(ctx context.Context, slot int32) *finding {
-	var found *finding
+func (c *check) find(ctx context.Context, slot int32) *filterResult {
+	var found *filterResult
 	if group := c.groups.at(slot); group < 0 {
 		found = c.filterRun.on(ctx, slot)
-	} else if found = &c.groups.findings[group]; found.stamp == 0 {
+	} else if found = &c.groups.results[group]; found.stamp == 0 {
 		*found = *c.filterRun.on(ctx, slot)
 	}
 	if c.row != nil && found.stamp != 0 && (c.unchanged == nil || c.unchanged()) {
-		c.row[slot] = finding{stamp: c.stampFor(found, slot), score: found.score, objection: found.objection}
+		c.row[slot] = filterResult{stamp: c.stampFor(found, slot), score: found.score, objection: found.objection}
 	}
 	return found
 }
 
-// keepPassing is keep with on, less the calls for the nodes whose finding is at hand.
+// keepPassing is keep with on, less the calls for the nodes whose result is at hand.
 func (c *check) keepPassing(ctx context.Context, f *feasibleNodes) {
 	slots, totals, kept := f.slots, f.totals, 0
 	for i, slot := range slots {
 		found := c.known(slot)
 		if c.row == nil {
 			if group := c.groups.at(slot); group >= 0 {
-				found = &c.groups.findings[group]
+				found = &c.groups.results[group]
 			}
 		}
 		if found == nil || found.stamp == 0 {
@@ -171,5 +171,5 @@ func (c *check) keepPassing(ctx context.Context, f *feasibleNodes) {
 
 // passesAll is true if one answer shows that no node need be looked at.
 func (c *check) passesAll(ctx context.Context, sample int32) bool {
-	return len(c.groups.findings) == 1 && c.on(ctx, sample).objection == nil
+	return len(c.groups.results) == 1 && c.on(ctx, sample).objection == nil
 }

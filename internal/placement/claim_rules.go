@@ -39,7 +39,7 @@ const (
 	noShortcuts shortcuts = iota
 	// focusOnly shows the plugins only the objects near the node.
 	focusOnly
-	// allShortcuts also groups nodes, and keeps findings.
+	// allShortcuts also groups nodes, and keeps results.
 	allShortcuts
 )
 

@@ -16,17 +16,17 @@ const maxRounds = 16
 // guesses, so a decision that leaves questions must be rolled back, and made again after
 // [Consultation.Ask]. The zero value knows nothing.
 type Consultation struct {
-	opinions map[types.UID]*opinion
-	// open are the opinions with questions.
-	open   []*opinion
+	byPod map[types.UID]*answers
+	// open has those of the pods with questions.
+	open   []*answers
 	rounds int
 }
 
-// opinion is that of one pod's extenders.
-type opinion struct {
+// answers is what one pod's extenders have said.
+type answers struct {
 	subject *Subject
-	nodeOpinions
-	victimOpinions
+	nodeAnswers
+	victimAnswers
 }
 
 // UsesExtenders reports whether a decision may need a consultation.
@@ -45,20 +45,20 @@ func (p *Placer) Consult(c *Consultation) {
 	c.open = nil
 }
 
-func (c *Consultation) opinionOn(s *Subject) *opinion {
-	if c.opinions == nil {
-		c.opinions = map[types.UID]*opinion{}
+func (c *Consultation) answersFor(s *Subject) *answers {
+	if c.byPod == nil {
+		c.byPod = map[types.UID]*answers{}
 	}
-	if c.opinions[s.Pod.UID] == nil {
-		c.opinions[s.Pod.UID] = &opinion{}
+	if c.byPod[s.Pod.UID] == nil {
+		c.byPod[s.Pod.UID] = &answers{}
 	}
-	o := c.opinions[s.Pod.UID]
+	o := c.byPod[s.Pod.UID]
 	o.subject = s
 	return o
 }
 
-// reopen must come before a question is added to an opinion.
-func (c *Consultation) reopen(o *opinion) {
+// reopen must come before a question is added to a pod's answers.
+func (c *Consultation) reopen(o *answers) {
 	if len(o.openNodes)+len(o.openProposals) == 0 {
 		c.open = append(c.open, o)
 	}
@@ -88,7 +88,7 @@ func (c *Consultation) Ask(ctx context.Context) {
 	c.open, c.rounds = nil, c.rounds+1
 }
 
-func (o *opinion) ask(ctx context.Context) {
+func (o *answers) ask(ctx context.Context) {
 	defer func() {
 		// Upstream's client trusts the shape of an answer.
 		if cause := recover(); cause != nil {

@@ -91,24 +91,24 @@ func reachOfSlice(spec *resourcev1.ResourceSliceSpec) (r reach) {
 	}
 	for _, device := range spec.Devices {
 		own := reachOf(device.NodeName, device.NodeSelector)
-		r.anchors, r.keys = append(r.anchors, own.anchors...), append(r.keys, own.keys...)
+		r.nodeLabels, r.keys = append(r.nodeLabels, own.nodeLabels...), append(r.keys, own.keys...)
 	}
 	return r
 }
 
 func (x *deviceIndex) touchPool(e effect, pool poolID) {
 	if len(x.pools[pool]) > maxDetails {
-		x.touch(e, anchor{})
+		x.touch(e, nodeLabel{})
 		return
 	}
 	for name := range x.pools[pool] {
-		x.touch(e, x.near.reaches[name].anchors...)
+		x.touch(e, x.near.reaches[name].nodeLabels...)
 	}
 }
 
-func (x *deviceIndex) touch(e effect, anchors ...anchor) {
-	if x.stamps.touch(anchors...); e == eases {
-		x.eased.touch(anchors...)
+func (x *deviceIndex) touch(e effect, nodeLabels ...nodeLabel) {
+	if x.stamps.touch(nodeLabels...); e == eases {
+		x.eased.touch(nodeLabels...)
 	}
 }
 

@@ -16,17 +16,17 @@ import (
 	"github.com/berth/berth/internal/ledger"
 )
 
-// nodeOpinions is what a pod's extenders say of nodes.
-type nodeOpinions struct {
+// nodeAnswers is what a pod's extenders say of nodes.
+type nodeAnswers struct {
 	// bySlot holds only for the nodes that it names.
-	bySlot     []nodeOpinion
+	bySlot     []nodeAnswer
 	objections []string
 	openNodes  []askedNode
 	// err is the failure of an extender that may not be ignored.
 	err error
 }
 
-type nodeOpinion struct {
+type nodeAnswer struct {
 	node *ledger.Node
 	// verdict is one of the constants below, or the index of an objection.
 	verdict int32
@@ -48,9 +48,9 @@ type askedNode struct {
 
 func (n *askedNode) Node() *corev1.Node { return n.object }
 
-func (o *nodeOpinions) withdrawNodes() {
+func (o *nodeAnswers) withdrawNodes() {
 	for _, node := range o.openNodes {
-		o.bySlot[node.slot] = nodeOpinion{}
+		o.bySlot[node.slot] = nodeAnswer{}
 	}
 	o.openNodes = nil
 }
@@ -60,7 +60,7 @@ func (q *query) asksExtenders() bool {
 }
 
 func (q *query) verdictOn(slot int32) int32 {
-	if known := q.opinion.bySlot[slot]; known.node == q.mirror.nodes[slot].entry {
+	if known := q.answers.bySlot[slot]; known.node == q.mirror.nodes[slot].entry {
 		return known.verdict
 	}
 	return unanswered
@@ -73,10 +73,10 @@ func (q *query) filterByExtenders() {
 		return
 	}
 	c := q.placer.consultation
-	q.opinion = c.opinionOn(q.Subject)
-	q.opinion.bySlot = padded(q.opinion.bySlot, len(q.mirror.nodes))
-	if q.opinion.err != nil {
-		q.failure = q.opinion.err
+	q.answers = c.answersFor(q.Subject)
+	q.answers.bySlot = padded(q.answers.bySlot, len(q.mirror.nodes))
+	if q.answers.err != nil {
+		q.failure = q.answers.err
 	}
 	wanted := approved
 	if c.rounds < maxRounds && !slices.ContainsFunc(q.feasible.slots, func(slot int32) bool { return q.verdictOn(slot) == approved }) {
@@ -84,24 +84,24 @@ func (q *query) filterByExtenders() {
 	}
 	q.feasible.keep(func(slot int32) bool { return q.failure == nil && q.verdictOn(slot) == wanted })
 	for i, slot := range q.feasible.slots {
-		q.feasible.totals[i] += point * q.opinion.bySlot[slot].score
+		q.feasible.totals[i] += point * q.answers.bySlot[slot].score
 	}
 }
 
 // extendersObjection is for a node that passed all else.
 func (q *query) extendersObjection(slot int32) string {
-	if q.opinion != nil && q.verdictOn(slot) >= 0 {
-		return q.opinion.objections[q.verdictOn(slot)]
+	if q.answers != nil && q.verdictOn(slot) >= 0 {
+		return q.answers.objections[q.verdictOn(slot)]
 	}
 	return "node(s) were not approved by an extender"
 }
 
 // askAboutFeasible notes the question, if the feasible nodes are a guess. They must be scored.
 func (q *query) askAboutFeasible(ctx context.Context) {
-	if q.opinion == nil || q.verdictOn(q.feasible.slots[0]) != unanswered {
+	if q.answers == nil || q.verdictOn(q.feasible.slots[0]) != unanswered {
 		return
 	}
-	c, o, slots := q.placer.consultation, q.opinion, q.feasible.slots
+	c, o, slots := q.placer.consultation, q.answers, q.feasible.slots
 	switch {
 	case c.rounds == 0 && shortlistSuffices(q.Subject.extenders, len(slots)):
 		slots = append(q.feasible.top(shortlist), q.sampleFeasible()...)
@@ -116,7 +116,7 @@ func (q *query) askAboutFeasible(ctx context.Context) {
 	o.openNodes = slices.Grow(o.openNodes, len(slots))
 	for _, slot := range slots {
 		if node := q.mirror.nodes[slot]; o.bySlot[slot].node != node.entry {
-			o.bySlot[slot] = nodeOpinion{node: node.entry, verdict: unanswered}
+			o.bySlot[slot] = nodeAnswer{node: node.entry, verdict: unanswered}
 			o.openNodes = append(o.openNodes, askedNode{object: node.info.Node(), slot: slot})
 		}
 	}
@@ -136,7 +136,7 @@ func (q *query) sampleFeasible() (sample []int32) {
 	return sample
 }
 
-func (o *opinion) askAboutNodes(ctx context.Context) {
+func (o *answers) askAboutNodes(ctx context.Context) {
 	left := make([]fwk.NodeInfo, len(o.openNodes))
 	for i := range o.openNodes {
 		left[i], o.bySlot[o.openNodes[i].slot].verdict = &o.openNodes[i], approved
@@ -162,7 +162,7 @@ func (o *opinion) askAboutNodes(ctx context.Context) {
 	}
 }
 
-func (o *nodeOpinions) keepPassed(asked, passed []fwk.NodeInfo, objectionTo func(node string) string) []fwk.NodeInfo {
+func (o *nodeAnswers) keepPassed(asked, passed []fwk.NodeInfo, objectionTo func(node string) string) []fwk.NodeInfo {
 	kept, indexes := make(map[string]bool, len(passed)), map[string]int32{}
 	for _, info := range passed {
 		kept[info.Node().Name] = true
@@ -181,7 +181,7 @@ func (o *nodeOpinions) keepPassed(asked, passed []fwk.NodeInfo, objectionTo func
 }
 
 // askForScores ignores an extender that fails, as upstream does.
-func (o *opinion) askForScores(ctx context.Context, nodes []fwk.NodeInfo) {
+func (o *answers) askForScores(ctx context.Context, nodes []fwk.NodeInfo) {
 	for _, e := range o.subject.extenders {
 		if !e.IsPrioritizer() {
 			continue

@@ -26,8 +26,8 @@ func (s *Subject) HasExtenders() bool {
 	return slices.ContainsFunc(s.extenders, func(e extender) bool { return e.IsFilter() || e.SupportsPreemption() })
 }
 
-// victimOpinions is what a pod's extenders say of making room for it.
-type victimOpinions struct {
+// victimAnswers is what a pod's extenders say of making room for it.
+type victimAnswers struct {
 	proposals     map[proposalKey]*proposal
 	openProposals []proposalKey
 	vetoes        int
@@ -45,7 +45,7 @@ type proposal struct {
 	err     error
 }
 
-func (o *victimOpinions) withdrawProposals() {
+func (o *victimAnswers) withdrawProposals() {
 	for _, key := range o.openProposals {
 		delete(o.proposals, key)
 	}
@@ -74,7 +74,7 @@ func (p *Placer) ReviewVictims(s *Subject, node *ledger.Node, victims []*model.P
 	}
 	slices.Sort(uids)
 	c, key := p.consultation, proposalKey{node, fmt.Sprint(uids)}
-	o := c.opinionOn(s)
+	o := c.answersFor(s)
 	if o.err != nil {
 		return nil, o.err
 	}
@@ -111,7 +111,7 @@ func withVictims(node *ledger.Node, victims []*model.Pod) fwk.NodeInfo {
 
 // propose guesses as many vetoes as there have been, and then consent. So the search
 // goes on to other nodes, and each round asks about twice as many.
-func (o *victimOpinions) propose(key proposalKey, p *proposal) {
+func (o *victimAnswers) propose(key proposalKey, p *proposal) {
 	if o.proposals == nil {
 		o.proposals = map[proposalKey]*proposal{}
 	}
@@ -121,7 +121,7 @@ func (o *victimOpinions) propose(key proposalKey, p *proposal) {
 	o.proposals[key], o.openProposals = p, append(o.openProposals, key)
 }
 
-func (o *opinion) askAboutProposals(ctx context.Context) {
+func (o *answers) askAboutProposals(ctx context.Context) {
 	// A broken extender is not waited for on every node.
 	var failure error
 	for _, key := range o.openProposals {
@@ -137,7 +137,7 @@ func (o *opinion) askAboutProposals(ctx context.Context) {
 	}
 }
 
-func (o *opinion) reviewInTurn(ctx context.Context, p *proposal) ([]*corev1.Pod, error) {
+func (o *answers) reviewInTurn(ctx context.Context, p *proposal) ([]*corev1.Pod, error) {
 	victims := p.victims
 	for _, e := range o.subject.extenders {
 		switch reviewed, err := review(e, o.subject.object, p.node, victims); {

@@ -54,10 +54,10 @@ func (h *hardware) setNode(slot int, o *offer) {
 	switch {
 	case o == nil:
 		return
-	case o.booking == nil:
+	case o.reservation == nil:
 		h.cardScope.IgnoresReservations, cpus.IgnoresReservations = true, true
 	default:
-		standIn := o.booking.StandIn
+		standIn := o.reservation.StandIn
 		h.cardScope.DrawsOn, cpus.DrawsOn = standIn.UID, standIn.UID
 		h.cardScope.Restricted = slices.ContainsFunc(standIn.Reservation.Restricted, model.IsDeviceResource)
 		cpus.Restricted = slices.Contains(standIn.Reservation.Restricted, corev1.ResourceCPU)
@@ -148,7 +148,7 @@ func (q *query) grant(slot int32) *model.Pod {
 		h.cardScope.Zones = cpus.Zones
 		cards = q.ledger.Devices.Assign(h.slot, cardDemand, h.cardScope)
 	}
-	return q.Subject.Pod.Granting(cards, cpus)
+	return q.Subject.Pod.WithGrants(cards, cpus)
 }
 
 // LacksInHardware names the requests for which a node's cards, CPUs or zones are

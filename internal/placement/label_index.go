@@ -15,29 +15,29 @@ type labelIndex[Item comparable] map[label]sets.Set[Item]
 // label is zero for the selectors that insist on none.
 type label struct{ key, value string }
 
-// anchorOf takes the last such label: of "app" and "pod-template-hash", the rarer.
-func anchorOf(selector labels.Selector) (anchor label) {
+// requiredLabel takes the last such label: of "app" and "pod-template-hash", the rarer.
+func requiredLabel(selector labels.Selector) (required label) {
 	requirements, _ := selector.Requirements()
 	for _, r := range requirements {
 		values := r.ValuesUnsorted()
 		if op := r.Operator(); len(values) == 1 && (op == selection.Equals || op == selection.In) {
-			anchor = label{r.Key(), values[0]}
+			required = label{r.Key(), values[0]}
 		}
 	}
-	return anchor
+	return required
 }
 
 func (x labelIndex[Item]) add(selector labels.Selector, item Item) {
-	anchor := anchorOf(selector)
-	if x[anchor] == nil {
-		x[anchor] = sets.New[Item]()
+	required := requiredLabel(selector)
+	if x[required] == nil {
+		x[required] = sets.New[Item]()
 	}
-	x[anchor].Insert(item)
+	x[required].Insert(item)
 }
 
 func (x labelIndex[Item]) remove(selector labels.Selector, item Item) {
-	if anchor := anchorOf(selector); x[anchor].Delete(item).Len() == 0 {
-		delete(x, anchor)
+	if required := requiredLabel(selector); x[required].Delete(item).Len() == 0 {
+		delete(x, required)
 	}
 }
 
@@ -46,8 +46,8 @@ func (x labelIndex[Item]) candidates(podLabels map[string]string) iter.Seq[Item]
 		if len(x) == 0 {
 			return
 		}
-		each := func(anchor label) bool {
-			for item := range x[anchor] {
+		each := func(required label) bool {
+			for item := range x[required] {
 				if !yield(item) {
 					return false
 				}

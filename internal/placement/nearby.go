@@ -9,21 +9,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// anchor is a node label with its value. The zero value stands for all nodes.
-type anchor struct{ key, value string }
+// nodeLabel is a node label with its value. The zero value stands for all nodes.
+type nodeLabel struct{ key, value string }
 
 // reach is the nodes that a volume, a capacity or a slice of devices may serve.
 type reach struct {
-	// anchors has one that is true of each such node, and perhaps of others too.
-	anchors []anchor
+	// nodeLabels has one that is true of each such node, and perhaps of others too.
+	nodeLabels []nodeLabel
 	// keys are all the labels that decide it.
 	keys []string
 }
 
-func reachAll() reach { return reach{anchors: []anchor{{}}} }
+func reachAll() reach { return reach{nodeLabels: []nodeLabel{{}}} }
 
 func reachOfNode(name string) reach {
-	return reach{anchors: []anchor{{nodeNameKey, name}}, keys: []string{nodeNameKey}}
+	return reach{nodeLabels: []nodeLabel{{nodeNameKey, name}}, keys: []string{nodeNameKey}}
 }
 
 func reachOfSelector(selector *corev1.NodeSelector) (r reach) {
@@ -61,7 +61,7 @@ func requirementsOf(term corev1.NodeSelectorTerm) []corev1.NodeSelectorRequireme
 	return requirements
 }
 
-// addTerm anchors on a label that must have certain values, and if it can, on one that
+// addTerm picks a label that must have certain values, and if it can, one that
 // fewer nodes share than a zone.
 func (r *reach) addTerm(term []corev1.NodeSelectorRequirement) {
 	var narrowest *corev1.NodeSelectorRequirement
@@ -73,50 +73,50 @@ func (r *reach) addTerm(term []corev1.NodeSelectorRequirement) {
 		}
 	}
 	if narrowest == nil {
-		r.anchors = append(r.anchors, anchor{})
+		r.nodeLabels = append(r.nodeLabels, nodeLabel{})
 		return
 	}
 	for _, value := range narrowest.Values {
-		r.anchors = append(r.anchors, anchor{narrowest.Key, value})
+		r.nodeLabels = append(r.nodeLabels, nodeLabel{narrowest.Key, value})
 	}
 }
 
 // nearby finds the objects that may reach a node, without looking at the others.
 type nearby struct {
-	reaches  map[string]reach
-	byAnchor map[anchor]sets.Set[string]
+	reaches map[string]reach
+	byLabel map[nodeLabel]sets.Set[string]
 	// keys counts the objects that each label decides for.
 	keys map[string]int
 }
 
 func newNearby() *nearby {
-	return &nearby{reaches: map[string]reach{}, byAnchor: map[anchor]sets.Set[string]{}, keys: map[string]int{}}
+	return &nearby{reaches: map[string]reach{}, byLabel: map[nodeLabel]sets.Set[string]{}, keys: map[string]int{}}
 }
 
 // add is for a name that is not there.
 func (n *nearby) add(name string, r reach) {
 	n.reaches[name] = r
-	for _, a := range r.anchors {
-		insertAt(n.byAnchor, a, name)
+	for _, a := range r.nodeLabels {
+		insertAt(n.byLabel, a, name)
 	}
 	for _, key := range r.keys {
 		n.keys[key]++
 	}
 }
 
-// remove returns the anchors that the object had.
-func (n *nearby) remove(name string) []anchor {
+// remove returns the labels that the object had.
+func (n *nearby) remove(name string) []nodeLabel {
 	r := n.reaches[name]
 	delete(n.reaches, name)
-	for _, a := range r.anchors {
-		deleteAt(n.byAnchor, a, name)
+	for _, a := range r.nodeLabels {
+		deleteAt(n.byLabel, a, name)
 	}
 	for _, key := range r.keys {
 		if n.keys[key]--; n.keys[key] == 0 {
 			delete(n.keys, key)
 		}
 	}
-	return r.anchors
+	return r.nodeLabels
 }
 
 // near returns names in order. A nil node has none.
@@ -124,10 +124,10 @@ func (n *nearby) near(node *corev1.Node) []string {
 	if node == nil {
 		return nil
 	}
-	names := slices.Collect(maps.Keys(n.byAnchor[anchor{}]))
+	names := slices.Collect(maps.Keys(n.byLabel[nodeLabel{}]))
 	for key := range n.keys {
 		if value, labelled := labelOf(node, key); labelled {
-			names = slices.AppendSeq(names, maps.Keys(n.byAnchor[anchor{key, value}]))
+			names = slices.AppendSeq(names, maps.Keys(n.byLabel[nodeLabel{key, value}]))
 		}
 	}
 	slices.Sort(names)

@@ -51,7 +51,7 @@ func (p *Placer) Notify(changed func(Topics)) ([]cache.DoneChecker, error) {
 	onStorage, onDevices, onSelectors := notifier{&p.updates, Storage, changed}, notifier{&p.updates, Devices, changed}, notifier{&p.updates, Selectors, changed}
 	// A device class can stand in for an extended resource that nodes lack.
 	p.devices.classes.AddEventHandler(handle(notifier{&p.updates, Devices | Nodes, changed}, func(_, _ *resourcev1.DeviceClass) {
-		p.devices.index.touch(eases, anchor{})
+		p.devices.index.touch(eases, nodeLabel{})
 	}))
 	synced := []cache.DoneChecker{p.devices.claims.AddEventHandler(handle(onDevices, p.devices.index.claimChanged)).HasSyncedChecker()}
 	for _, watch := range []struct {
@@ -66,10 +66,10 @@ func (p *Placer) Notify(changed func(Topics)) ([]cache.DoneChecker, error) {
 			p.volumes.claimChanged(before, after)
 			p.attachments.objectChanged(storageObject{cmp.Or(before, after).Namespace, cmp.Or(before, after).Name})
 		})},
-		{storage.StorageClasses().Informer(), handle(onStorage, func(_, _ *storagev1.StorageClass) { p.touchStorage(anchor{}) })},
+		{storage.StorageClasses().Informer(), handle(onStorage, func(_, _ *storagev1.StorageClass) { p.touchStorage(nodeLabel{}) })},
 		{storage.CSINodes().Informer(), handle(onStorage, func(before, after *storagev1.CSINode) {
 			p.attachments.csiNodeChanged(before, after)
-			p.touchStorage(anchor{nodeNameKey, cmp.Or(before, after).Name})
+			p.touchStorage(nodeLabel{nodeNameKey, cmp.Or(before, after).Name})
 		})},
 		{storage.CSIDrivers().Informer(), handle[storagev1.CSIDriver](onStorage, nil)},
 		{storage.CSIStorageCapacities().Informer(), handle(onStorage, p.volumes.capacityChanged)},
@@ -88,7 +88,7 @@ func (p *Placer) Notify(changed func(Topics)) ([]cache.DoneChecker, error) {
 	return synced, nil
 }
 
-func (p *Placer) touchStorage(where anchor) {
+func (p *Placer) touchStorage(where nodeLabel) {
 	p.volumes.touchEveryClass(where)
 	p.mirror.mounts.touch(where)
 }

@@ -10,38 +10,38 @@ import (
 
 const maxOfferRows = 128
 
-// offerRow caches what one portfolio of Reservations offers to one shape of pod, so that
+// offerRow caches what one match set of Reservations offers to one shape of pod, so that
 // a query works out only the nodes that have changed.
 type offerRow struct {
-	// cells has one for each node of the portfolio. They are in the nodes' name order, as of
-	// the last time that the portfolio gained one, which leaves little to sort.
+	// cells has one for each node of the match set. They are in the nodes' name order, as of
+	// the last time that the match set gained one, which leaves little to sort.
 	cells []offerCell
 }
 
 type offerRowKey struct {
-	portfolio *reservation.Portfolio
-	shape     shapeKey
+	matchSet *reservation.MatchSet
+	shape    shapeKey
 	// These can change while every node stays as it is.
 	judgesCards, judgesCPUs bool
 }
 
 type offerCell struct {
 	stamp uint32
-	// node is the index in [reservation.Portfolio.Nodes].
+	// node is the index in [reservation.MatchSet.Nodes].
 	node    int32
 	offered bool
 	offer   offer
 }
 
-// collectFromRow adds the offers of a whole portfolio.
-func (q *query) collectFromRow(portfolio *reservation.Portfolio) {
-	nodes, stamps := portfolio.Nodes(), q.mirror.stateStamps
-	row := q.offerRowFor(portfolio)
+// collectFromRow adds the offers of a whole match set.
+func (q *query) collectFromRow(matchSet *reservation.MatchSet) {
+	nodes, stamps := matchSet.Nodes(), q.mirror.stateStamps
+	row := q.offerRowFor(matchSet)
 	for i := range row.cells {
 		cell := &row.cells[i]
 		if slot := cell.offer.slot; cell.stamp != stamps[slot] {
 			cell.stamp, cell.offer = stamps[slot], offer{slot: slot}
-			cell.offered = q.fillOffer(&cell.offer, nodes[cell.node].Bookings)
+			cell.offered = q.fillOffer(&cell.offer, nodes[cell.node].Reservations)
 		}
 		if cell.offered {
 			q.offers.add(&cell.offer)
@@ -49,18 +49,18 @@ func (q *query) collectFromRow(portfolio *reservation.Portfolio) {
 	}
 }
 
-func (q *query) offerRowFor(portfolio *reservation.Portfolio) *offerRow {
+func (q *query) offerRowFor(matchSet *reservation.MatchSet) *offerRow {
 	if q.offers.rows == nil {
 		q.offers.rows = newLRU[offerRowKey, *offerRow](maxOfferRows)
 	}
-	key := offerRowKey{portfolio: portfolio, shape: q.shapeKey(), judgesCards: q.hardware.judgesCards, judgesCPUs: q.hardware.judgesCPUs}
+	key := offerRowKey{matchSet: matchSet, shape: q.shapeKey(), judgesCards: q.hardware.judgesCards, judgesCPUs: q.hardware.judgesCPUs}
 	row := q.offers.rows.get(key, func(evicted *offerRow) *offerRow {
 		if evicted == nil {
 			return &offerRow{}
 		}
 		return &offerRow{cells: evicted.cells[:0]}
 	})
-	if nodes := portfolio.Nodes(); len(row.cells) < len(nodes) {
+	if nodes := matchSet.Nodes(); len(row.cells) < len(nodes) {
 		for i := len(row.cells); i < len(nodes); i++ {
 			row.cells = append(row.cells, offerCell{node: int32(i), offer: offer{slot: int32(nodes[i].Slot)}})
 		}

@@ -14,11 +14,11 @@ import (
 // offer is reserved room on one node that the pod may treat as free.
 type offer struct {
 	slot int32
-	// booking is nil for a pod that ignores Reservations, and so owns none.
-	booking  *reservation.Booking
-	room     model.Resources
-	podSlots int64
-	// fill is the raw score of the booking, and zero without one.
+	// reservation is nil for a pod that ignores Reservations, and so owns none.
+	reservation *reservation.Info
+	room        model.Resources
+	podSlots    int64
+	// fill is the raw score of the Reservation, and zero without one.
 	fill    int64
 	ordered bool
 	// outcome is that of the node, once judged is set.
@@ -32,8 +32,8 @@ func (o *offer) gives(name corev1.ResourceName) int64 {
 		return 0
 	case name == corev1.ResourcePods:
 		return o.podSlots
-	case o.booking != nil:
-		return o.booking.Gives(name)
+	case o.reservation != nil:
+		return o.reservation.Gives(name)
 	}
 	return o.room[name]
 }
@@ -55,46 +55,46 @@ func (q *query) collectOffers() {
 		all.bySlot[o.slot] = 0
 	}
 	all.list = all.list[:0]
-	if len(q.Bookings) == 0 {
+	if len(q.Reservations) == 0 {
 		return
 	}
 	all.bySlot, all.gangMatters = padded(all.bySlot, len(q.mirror.nodes)), q.ledger.Load.GangMatters(&q.demand)
-	switch portfolio := q.ledger.Reservations.Portfolio(q.Subject.Pod); {
-	case !portfolio.Is(q.Bookings) || q.profile.plainOnly || q.fit.wantsDevices():
-		q.collectFrom(q.Bookings)
+	switch matchSet := q.ledger.Reservations.MatchSet(q.Subject.Pod); {
+	case !matchSet.Is(q.Reservations) || q.profile.plainOnly || q.fit.wantsDevices():
+		q.collectFrom(q.Reservations)
 	case q.Only != nil:
-		q.collectFrom(portfolio.On(q.Only.Slot))
+		q.collectFrom(matchSet.On(q.Only.Slot))
 	default:
-		q.collectFromRow(portfolio)
+		q.collectFromRow(matchSet)
 	}
 }
 
-func (q *query) collectFrom(bookings []*reservation.Booking) {
-	for i, booking := range bookings {
-		if q.Only != nil && q.Only.Slot != booking.Slot {
+func (q *query) collectFrom(infos []*reservation.Info) {
+	for i, info := range infos {
+		if q.Only != nil && q.Only.Slot != info.Slot {
 			continue
 		}
-		slot := int32(booking.Slot)
+		slot := int32(info.Slot)
 		if o := q.offers.on(slot); o != nil {
-			q.fillOffer(o, bookings[i:i+1])
-		} else if o = (&offer{slot: slot}); q.fillOffer(o, bookings[i:i+1]) {
+			q.fillOffer(o, infos[i:i+1])
+		} else if o = (&offer{slot: slot}); q.fillOffer(o, infos[i:i+1]) {
 			q.offers.add(o)
 		}
 	}
 }
 
-// fillOffer improves an offer by bookings on its node, and reports whether it has changed.
-func (q *query) fillOffer(best *offer, bookings []*reservation.Booking) (changed bool) {
+// fillOffer improves an offer by Reservations on its node, and reports whether it has changed.
+func (q *query) fillOffer(best *offer, infos []*reservation.Info) (changed bool) {
 	pod := q.Subject.Pod
-	for _, booking := range bookings {
-		switch o := offerOf(booking); {
+	for _, info := range infos {
+		switch o := offerOf(info); {
 		case pod.Reservations.Ignored:
 			best.merge(o)
-		case q.declines(o) || best.booking != nil && reservation.Prefer(booking, best.booking, pod) >= 0:
+		case q.declines(o) || best.reservation != nil && reservation.Prefer(info, best.reservation, pod) >= 0:
 			continue
 		default:
 			// Even an owner that hardly fills its Reservation should go there.
-			o.fill, o.ordered = max(booking.Fill(pod), 1), booking.Ordered()
+			o.fill, o.ordered = max(info.Fill(pod), 1), info.Ordered()
 			*best = o
 		}
 		changed = true
@@ -103,12 +103,12 @@ func (q *query) fillOffer(best *offer, bookings []*reservation.Booking) (changed
 }
 
 func (q *query) declines(o offer) bool {
-	return !o.booking.Holds(q.Subject.Pod) || len(q.objectionsTo(o)) > 0
+	return !o.reservation.Holds(q.Subject.Pod) || len(q.objectionsTo(o)) > 0
 }
 
-func offerOf(booking *reservation.Booking) offer {
-	o := offer{slot: int32(booking.Slot), booking: booking, room: booking.Usable()}
-	if booking.Owners() == 0 {
+func offerOf(info *reservation.Info) offer {
+	o := offer{slot: int32(info.Slot), reservation: info, room: info.Usable()}
+	if info.Owners() == 0 {
 		o.podSlots = 1
 	}
 	return o
@@ -151,11 +151,11 @@ func (q *query) whyDeclined() (bySlot map[int32][]string, counts map[string]int)
 	if q.Subject.Pod.Reservations.Ignored {
 		return bySlot, counts
 	}
-	for _, booking := range q.Bookings {
-		if q.Only != nil && q.Only.Slot != booking.Slot {
+	for _, info := range q.Reservations {
+		if q.Only != nil && q.Only.Slot != info.Slot {
 			continue
 		}
-		o, objections := offerOf(booking), booking.Admits(q.Subject.Pod)
+		o, objections := offerOf(info), info.Admits(q.Subject.Pod)
 		if objections == nil {
 			objections = q.objectionsTo(o)
 		}
@@ -190,9 +190,9 @@ func (q *query) offeringSlots() []int32 {
 
 // ownStandIns yields the pod's Reservations, which it does not see as neighbours.
 func (q *query) ownStandIns(yield func(*resident) bool) {
-	for _, booking := range q.Bookings {
+	for _, info := range q.Reservations {
 		// A placeholder may have been taken off its node as a victim.
-		if r := q.mirror.residents[booking.StandIn.UID]; r != nil && !yield(r) {
+		if r := q.mirror.residents[info.StandIn.UID]; r != nil && !yield(r) {
 			return
 		}
 	}
@@ -219,13 +219,13 @@ func (all *offers) score(feasible *feasibleNodes, pod *model.Pod, weight int64) 
 	if len(all.list) == 0 {
 		return
 	}
-	var first *reservation.Booking
+	var first *reservation.Info
 	firstAt, highest := -1, int64(0)
 	for i, slot := range feasible.slots {
 		if o := all.on(slot); o != nil {
 			highest = max(highest, o.fill)
-			if o.ordered && (first == nil || reservation.Prefer(o.booking, first, pod) < 0) {
-				first, firstAt = o.booking, i
+			if o.ordered && (first == nil || reservation.Prefer(o.reservation, first, pod) < 0) {
+				first, firstAt = o.reservation, i
 			}
 		}
 	}

@@ -62,7 +62,7 @@ type Placer struct {
 	shapes   *lru[shapeKey, *shape]
 	images   *lru[string, *imageRow]
 	rankings *lru[rankingKey, *ranking]
-	rows     *lru[rowKey, *[]finding]
+	rows     *lru[rowKey, *[]filterResult]
 	network  network
 	feasible feasibleNodes
 	offers   offers
@@ -84,7 +84,7 @@ func New(ctx context.Context, books *ledger.Ledger, config Config) (*Placer, err
 		shapes:    newLRU[shapeKey, *shape](maxShapes),
 		images:    newLRU[string, *imageRow](maxImageRows),
 		rankings:  newLRU[rankingKey, *ranking](maxShapes),
-		rows:      newLRU[rowKey, *[]finding](maxRows),
+		rows:      newLRU[rowKey, *[]filterResult](maxRows),
 	}
 	p.mirror.maintenance.drain = config.Settings.DrainBefore
 	p.volumes = newVolumeIndex(p.mirror, config.Informers)
@@ -107,8 +107,8 @@ func New(ctx context.Context, books *ledger.Ledger, config Config) (*Placer, err
 // Request asks for a node.
 type Request struct {
 	Subject *Subject
-	// Bookings are the Reservations that the pod may draw on.
-	Bookings []*reservation.Booking
+	// Reservations are those that the pod may draw on.
+	Reservations []*reservation.Info
 	// ReservedOnly rules out unreserved room.
 	ReservedOnly bool
 	// Pack takes the node, cards and zones that the pod leaves fullest, whatever the scores,
@@ -138,8 +138,8 @@ type Choice struct {
 	// Pod has the cards and CPUs that it would get there.
 	Pod  *model.Pod
 	Node *ledger.Node
-	// Booking is the Reservation that it would draw on, if any.
-	Booking *reservation.Booking
+	// Reservation is the one that it would draw on, if any.
+	Reservation *reservation.Info
 	// Setup is nil unless volumes or devices have been set aside for the pod.
 	// The caller must then either run it or cancel it.
 	Setup *Setup
@@ -172,10 +172,10 @@ func (w Why) String() string {
 
 // DrawsOn identifies the Reservation, if there is one.
 func (c Choice) DrawsOn() types.UID {
-	if c.Booking == nil {
+	if c.Reservation == nil {
 		return ""
 	}
-	return c.Booking.StandIn.UID
+	return c.Reservation.StandIn.UID
 }
 
 // query is one pod's search for a node: the state of one call to Choose.
@@ -205,8 +205,8 @@ type query struct {
 	hasOwnRules bool
 	// gangMatters is set with the shape, if its cells do not hold for the pod's gang on some node.
 	gangMatters bool
-	// opinion is set once the nodes have been held against it.
-	opinion *opinion
+	// answers is set once the nodes have been held against them.
+	answers *answers
 	// failure is the first error of a claim plugin or an extender.
 	failure error
 	// slots is nil until the candidates have been listed.
@@ -420,7 +420,7 @@ func (q *query) grantBest() Choice {
 	choice := Choice{Pod: q.grant(slot), Node: q.mirror.nodes[slot].entry}
 	choice.Why = Why{Feasible: len(q.feasible.slots) + q.feasible.unlisted, Score: score / point, Packed: q.Pack, Asked: q.Only != nil}
 	if offer := q.offers.on(slot); offer != nil {
-		choice.Booking = offer.booking
+		choice.Reservation = offer.reservation
 	}
 	return choice
 }

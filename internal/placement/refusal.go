@@ -179,7 +179,7 @@ func (q *query) countOwnRule(r *Refusal, slot int32, refused verdict) {
 // mentionsReservations reports whether the pod needs a Reservation or owns one,
 // usable or not.
 func (q *query) mentionsReservations() bool {
-	return q.ReservedOnly || len(q.Bookings) > 0 || q.profile.features.Reservations && q.ledger.Reservations.Census(q.Subject.Pod).Owned > 0
+	return q.ReservedOnly || len(q.Reservations) > 0 || q.profile.features.Reservations && q.ledger.Reservations.Census(q.Subject.Pod).Owned > 0
 }
 
 func (q *query) finishRefusal(r *Refusal) *Refusal {

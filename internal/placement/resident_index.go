@@ -40,11 +40,11 @@ func (x residentIndex) remove(r *resident) {
 
 // mayMatch yields the residents that a selector could match.
 func (n *neighbours) mayMatch(selector podSelector) iter.Seq[*resident] {
-	anchor := anchorOf(selector.labels)
-	if anchor.key != "" && n.byLabel[anchor.key] == nil && len(n.byLabel) < maxIndexedKeys {
-		n.byLabel[anchor.key] = map[string]sets.Set[*resident]{}
+	required := requiredLabel(selector.labels)
+	if required.key != "" && n.byLabel[required.key] == nil && len(n.byLabel) < maxIndexedKeys {
+		n.byLabel[required.key] = map[string]sets.Set[*resident]{}
 		for r := range n.mayMatch(podSelector{labels: labels.Everything()}) {
-			n.byLabel.addUnder(anchor.key, r)
+			n.byLabel.addUnder(required.key, r)
 		}
 	}
 	return func(yield func(*resident) bool) {
@@ -56,8 +56,8 @@ func (n *neighbours) mayMatch(selector podSelector) iter.Seq[*resident] {
 			}
 			return true
 		}
-		if byValue, indexed := n.byLabel[anchor.key]; indexed && len(byValue[anchor.value]) <= n.countIn(selector.namespaces) {
-			each(byValue[anchor.value])
+		if byValue, indexed := n.byLabel[required.key]; indexed && len(byValue[required.value]) <= n.countIn(selector.namespaces) {
+			each(byValue[required.value])
 			return
 		}
 		for namespace, residents := range n.byNamespace {

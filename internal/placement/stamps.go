@@ -5,22 +5,22 @@ import "k8s.io/apimachinery/pkg/util/sets"
 // maxTouched bounds what piles up while no pod asks.
 const maxTouched = 4096
 
-// stamps tells when something near a node has changed. A finding that was made at
+// stamps tells when something near a node has changed. A result that was made at
 // the node's present stamp is current.
 type stamps struct {
 	mirror *mirror
 	bySlot []uint32
 	// everywhere moves all of them.
 	everywhere uint32
-	// touched is not in bySlot yet, as finding an anchor's nodes takes a look at each.
+	// touched is not in bySlot yet, as finding a label's nodes takes a look at each.
 	touched map[string]sets.Set[string]
 	backlog int
 }
 
 func newStamps(m *mirror) *stamps { return &stamps{mirror: m, touched: map[string]sets.Set[string]{}} }
 
-func (s *stamps) touch(anchors ...anchor) {
-	for _, a := range anchors {
+func (s *stamps) touch(nodeLabels ...nodeLabel) {
+	for _, a := range nodeLabels {
 		if s.backlog++; a.key != "" && s.backlog <= maxTouched {
 			insertAt(s.touched, a.key, a.value)
 		} else {

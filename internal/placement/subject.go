@@ -124,7 +124,7 @@ func (s *Subject) HasPodAffinity() bool { return len(s.info.RequiredAffinityTerm
 func (s *Subject) UsesClaims() bool { return s.usesClaims }
 
 // requesting returns a copy of pod that requests exactly the given room. A
-// Reservation may book more or less than its template asks for.
+// Reservation may reserve more or less than its template asks for.
 func requesting(pod *corev1.Pod, room model.Resources) *corev1.Pod {
 	copied := pod.DeepCopy()
 	copied.Spec.Resources, copied.Spec.Overhead = nil, nil

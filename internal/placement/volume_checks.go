@@ -32,7 +32,7 @@ func (q *query) byConflicts() groups {
 	if !inline {
 		return (&alike{}).groups()
 	}
-	return groups{findings: make([]finding, 2), of: func(slot int32) int {
+	return groups{results: make([]filterResult, 2), of: func(slot int32) int {
 		if len(q.mirror.nodes[slot].info.Pods) > 0 {
 			return -1
 		}

@@ -68,14 +68,14 @@ func (x *volumeIndex) stampsFor(claims []*corev1.PersistentVolumeClaim) *stamps 
 	return x.classStamps[class]
 }
 
-func (x *volumeIndex) touch(class string, anchors ...anchor) {
-	x.stamps.touch(anchors...)
+func (x *volumeIndex) touch(class string, nodeLabels ...nodeLabel) {
+	x.stamps.touch(nodeLabels...)
 	if stamps := x.classStamps[class]; stamps != nil {
-		stamps.touch(anchors...)
+		stamps.touch(nodeLabels...)
 	}
 }
 
-func (x *volumeIndex) touchEveryClass(where anchor) {
+func (x *volumeIndex) touchEveryClass(where nodeLabel) {
 	x.stamps.touch(where)
 	for _, stamps := range x.classStamps {
 		stamps.touch(where)
@@ -130,7 +130,7 @@ func (x *volumeIndex) add(byClass map[string]*nearby, class, name string, r reac
 		byClass[class] = newNearby()
 	}
 	byClass[class].add(name, r)
-	x.touch(class, r.anchors...)
+	x.touch(class, r.nodeLabels...)
 }
 
 func (x *volumeIndex) remove(byClass map[string]*nearby, class, name string) {
@@ -251,7 +251,7 @@ func (x *volumeIndex) named(names []string) (volumes []*corev1.PersistentVolume)
 // event tells. It returns the call for when they are given back.
 func (x *volumeIndex) assume(pod *corev1.Pod, node *corev1.Node) (forget func()) {
 	var claims []types.UID
-	anchors := map[string]sets.Set[anchor]{}
+	nodeLabels := map[string]sets.Set[nodeLabel]{}
 	for _, claim := range x.claimsOf(pod) {
 		if claim.Spec.VolumeName != "" {
 			continue
@@ -265,14 +265,14 @@ func (x *volumeIndex) assume(pod *corev1.Pod, node *corev1.Node) (forget func())
 		class := volume.GetPersistentVolumeClaimClass(claim)
 		if free := x.free[class]; free != nil {
 			for _, name := range free.near(node) {
-				for _, a := range free.reaches[name].anchors {
-					insertAt(anchors, class, a)
+				for _, a := range free.reaches[name].nodeLabels {
+					insertAt(nodeLabels, class, a)
 				}
 			}
 		}
 	}
 	touch := func() {
-		for class, near := range anchors {
+		for class, near := range nodeLabels {
 			x.touch(class, near.UnsortedList()...)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func (p *Planner) requestFor(m *member) placement.Request {
 	request := placement.Request{Subject: m.Subject}
 	if p.settings.Profiles[m.Pod.Profile].Reservations {
-		request.Bookings, request.ReservedOnly = p.ledger.Usable(m.Pod), m.Pod.Reservations.Required
+		request.Reservations, request.ReservedOnly = p.ledger.Usable(m.Pod), m.Pod.Reservations.Required
 	}
 	return request
 }
@@ -29,7 +29,7 @@ func (p *Planner) requestOn(m *member, node *ledger.Node) placement.Request {
 
 // admit returns nil if the pod's quotas would have it. from is the Reservation that it
 // would draw on, if any.
-func (p *Planner) admit(pod *model.Pod, from *reservation.Booking, borrows bool) *quota.Refusal {
+func (p *Planner) admit(pod *model.Pod, from *reservation.Info, borrows bool) *quota.Refusal {
 	if !p.settings.Profiles[pod.Profile].Quotas {
 		return nil
 	}
@@ -51,35 +51,35 @@ func (p *Planner) admit(pod *model.Pod, from *reservation.Booking, borrows bool)
 }
 
 // paidFor returns the Reservations whose charge would let a member into its quota.
-func (p *Planner) paidFor(m *member, bookings []*reservation.Booking, borrows bool) []*reservation.Booking {
-	return slices.DeleteFunc(slices.Clone(bookings), func(booking *reservation.Booking) bool {
-		return m.Pod.Reservations.Ignored || p.admit(m.Pod, booking, borrows) != nil
+func (p *Planner) paidFor(m *member, reservations []*reservation.Info, borrows bool) []*reservation.Info {
+	return slices.DeleteFunc(slices.Clone(reservations), func(info *reservation.Info) bool {
+		return m.Pod.Reservations.Ignored || p.admit(m.Pod, info, borrows) != nil
 	})
 }
 
 // withPayer lets an owner that runs outside its Reservations take over the charge of one.
 func (p *Planner) withPayer(m *member, choice placement.Choice, borrows bool) placement.Choice {
-	if choice.Booking != nil {
+	if choice.Reservation != nil {
 		return choice
 	}
-	bookings := p.requestFor(m).Bookings
-	if len(bookings) == 0 {
+	reservations := p.requestFor(m).Reservations
+	if len(reservations) == 0 {
 		return choice
 	}
 	quotaIsFull := p.admit(m.Pod, nil, borrows) != nil
 	if quotaIsFull {
-		bookings = p.paidFor(m, bookings, borrows)
+		reservations = p.paidFor(m, reservations, borrows)
 	}
-	if payer := p.ledger.PayerElsewhere(m.Pod, bookings, quotaIsFull); payer != nil {
+	if payer := p.ledger.PayerElsewhere(m.Pod, reservations, quotaIsFull); payer != nil {
 		choice.Pod = choice.Pod.ChargedTo(payer.StandIn.UID)
 	}
 	return choice
 }
 
 // payerOf returns the Reservation whose charge a choice takes over, or nil.
-func (p *Planner) payerOf(choice placement.Choice) *reservation.Booking {
-	if choice.Booking != nil {
-		return choice.Booking
+func (p *Planner) payerOf(choice placement.Choice) *reservation.Info {
+	if choice.Reservation != nil {
+		return choice.Reservation
 	}
-	return p.ledger.Reservations.Booking(choice.Pod.Reservations.Charged)
+	return p.ledger.Reservations.Get(choice.Pod.Reservations.Charged)
 }

@@ -193,7 +193,7 @@ func withGrantsOf(standIn *model.Pod, pods []*model.Pod) *model.Pod {
 	return &planned
 }
 
-// covers reports whether a stand-in has all the cards and CPUs that are wanted, of the kinds that it books.
+// covers reports whether a stand-in has all the cards and CPUs that are wanted, of the kinds that it reserves.
 func covers(granted, wanted *model.Pod) bool {
 	cards, cpus := granted.Devices.Granted, granted.CPUs.Granted.CPUs
 	lacksCard := func(want model.CardGrant) bool {

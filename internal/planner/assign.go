@@ -86,15 +86,15 @@ func (a *allocator) findFreeRoom(ctx context.Context, m *member, request placeme
 
 	// A full quota may have paid for a Reservation already.
 	reserved := request
-	reserved.Bookings, reserved.ReservedOnly = a.planner.paidFor(m, request.Bookings, a.borrows), true
-	if len(reserved.Bookings) == 0 {
+	reserved.Reservations, reserved.ReservedOnly = a.planner.paidFor(m, request.Reservations, a.borrows), true
+	if len(reserved.Reservations) == 0 {
 		return placement.Choice{}, refusal
 	}
 	choice, reason := a.choosePreferred(ctx, m, reserved)
 	if reason == nil || request.ReservedOnly {
 		return choice, reason
 	}
-	if a.planner.ledger.PayerElsewhere(m.Pod, reserved.Bookings, true) == nil {
+	if a.planner.ledger.PayerElsewhere(m.Pod, reserved.Reservations, true) == nil {
 		a.topics |= placement.Room | placement.Nodes
 		return choice, refusal
 	}
@@ -182,15 +182,15 @@ func (a *allocator) choose(ctx context.Context, m *member, request placement.Req
 	if reason != nil {
 		return choice, reason
 	}
-	if choice.Pod.Reservation != nil && a.planner.settings.Reservations.BookGrantedGPUs {
-		choice.Pod = choice.Pod.BookingGrantedGPUs(choice.Node.Facts)
+	if choice.Pod.Reservation != nil && a.planner.settings.Reservations.ReserveGrantedGPUs {
+		choice.Pod = choice.Pod.ReservingGrantedGPUs(choice.Node.Facts)
 	}
 	return a.planner.withPayer(m, choice, a.borrows), nil
 }
 
 func (a *allocator) record(m *member, choice placement.Choice) {
 	a.tx.Place(choice.Pod, choice.Node, choice.DrawsOn(), nil)
-	a.assignments = append(a.assignments, assignment{member: m, Choice: choice, scope: a.anchor(m, choice.Node)})
+	a.assignments = append(a.assignments, assignment{member: m, Choice: choice, scope: a.chooseDomains(m, choice.Node)})
 	a.missing[m.gang]--
 	a.victims.noteChanged(choice.Node)
 	a.tx.OnRollback(func() {

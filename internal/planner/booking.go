@@ -29,7 +29,7 @@ const bookingRetry = 15 * time.Second
 func (a *attempt) book(ctx context.Context) {
 	span := a.job.span()
 	if slices.ContainsFunc(a.job.Members, func(s *placement.Subject) bool { return !s.Pod.Span().From.Equal(span.From) }) {
-		a.refuseAll(model.Faults{{Field: "metadata.annotations[" + keys.AnnotationStartTime + "]", Problem: "must be the same for all members of a gang", Blocking: true}})
+		a.refuseAll(model.Faults{{Field: model.AnnotationField(keys.AnnotationStartTime), Problem: "must be the same for all members of a gang", Blocking: true}})
 		return
 	}
 	a.contender = a.planner.contenderOf(a.job, a.had)

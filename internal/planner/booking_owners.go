@@ -63,8 +63,8 @@ func (p *Planner) startAsOwner(ctx context.Context, tx *ledger.Tx, job *Job) (De
 		}
 	}
 	ignored := slices.DeleteFunc(slices.Clone(beside), func(claim *ledger.Claim) bool { return !a.contender.ignores(claim, backfilling) })
-	drawsOnOne := func(choice placement.Choice) bool { return choice.Booking != nil }
-	runsOutside := func(choice placement.Choice) bool { return choice.Booking == nil }
+	drawsOnOne := func(choice placement.Choice) bool { return choice.Reservation != nil }
+	runsOutside := func(choice placement.Choice) bool { return choice.Reservation == nil }
 	if a.invalid != nil || !a.startOver(ctx, unrecorded, ignored, p.loansToOwners(nodes, ignored, ends), p.placer.Nodes()) ||
 		!slices.ContainsFunc(a.decision.Placed, drawsOnOne) || paid && !booked && slices.ContainsFunc(a.decision.Placed, runsOutside) || job.Consultation.HasQuestions() {
 		tx.Abort()
@@ -83,7 +83,7 @@ func (p *Planner) leavingBy(job Job, start time.Time) Job {
 		lifetime := s.Pod.Lifetime
 		lifetime.Declared = (start.Sub(now) - gracePeriodOf(s.Pod) - evictionLead).Truncate(time.Second)
 		if !start.IsZero() && lifetime.Yields && lifetime.Declared > 0 && !reached(p.clears(s.Pod, now, now), start) {
-			job.Members[i] = p.placer.Prepare(s.Pod.Living(lifetime))
+			job.Members[i] = p.placer.Prepare(s.Pod.WithLifetime(lifetime))
 		}
 	}
 	return job

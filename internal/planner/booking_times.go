@@ -56,7 +56,7 @@ func (p *Planner) clears(pod *model.Pod, started, now time.Time) (by time.Time) 
 func (p *Planner) jobClears(job *Job, start time.Time) time.Time {
 	by := start
 	for pod := range job.pods {
-		if by = model.Later(by, p.clears(p.credible(pod, start), start, start)); by.IsZero() {
+		if by = model.Later(by, p.clears(p.enforceable(pod, start), start, start)); by.IsZero() {
 			break
 		}
 	}

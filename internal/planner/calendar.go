@@ -88,7 +88,7 @@ func (c *calendar) endOf(claim *ledger.Claim) time.Time {
 	if pod.Lifetime.Interruptible && !c.mayInterrupt(pod.Gang.ID) {
 		steady := pod.Lifetime
 		steady.Interruptible = false
-		pod = pod.Living(steady)
+		pod = pod.WithLifetime(steady)
 	}
 	end := p.clears(pod, startOf(claim, c.now), c.now)
 	if by := p.evictions.leavesBy(pod); !by.IsZero() && by.Add(overstay).After(c.now) {

@@ -95,7 +95,7 @@ func (g *gathering) lookAhead(whole *piece) (awaited int, required bool) {
 		return awaited, false
 	}
 	// A member by itself is in no group, so a bond that has yet to choose its domain stands for one.
-	open := slices.DeleteFunc(slices.Clone(whole.bonds), func(b *bond) bool { return b.anchor != nil || b.Level == nil && !b.optional })
+	open := slices.DeleteFunc(slices.Clone(whole.bonds), func(b *bond) bool { return b.chosen != nil || b.Level == nil && !b.optional })
 	if len(open) == 0 {
 		if awaited == unknownSize {
 			whole.levels = n.levels
@@ -235,7 +235,7 @@ func (g *gathering) fillChildren(ctx context.Context, b *domain.Branch, run []*p
 		next := 0
 		if holders = holders[:0]; most >= len(run) {
 			for _, child := range children {
-				if r.company[child.Index] == r.company[children[0].Index] {
+				if r.samePodSet[child.Index] == r.samePodSet[children[0].Index] {
 					holders = r.withPlaces(holders, child, len(run))
 				}
 			}

@@ -36,7 +36,7 @@ type likeness struct {
 	// inner is the size of the pieces in its first run.
 	inner        int
 	level, bound *domain.Level
-	anchor       *domain.Domain
+	chosen       *domain.Domain
 }
 
 func (p *piece) likeness() likeness {
@@ -48,7 +48,7 @@ func (p *piece) likeness() likeness {
 		l.level = p.levels[0]
 	}
 	for _, b := range p.bonds {
-		l.bound, l.anchor = cmp.Or(b.Level, l.bound), cmp.Or(b.anchor, l.anchor)
+		l.bound, l.chosen = cmp.Or(b.Level, l.bound), cmp.Or(b.chosen, l.chosen)
 	}
 	return l
 }

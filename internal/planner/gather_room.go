@@ -22,7 +22,7 @@ type treeRoom struct {
 	// spared has, by slot, nodes that have no places for now. It is nil if there are none.
 	spared []bool
 	// These are indexed by branch. places is for the piece that was last counted there.
-	places, siblings, company []int
+	places, siblings, samePodSet []int
 }
 
 func (a *allocator) newTreeRoom(nodes []*ledger.Node) *treeRoom {
@@ -30,7 +30,7 @@ func (a *allocator) newTreeRoom(nodes []*ledger.Node) *treeRoom {
 	branches := len(n.tree.Branches)
 	r := &treeRoom{
 		allocator: a, network: n, open: map[placement.Shape][]bool{},
-		places: make([]int, branches), siblings: make([]int, branches), company: make([]int, branches),
+		places: make([]int, branches), siblings: make([]int, branches), samePodSet: make([]int, branches),
 	}
 	if all := n.tree.Root().Nodes; len(nodes) < len(all) {
 		r.among = make([]bool, branches)
@@ -44,8 +44,8 @@ func (a *allocator) newTreeRoom(nodes []*ledger.Node) *treeRoom {
 	for _, assigned := range a.assignments {
 		r.add(r.siblings, assigned.Node, +1)
 	}
-	for _, node := range n.company {
-		r.add(r.company, node, +1)
+	for _, node := range n.samePodSet {
+		r.add(r.samePodSet, node, +1)
 	}
 	return r
 }
@@ -174,7 +174,7 @@ func (r *treeRoom) tighter(x, y *domain.Branch) int {
 	if order := cmp.Or(cmp.Compare(r.meetsSiblings(y), r.meetsSiblings(x)), cmp.Compare(y.Depth, x.Depth)); order != 0 {
 		return order
 	}
-	for _, counts := range [...][]int{r.siblings, r.company} {
+	for _, counts := range [...][]int{r.siblings, r.samePodSet} {
 		if counts[0] > 0 {
 			if order := compareUpwards(counts, y, x); order != 0 {
 				return order
@@ -215,7 +215,7 @@ func compareUpwards(counts []int, x, y *domain.Branch) int {
 // roomier orders branches that are filled one after another.
 func (r *treeRoom) roomier(x, y *domain.Branch) int {
 	return cmp.Or(
-		cmp.Compare(r.company[y.Index], r.company[x.Index]), trueFirst(r.siblings[x.Index] > 0, r.siblings[y.Index] > 0),
+		cmp.Compare(r.samePodSet[y.Index], r.samePodSet[x.Index]), trueFirst(r.siblings[x.Index] > 0, r.siblings[y.Index] > 0),
 		cmp.Compare(r.places[y.Index], r.places[x.Index]), cmp.Compare(x.Index, y.Index),
 	)
 }

@@ -91,7 +91,7 @@ func (a *allocator) shareSurvey(steps []step) (alike []*step) {
 	for i := range steps {
 		s := &steps[i]
 		if len(s.outer.members) == 0 && len(s.group.Members) == len(sample.Members) && slices.Equal(s.group.Keys, sample.Keys) &&
-			!slices.ContainsFunc(a.goal.at(s.group.Members), func(m *member) bool { return m.kind != kind || m.anchoredIn(s.group) != nil }) {
+			!slices.ContainsFunc(a.goal.at(s.group.Members), func(m *member) bool { return m.kind != kind || m.settledIn(s.group) != nil }) {
 			alike = append(alike, s)
 		}
 	}

@@ -37,7 +37,7 @@ func (p *Planner) sortIntoKinds(members []*member, subjects []*placement.Subject
 	}
 	type candidate struct {
 		*kind
-		bookings []*reservation.Booking
+		reservations []*reservation.Info
 	}
 	known := map[traits][]candidate{}
 	for i, filtered := range p.placer.Kinds(subjects) {
@@ -46,11 +46,11 @@ func (p *Planner) sortIntoKinds(members []*member, subjects []*placement.Subject
 		if pod.Adopts() {
 			key.adopter = pod.UID
 		}
-		bookings := p.ledger.Usable(pod)
-		at := slices.IndexFunc(known[key], func(c candidate) bool { return slices.Equal(c.bookings, bookings) })
+		reservations := p.ledger.Usable(pod)
+		at := slices.IndexFunc(known[key], func(c candidate) bool { return slices.Equal(c.reservations, reservations) })
 		if at < 0 {
 			at, count = len(known[key]), count+1
-			known[key] = append(known[key], candidate{&kind{subject: subjects[i]}, slices.Clone(bookings)})
+			known[key] = append(known[key], candidate{&kind{subject: subjects[i]}, slices.Clone(reservations)})
 		}
 		members[i].kind = known[key][at].kind
 	}
@@ -89,9 +89,9 @@ func (p *Planner) demandOf(ctx context.Context, m *member) *demand {
 	}
 	request := p.requestFor(m)
 	d.reservedOnly = request.ReservedOnly
-	for _, booking := range request.Bookings {
-		d.reservations.Insert(booking.StandIn.UID)
-		d.reservedNodes.Insert(booking.Slot)
+	for _, info := range request.Reservations {
+		d.reservations.Insert(info.StandIn.UID)
+		d.reservedNodes.Insert(info.Slot)
 	}
 	if adopts(m) {
 		p.addAdoptionSites(d)

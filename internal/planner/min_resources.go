@@ -14,9 +14,9 @@ import (
 	"github.com/berth/berth/internal/quota"
 )
 
-// promiseLasts is how long the room that a job has asked for with minResources counts as
+// expectedFor is how long the room that a job has asked for with minResources counts as
 // spoken for. It is about the time that a driver takes to start and create its executors.
-const promiseLasts = 10 * time.Minute
+const expectedFor = 10 * time.Minute
 
 // lacksMinResources refuses a job whose first members would fit, while there is no room
 // for the pods that those are to create. Nothing is held for such pods.
@@ -45,9 +45,9 @@ func (a *attempt) roomFor(part gang.Part) *gang.TooLittleRoom {
 		return nil
 	}
 	reason := &gang.TooLittleRoom{Gang: part.ID, Needs: part.MinResources, Short: model.Resources{}}
-	reason.Behind = a.addPromises(first, needs)
+	reason.Behind = a.addExpectedRoom(first, needs)
 
-	whole := first.Asking(needs)
+	whole := first.WithRequests(needs)
 	preempts := first.MayEvict() && p.settings.Profiles[first.Profile].Preempts && p.ledger.RunsBelow(first.Priority)
 	if refusal := p.admit(whole, nil, true); refusal != nil && refusal.Excess().Limit == quota.LimitMax && !preempts {
 		reason.OverQuota, a.decision.Obstacles.Quotas = refusal, []*quota.Refusal{refusal}
@@ -83,23 +83,23 @@ func requestsOf(pods []*model.Pod, counts func(*model.Pod) bool) model.Resources
 	return sum
 }
 
-// addPromises adds to needs what the jobs that have just started by such a check have yet to
+// addExpectedRoom adds to needs what the jobs that have just started by such a check have yet to
 // take, and names one of them. Otherwise any number of drivers would start on the room for one
 // job's executors. Only jobs of the same quota count, or a tenant could block another for free.
-func (a *attempt) addPromises(pod *model.Pod, needs model.Resources) (one model.GangID) {
+func (a *attempt) addExpectedRoom(pod *model.Pod, needs model.Resources) (one model.GangID) {
 	books, home := a.planner.ledger, a.planner.ledger.Quotas.HomeOf(pod)
 	hasRoom := func(member *model.Pod) bool { return books.Claim(member.UID) != nil }
-	for launcher, promised := range a.planner.gangs.Launchers() {
-		ends := a.now.Add(promiseLasts)
+	for launcher, expected := range a.planner.gangs.Launchers() {
+		ends := a.now.Add(expectedFor)
 		if launcher.NodeName != "" {
-			ends = launcher.Started().Add(promiseLasts)
+			ends = launcher.Started().Add(expectedFor)
 		}
 		if !ends.After(a.now) || launcher.Priority < pod.Priority || !hasRoom(launcher) || books.Quotas.HomeOf(launcher) != home {
 			continue
 		}
 		taken := requestsOf(a.planner.gangs.Members(launcher.Gang.ID), hasRoom)
 		for name := range needs {
-			if left := promised[name] - taken[name]; left > 0 {
+			if left := expected[name] - taken[name]; left > 0 {
 				needs[name], one = min(needs[name]+left, model.MaxAmount), max(one, launcher.Gang.ID)
 				a.decision.Obstacles.retryBy(ends)
 			}

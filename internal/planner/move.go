@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/ledger"
@@ -56,18 +55,11 @@ func (p *Planner) runsMovable() bool {
 // movable is true of an interruptible pod that will be made again, by itself, for this scheduler.
 func (p *Planner) movable(claim *ledger.Claim) bool {
 	pod := claim.Pod
-	if !pod.Lifetime.Interruptible || pod.Lifetime.Irreplaceable || pod.Gang.ID != "" || claim.Reservation != "" || pod.Reserves() || controllerOf(pod) == "" {
+	if !pod.Lifetime.Interruptible || pod.Lifetime.Irreplaceable || pod.Gang.ID != "" || claim.Reservation != "" || pod.Reserves() || pod.ControllerUID() == "" {
 		return false
 	}
 	_, ours := p.settings.Profiles[pod.Profile]
 	return ours && claim.Node.Facts != nil
-}
-
-func controllerOf(pod *model.Pod) types.UID {
-	if owner := metav1.GetControllerOfNoCopy(pod.Object); owner != nil {
-		return owner.UID
-	}
-	return ""
 }
 
 // move nominates the job for the room of pods that each have a place elsewhere. It reports
@@ -91,7 +83,7 @@ func (a *attempt) move(ctx context.Context) bool {
 		// The other pods of its controller would fare no better, unless they have left it no place.
 		alike := len(best.replacements) == 0
 		maps.DeleteFunc(rules.yielding, func(uid types.UID, _ policy.Verdict) bool {
-			return uid == stuck.UID || alike && controllerOf(p.ledger.Claim(uid).Pod) == controllerOf(stuck) && p.ledger.Claim(uid).Node == p.ledger.Claim(stuck.UID).Node
+			return uid == stuck.UID || alike && p.ledger.Claim(uid).Pod.ControllerUID() == stuck.ControllerUID() && p.ledger.Claim(uid).Node == p.ledger.Claim(stuck.UID).Node
 		})
 	}
 	return false

@@ -30,9 +30,9 @@ type network struct {
 	bonds     []*bond
 	levels    []*domain.Level
 	multiples []model.Slice
-	// siblings and company have a node for each pod that the members want to be close to:
+	// siblings and samePodSet have a node for each pod that the members want to be close to:
 	// those that their requests cover, and those with their selector.
-	siblings, company []*ledger.Node
+	siblings, samePodSet []*ledger.Node
 	// awaited counts the siblings that are still to come. It is [unknownSize] if nothing says.
 	awaited int
 	// perNode has how many members of a shape one node was found to take, where that is
@@ -46,8 +46,8 @@ const unknownSize = 1 << 30
 // bond is members that must share a domain.
 type bond struct {
 	domain.Bond
-	// anchor is the domain of those that have room so far. It follows the transaction.
-	anchor *domain.Domain
+	// chosen is the domain of those that have room so far. It follows the transaction.
+	chosen *domain.Domain
 	// optional is set if they must start all together or not at all, and the job can do without them.
 	optional bool
 }
@@ -186,13 +186,13 @@ func (p *Planner) newNetwork(g *goal, covered []domain.Member, request domain.Re
 			n.awaited++
 		}
 	}
-	if minimum+expected == 0 && (first.Gang.ID != "" || first.Network.Controller != model.Company{}) {
+	if minimum+expected == 0 && (first.Gang.ID != "" || first.Network.Controller != model.PodSet{}) {
 		n.awaited = unknownSize
 	}
-	if at := slices.IndexFunc(g.members, func(m *member) bool { return m.Pod.Network != nil && m.Pod.Network.Selector != model.Company{} }); at >= 0 {
+	if at := slices.IndexFunc(g.members, func(m *member) bool { return m.Pod.Network != nil && m.Pod.Network.Selector != model.PodSet{} }); at >= 0 {
 		for claim := range p.ledger.ClaimsOf(g.members[at].Pod.Network.Selector) {
 			if claim.Node.Facts != nil {
-				n.company = append(n.company, claim.Node)
+				n.samePodSet = append(n.samePodSet, claim.Node)
 			}
 		}
 	}
@@ -206,7 +206,7 @@ func (p *Planner) newNetwork(g *goal, covered []domain.Member, request domain.Re
 	// An extender is asked about all nodes at once, and an owner belongs in its Reservation.
 	n.gathers = (len(n.tree.Levels) > 0 || len(request.Levels) > 0) &&
 		!slices.ContainsFunc(g.members, func(m *member) bool {
-			return m.Subject == m.kind.subject && (m.HasExtenders() || m.Pod.Reservations.Required || len(p.requestFor(m).Bookings) > 0)
+			return m.Subject == m.kind.subject && (m.HasExtenders() || m.Pod.Reservations.Required || len(p.requestFor(m).Reservations) > 0)
 		})
 	return n
 }
@@ -225,7 +225,7 @@ func (n *network) levelOf(key domain.Key) *domain.Level {
 func (g *goal) bind(bonds []domain.Bond) {
 	unmet := slices.Clone(g.need)
 	for _, given := range bonds {
-		b := &bond{Bond: given, anchor: given.Fixed}
+		b := &bond{Bond: given, chosen: given.Fixed}
 		g.network.bonds = append(g.network.bonds, b)
 		for _, m := range g.at(b.Members) {
 			m.bonds = append(m.bonds, b)

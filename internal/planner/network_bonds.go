@@ -13,14 +13,14 @@ import (
 )
 
 // allowed returns the nodes that the bond's next member may have. It needs a level.
-func (b *bond) allowed() *domain.Domain { return cmp.Or(b.anchor, &b.Level.Covered) }
+func (b *bond) allowed() *domain.Domain { return cmp.Or(b.chosen, &b.Level.Covered) }
 
 func (b *bond) allows(node *ledger.Node) bool {
 	if b.Level == nil {
 		return true
 	}
 	d := b.Level.Of(node)
-	return d != nil && (b.anchor == nil || d == b.anchor)
+	return d != nil && (b.chosen == nil || d == b.chosen)
 }
 
 // allowedNodes returns those of the nodes that are inside the member's required domains.
@@ -88,16 +88,16 @@ func (b *bond) among(nodes []*ledger.Node) []*ledger.Node {
 	return kept
 }
 
-// anchor has a member's node choose the domains of its bonds. It returns where else the
+// chooseDomains has a member's node choose the domains of its bonds. It returns where else the
 // member could go.
-func (a *allocator) anchor(m *member, node *ledger.Node) *domain.Domain {
+func (a *allocator) chooseDomains(m *member, node *ledger.Node) *domain.Domain {
 	if len(m.bonds) == 0 {
 		return m.scope
 	}
 	for _, b := range m.bonds {
-		if b.Level != nil && b.anchor == nil {
-			b.anchor = b.Level.Of(node)
-			a.tx.OnRollback(func() { b.anchor = nil })
+		if b.Level != nil && b.chosen == nil {
+			b.chosen = b.Level.Of(node)
+			a.tx.OnRollback(func() { b.chosen = nil })
 		}
 	}
 	if nodes := a.goal.network.narrow(m.scope.Nodes, m.bonds); len(nodes) < len(m.scope.Nodes) {
@@ -108,14 +108,14 @@ func (a *allocator) anchor(m *member, node *ledger.Node) *domain.Domain {
 
 // rulesOut reports whether a group's siblings have chosen another domain than this.
 func (g *goal) rulesOut(group *domain.Group, d *domain.Domain) bool {
-	b := g.members[group.Members[0]].anchoredIn(group)
+	b := g.members[group.Members[0]].settledIn(group)
 	return b != nil && !b.allows(d.Nodes[0])
 }
 
-// anchoredIn returns the member's bond at one of the group's levels, if that has its domain already.
-func (m *member) anchoredIn(group *domain.Group) *bond {
+// settledIn returns the member's bond at one of the group's levels, if that has its domain already.
+func (m *member) settledIn(group *domain.Group) *bond {
 	for _, b := range slices.Backward(m.bonds) {
-		if b.anchor != nil && slices.Contains(group.Keys, domain.Key(b.Level)) {
+		if b.chosen != nil && slices.Contains(group.Keys, domain.Key(b.Level)) {
 			return b
 		}
 	}
@@ -181,9 +181,9 @@ func (a *allocator) keepToNearest(ctx context.Context, cluster *domain.Domain) {
 	if n == nil || len(n.bonds) == 0 {
 		return
 	}
-	if b := n.bonds[0]; b.Level != nil && b.anchor == nil && len(b.Members) > 1 {
+	if b := n.bonds[0]; b.Level != nil && b.chosen == nil && len(b.Members) > 1 {
 		if nearest, _ := a.nearestDomains(ctx, b); len(nearest) > 0 {
-			there := &bond{Bond: b.Bond, anchor: nearest[0].Domain}
+			there := &bond{Bond: b.Bond, chosen: nearest[0].Domain}
 			confine(a.goal.at(b.Members), &domain.Domain{Path: nearest[0].Path, Nodes: there.among(cluster.Nodes)})
 		}
 	}

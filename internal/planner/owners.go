@@ -15,13 +15,13 @@ import (
 // have that right all the same, but only for a plan in which they take the charge over.
 
 // drawings is what a job's members ask of each Reservation.
-type drawings map[*reservation.Booking]model.Resources
+type drawings map[*reservation.Info]model.Resources
 
-func (d drawings) add(booking *reservation.Booking, pod *model.Pod) {
-	if d[booking] == nil {
-		d[booking] = model.Resources{}
+func (d drawings) add(info *reservation.Info, pod *model.Pod) {
+	if d[info] == nil {
+		d[info] = model.Resources{}
 	}
-	d[booking].Add(pod.Requests)
+	d[info].Add(pod.Requests)
 }
 
 // rightAfter returns the right of a job that needs these pods, once they have drawn.
@@ -30,10 +30,10 @@ func (p *Planner) rightAfter(d drawings, job *Job, pods []*model.Pod, standing p
 		return quota.NoRight
 	}
 	draws := make([]quota.Draw, 0, len(d))
-	for booking, asked := range d {
-		draw := quota.Draw{StandIn: booking.StandIn, Amount: model.Resources{}}
+	for info, asked := range d {
+		draw := quota.Draw{StandIn: info.StandIn, Amount: model.Resources{}}
 		for name, amount := range asked {
-			draw.Amount[name] = min(amount, booking.Gives(name))
+			draw.Amount[name] = min(amount, info.Gives(name))
 		}
 		draws = append(draws, draw)
 	}
@@ -47,9 +47,9 @@ func (p *Planner) possibleDrawings(job *Job) drawings {
 	for _, pod := range job.Least {
 		if p.settings.Profiles[pod.Profile].Reservations && !pod.Reservations.Ignored {
 			home := p.ledger.Quotas.HomeOf(pod)
-			for _, booking := range p.ledger.Usable(pod) {
-				if p.ledger.Quotas.HomeOf(booking.StandIn) == home {
-					d.add(booking, pod)
+			for _, info := range p.ledger.Usable(pod) {
+				if p.ledger.Quotas.HomeOf(info.StandIn) == home {
+					d.add(info, pod)
 				}
 			}
 		}
@@ -69,7 +69,7 @@ func (a *attempt) rightByPlan(planned *plan) quota.Right {
 	var pods []*model.Pod
 	for _, assigned := range planned.assignments {
 		pods = append(pods, assigned.member.Pod)
-		if payer := p.payerOf(assigned.Choice); payer != nil && (assigned.Booking != nil || p.ledger.Stranded(payer)) {
+		if payer := p.payerOf(assigned.Choice); payer != nil && (assigned.Reservation != nil || p.ledger.Stranded(payer)) {
 			d.add(payer, assigned.member.Pod)
 		}
 	}
@@ -81,8 +81,8 @@ func (a *attempt) rightByPlan(planned *plan) quota.Right {
 func (a *attempt) planAsOwner(ctx context.Context, rules victimPolicy) *plan {
 	rules.claimant.Right = rules.asOwner
 	reserved := map[int]bool{}
-	for booking := range a.planner.possibleDrawings(a.job) {
-		reserved[booking.Slot] = true
+	for info := range a.planner.possibleDrawings(a.job) {
+		reserved[info.Slot] = true
 	}
 	all := a.planner.placer.Nodes()
 	own := slices.DeleteFunc(slices.Clone(all), func(node *ledger.Node) bool { return !reserved[node.Slot] })

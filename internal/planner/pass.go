@@ -57,7 +57,7 @@ func (a *allocator) placeMembers(ctx context.Context, p batch) bool {
 
 	// A quota counts the same on any node, unless it has paid for a Reservation there.
 	a.overQuota = a.overQuota || (!a.goal.unlike || a.goal.optional() == 0) && slices.ContainsFunc(stuck, func(r refusal) bool {
-		return r.byQuota() && len(a.planner.requestFor(r.member).Bookings) == 0
+		return r.byQuota() && len(a.planner.requestFor(r.member).Reservations) == 0
 	})
 	if !a.goal.unlike || a.overQuota || a.work.cut || !a.mayHold(ctx, p) {
 		return false

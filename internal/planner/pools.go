@@ -99,8 +99,8 @@ func (p *Planner) poolsInOrder(job *Job) []*poolTry {
 		if claim := p.ledger.Claim(pod.UID); claim != nil {
 			kept[claim.Node.Pool] = true
 		}
-		for _, booking := range p.ledger.Usable(pod) {
-			reserved[p.ledger.Claim(booking.StandIn.UID).Node.Pool] = true
+		for _, info := range p.ledger.Usable(pod) {
+			reserved[p.ledger.Claim(info.StandIn.UID).Node.Pool] = true
 		}
 	}
 	tries := make([]*poolTry, len(job.Pools.options))

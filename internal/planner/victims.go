@@ -220,7 +220,7 @@ func (f *victimFinder) clearPreferred(ctx context.Context, m *member) bool {
 }
 
 // clearQuota takes victims, on any node, until the member's quotas admit it.
-func (f *victimFinder) clearQuota(ctx context.Context, m *member, from *reservation.Booking) *quota.Refusal {
+func (f *victimFinder) clearQuota(ctx context.Context, m *member, from *reservation.Info) *quota.Refusal {
 	p := f.planner
 	refusal := p.admit(m.Pod, from, true)
 	if refusal == nil || !f.policy.waits && policy.SparesOwnQuota(&p.settings, p.demandOf(ctx, m).home) {

@@ -36,7 +36,7 @@ func (a *attempt) findYielding() (found yielding) {
 	inTheWay, elsewhere := sets.New[model.GangID](), []*ledger.Claim(nil)
 	for claim := range p.ledger.Yielding() {
 		if c.ownNodes.Has(claim.Node) || a.waitsForQuotaOf(claim.Pod) {
-			if verdict := c.mayOust(claim); verdict.Cause != "" {
+			if verdict := c.mayEvict(claim); verdict.Cause != "" {
 				add(claim, verdict)
 				inTheWay.Insert(claim.Pod.Gang.ID)
 			}
@@ -46,7 +46,7 @@ func (a *attempt) findYielding() (found yielding) {
 	}
 	for _, claim := range elsewhere {
 		if slices.ContainsFunc(p.gangs.Linked(claim.Pod.Gang.ID), inTheWay.Has) {
-			if verdict := c.mayOust(claim); verdict.Cause != "" {
+			if verdict := c.mayEvict(claim); verdict.Cause != "" {
 				add(claim, verdict)
 			}
 		}
@@ -58,9 +58,9 @@ func (a *attempt) waitsForQuotaOf(pod *model.Pod) bool {
 	return slices.ContainsFunc(a.decision.Obstacles.Quotas, func(refusal *quota.Refusal) bool { return a.planner.ledger.Quotas.Eases(refusal, pod) })
 }
 
-// mayOust says whether a holder may evict a pod in its way that has outrun its run time, or that
+// mayEvict says whether a holder may evict a pod in its way that has outrun its run time, or that
 // is interruptible and has passed it. Priorities and guarantees stand.
-func (c *contender) mayOust(claim *ledger.Claim) (verdict policy.Verdict) {
+func (c *contender) mayEvict(claim *ledger.Claim) (verdict policy.Verdict) {
 	p, pod := c.planner, claim.Pod
 	started := pod.Started()
 	switch {

@@ -140,12 +140,12 @@ func ShieldsGang(member *model.Pod) bool { return !member.Tenure.DaemonSet }
 // FreesRoom reports whether evicting the owner of a Reservation gives a stranger any of
 // what it requests. All goes back to the Reservation but what its owners take beyond it.
 func (e *Evictions) FreesRoom(owner *ledger.Claim, stranger *model.Pod) bool {
-	booking := e.ledger.Reservations.Booking(owner.Reservation)
-	if booking == nil {
+	info := e.ledger.Reservations.Get(owner.Reservation)
+	if info == nil {
 		return true
 	}
 	for name := range stranger.Requests {
-		if owner.Pod.Requests[name] > 0 && booking.Overdrawn(name) {
+		if owner.Pod.Requests[name] > 0 && info.Overdrawn(name) {
 			return true
 		}
 	}

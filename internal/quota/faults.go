@@ -109,10 +109,6 @@ func (n *node) block(field, format string, args ...any) {
 	n.faults = append(n.faults, model.Fault{Field: field, Problem: fmt.Sprintf(format, args...), Blocking: true})
 }
 
-func labelField(key string) string { return "metadata.labels[" + key + "]" }
-
-func annotationField(key string) string { return "metadata.annotations[" + key + "]" }
-
 func specField(bound string, resource corev1.ResourceName) string {
 	return "spec." + bound + "[" + string(resource) + "]"
 }

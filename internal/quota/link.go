@@ -28,11 +28,11 @@ func (t *tree) findTreeRoots() {
 		}
 		switch first := t.tops[q.TreeID]; {
 		case q.Parent != "":
-			n.warn(labelField(keys.LabelQuotaIsRoot), "is ignored, because the quota has a parent")
+			n.warn(model.LabelField(keys.LabelQuotaIsRoot), "is ignored, because the quota has a parent")
 		case first != nil:
-			n.warn(labelField(keys.LabelQuotaIsRoot), "is ignored, because %s is the root of tree %s", first.quota.Name, q.TreeID)
+			n.warn(model.LabelField(keys.LabelQuotaIsRoot), "is ignored, because %s is the root of tree %s", first.quota.Name, q.TreeID)
 		case q.TreeTotal == nil:
-			n.block(annotationField(keys.AnnotationQuotaTotalResource), "the root of a tree must say what the tree shares")
+			n.block(model.AnnotationField(keys.AnnotationQuotaTotalResource), "the root of a tree must say what the tree shares")
 		default:
 			top := &node{quota: q, link: linked}
 			top.top, t.tops[q.TreeID] = top, top
@@ -55,7 +55,7 @@ func (t *tree) link(n *node) {
 	case parent.link == linking:
 		t.cutCycle(n)
 	case parent.depth == maxDepth:
-		n.block(labelField(keys.LabelQuotaParent), "the tree is more than %d quotas deep", maxDepth)
+		n.block(model.LabelField(keys.LabelQuotaParent), "the tree is more than %d quotas deep", maxDepth)
 	default:
 		n.parent, n.top, n.depth, n.broken = parent, parent.top, parent.depth+1, parent.broken
 		t.checkParent(n)
@@ -71,13 +71,13 @@ func (t *tree) link(n *node) {
 func (t *tree) cutCycle(n *node) {
 	for ; n.link == linking; n = t.byName[n.quota.Parent] {
 		n.link = linked
-		n.block(labelField(keys.LabelQuotaParent), "parent %s leads back to this quota in a cycle", n.quota.Parent)
+		n.block(model.LabelField(keys.LabelQuotaParent), "parent %s leads back to this quota in a cycle", n.quota.Parent)
 	}
 }
 
 // parentOf returns nil, and leaves a blocking fault, if the quota has no place.
 func (t *tree) parentOf(n *node) *node {
-	q, field := n.quota, labelField(keys.LabelQuotaParent)
+	q, field := n.quota, model.LabelField(keys.LabelQuotaParent)
 	switch parent := t.byName[q.Parent]; {
 	case t.byName[q.Name] != n:
 	case n.builtIn:
@@ -107,7 +107,7 @@ func (t *tree) topOf(n *node) *node {
 		return t.root
 	}
 	if t.tops[id] == nil && !n.quota.IsTreeRoot {
-		n.block(labelField(keys.LabelQuotaTreeID), "tree %s has no valid root quota", id)
+		n.block(model.LabelField(keys.LabelQuotaTreeID), "tree %s has no valid root quota", id)
 	}
 	return t.tops[id]
 }
@@ -119,7 +119,7 @@ func (t *tree) checkParent(n *node) {
 		return
 	}
 	if !parent.quota.IsParent && !parent.isPoolRoot() {
-		n.warn(labelField(keys.LabelQuotaParent), "parent %s lacks the label %s=true; its limits apply all the same",
+		n.warn(model.LabelField(keys.LabelQuotaParent), "parent %s lacks the label %s=true; its limits apply all the same",
 			parent.quota.Name, keys.LabelQuotaIsParent)
 	}
 	named := t.tops[n.quota.TreeID]
@@ -127,7 +127,7 @@ func (t *tree) checkParent(n *node) {
 		named = p.top
 	}
 	if n.quota.TreeID != "" && (t.settings.MultiTree || named != nil) && n.top != nil && named != n.top {
-		n.warn(labelField(keys.LabelQuotaTreeID), "is ignored, because parent %s is in another tree", parent.quota.Name)
+		n.warn(model.LabelField(keys.LabelQuotaTreeID), "is ignored, because parent %s is in another tree", parent.quota.Name)
 	}
 }
 

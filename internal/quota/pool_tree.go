@@ -51,7 +51,7 @@ func (n *node) poolName() model.PoolName {
 // parentOfRoot ignores the label, since a pool is part of no other tree.
 func (p *poolTree) parentOfRoot() *node {
 	if p.root.quota.Parent != "" {
-		p.root.warn(labelField(keys.LabelQuotaParent), "is ignored on the root of a pool")
+		p.root.warn(model.LabelField(keys.LabelQuotaParent), "is ignored on the root of a pool")
 	}
 	return p.top
 }

@@ -106,7 +106,7 @@ func (n *node) serves(namespace string) bool {
 }
 
 func (t *tree) faultOf(member membership, objection objection) model.Fault {
-	fault := model.Fault{Field: labelField(keys.LabelQuotaName), Blocking: true}
+	fault := model.Fault{Field: model.LabelField(keys.LabelQuotaName), Blocking: true}
 	switch objection {
 	case missing:
 		fault.Problem = fmt.Sprintf("quota %.63q does not exist", member.label)
@@ -138,7 +138,7 @@ func (b *Books) PodFaults(pod *model.Pod) (faults model.Faults) {
 	}
 	if pod.Reservations.Ignored && !b.MayIgnoreReservations(pod) {
 		faults = append(faults, model.Fault{
-			Field: labelField(keys.LabelReservationIgnored), Problem: "has no effect in a namespace that has a quota",
+			Field: model.LabelField(keys.LabelReservationIgnored), Problem: "has no effect in a namespace that has a quota",
 		})
 	}
 	return faults

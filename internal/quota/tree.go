@@ -169,7 +169,7 @@ func (t *tree) assignNamespaces() {
 					n.warn("metadata.namespace", "is already served by quota %s, which keeps it", first.quota.Name)
 				}
 			} else if first != nil {
-				n.warn(annotationField(keys.AnnotationQuotaNamespaces),
+				n.warn(model.AnnotationField(keys.AnnotationQuotaNamespaces),
 					"namespace %.63q is already listed by quota %s, which keeps it", namespace, first.quota.Name)
 			} else if n != t.root {
 				t.byPoolAndNamespace[key], t.byNamespace[namespace] = n, cmp.Or(t.byNamespace[namespace], n)

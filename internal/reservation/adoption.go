@@ -64,25 +64,25 @@ func (b *Books) offerLabel() string {
 func (b *Books) Adoptions(standIn *model.Pod, node *model.Node, pods []*model.Pod, short model.Resources) (found []Adoption, objections []string) {
 	placed := *standIn
 	placed.NodeName = node.Name
-	k := b.newBooking(&placed, node, 0)
-	k.settle()
-	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *model.Pod) bool { return !k.acceptedBy(pod) })
-	b.rankCandidates(k, pods)
+	info := b.newInfo(&placed, node, 0)
+	info.settle()
+	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *model.Pod) bool { return !info.acceptedBy(pod) })
+	b.rankCandidates(info, pods)
 
 	multiple, adopted := standIn.Reservation.Adoption.Multiple, []*model.Pod(nil)
 	var unfit, lacking []string
 	for _, pod := range pods {
-		if !k.Holds(pod) {
-			unfit = append(unfit, k.Admits(pod)...)
+		if !info.Holds(pod) {
+			unfit = append(unfit, info.Admits(pod)...)
 			continue
 		}
-		adoption := Adoption{Pods: []*model.Pod{pod}, Score: k.Fill(pod)}
+		adoption := Adoption{Pods: []*model.Pod{pod}, Score: info.Fill(pod)}
 		if multiple {
 			adopted = append(adopted, pod)
 			adoption = Adoption{Pods: slices.Clip(adopted), Score: 100 / int64(1+len(adopted))}
-			k.owners++
-			k.use(pod.Requests, +1)
-			k.settle()
+			info.owners++
+			info.use(pod.Requests, +1)
+			info.settle()
 		}
 		if still := stillShort(short, adoption.Pods); still == nil {
 			if found = append(found, adoption); len(found) == maxAdoptions {
@@ -102,20 +102,20 @@ func (b *Books) Adoptions(standIn *model.Pod, node *model.Node, pods []*model.Po
 	return nil, slices.Compact(unfit)
 }
 
-// acceptedBy is [Booking.judge] for a pod that runs already, which a cordon does not concern.
-func (k *Booking) acceptedBy(pod *model.Pod) bool {
+// acceptedBy is [Info.judge] for a pod that runs already, which a cordon does not concern.
+func (info *Info) acceptedBy(pod *model.Pod) bool {
 	use := &pod.Reservations
-	if !k.sharesResource(pod) || !k.holdsExactly(pod) {
+	if !info.sharesResource(pod) || !info.holdsExactly(pod) {
 		return false
 	}
 	if use.Affinity != nil && use.Affinity.Name != "" {
-		return use.Affinity.Name == k.StandIn.Name
+		return use.Affinity.Name == info.StandIn.Name
 	}
-	return (!use.Required || k.selectedBy(use.Affinity, fact{})) && !k.taintedFor(pod)
+	return (!use.Required || info.selectedBy(use.Affinity, fact{})) && !info.taintedFor(pod)
 }
 
-func (b *Books) rankCandidates(k *Booking, pods []*model.Pod) {
-	rules, key := k.StandIn.Reservation.Adoption, cmp.Or(b.settings.Adoption.PriorityAnnotation, keys.AnnotationPreAllocatablePriority)
+func (b *Books) rankCandidates(info *Info, pods []*model.Pod) {
+	rules, key := info.StandIn.Reservation.Adoption, cmp.Or(b.settings.Adoption.PriorityAnnotation, keys.AnnotationPreAllocatablePriority)
 	priority := func(pod *model.Pod) int64 {
 		value, err := strconv.ParseInt(strings.TrimSpace(pod.Object.Annotations[key]), 10, 64)
 		if err != nil {
@@ -129,7 +129,7 @@ func (b *Books) rankCandidates(k *Booking, pods []*model.Pod) {
 			byPriority = cmp.Compare(priority(y), priority(x))
 		}
 		if !rules.Cluster || !rules.Multiple {
-			byFill = cmp.Compare(k.Fill(y), k.Fill(x))
+			byFill = cmp.Compare(info.Fill(y), info.Fill(x))
 		}
 		return cmp.Or(byPriority, byFill, cmp.Compare(x.UID, y.UID))
 	})

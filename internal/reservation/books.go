@@ -22,14 +22,14 @@ import (
 // for concurrent use, even by readers.
 type Books struct {
 	settings model.ReservationSettings
-	bookings map[types.UID]*Booking
+	infos    map[types.UID]*Info
 	// owners is keyed by Reservation, then by pod. It is kept apart from
-	// bookings because either may come first.
+	// infos because either may come first.
 	owners map[types.UID]map[types.UID]owner
-	// policies counts the open bookings on each node.
+	// policies counts the open Reservations on each node.
 	policies   map[policyKey]int
 	index      index
-	portfolios portfolios
+	matchCache matchCache
 }
 
 type owner struct {
@@ -48,56 +48,56 @@ type policyKey struct {
 func NewBooks(settings model.ReservationSettings) *Books {
 	return &Books{
 		settings: settings,
-		bookings: map[types.UID]*Booking{},
+		infos:    map[types.UID]*Info{},
 		owners:   map[types.UID]map[types.UID]owner{},
 		policies: map[policyKey]int{},
 		index:    newIndex(),
 	}
 }
 
-// Book records that a Reservation holds room on node, in place of any booking
+// Add records that a Reservation holds room on node, in place of any room
 // that it had. Until standIn has a NodeName, no pod can use that room.
-func (b *Books) Book(standIn *model.Pod, node *model.Node, slot int) *Booking {
-	b.Unbook(standIn.UID)
-	k := b.newBooking(standIn, node, slot)
+func (b *Books) Add(standIn *model.Pod, node *model.Node, slot int) *Info {
+	b.Remove(standIn.UID)
+	info := b.newInfo(standIn, node, slot)
 	for _, o := range b.owners[standIn.UID] {
-		if o.nodeName == k.nodeName {
-			k.owners++
-			k.use(o.pod.Requests, +1)
+		if o.nodeName == info.nodeName {
+			info.owners++
+			info.use(o.pod.Requests, +1)
 		}
 	}
-	k.settle()
-	b.bookings[standIn.UID] = k
-	b.countPolicy(k, +1)
-	if k.available() {
-		b.index.add(k)
-		b.portfolios.noteChange(k)
+	info.settle()
+	b.infos[standIn.UID] = info
+	b.countPolicy(info, +1)
+	if info.available() {
+		b.index.add(info)
+		b.matchCache.noteChange(info)
 	}
-	return k
+	return info
 }
 
-// Unbook undoes [Books.Book]. The Reservation's owners stay on record.
-func (b *Books) Unbook(uid types.UID) {
-	k := b.bookings[uid]
-	if k == nil {
+// Remove undoes [Books.Add]. The Reservation's owners stay on record.
+func (b *Books) Remove(uid types.UID) {
+	info := b.infos[uid]
+	if info == nil {
 		return
 	}
-	if k.available() {
-		b.index.remove(k)
-		b.portfolios.noteChange(k)
+	if info.available() {
+		b.index.remove(info)
+		b.matchCache.noteChange(info)
 	}
-	b.countPolicy(k, -1)
-	delete(b.bookings, uid)
-	if len(b.bookings) == 0 {
-		b.index, b.portfolios = newIndex(), portfolios{}
+	b.countPolicy(info, -1)
+	delete(b.infos, uid)
+	if len(b.infos) == 0 {
+		b.index, b.matchCache = newIndex(), matchCache{}
 	}
 }
 
-// Booking returns nil if the Reservation holds no room.
-func (b *Books) Booking(uid types.UID) *Booking { return b.bookings[uid] }
+// Get returns nil if the Reservation holds no room.
+func (b *Books) Get(uid types.UID) *Info { return b.infos[uid] }
 
 // AddOwner records that pod uses a Reservation, and is bound or being bound to
-// nodeName. It counts only while the Reservation is booked on that node. An
+// nodeName. It counts only while the Reservation holds room on that node. An
 // earlier record of the pod is replaced, and a finished pod leaves none.
 func (b *Books) AddOwner(reservation types.UID, pod *model.Pod, nodeName string) {
 	b.RemoveOwner(reservation, pod.UID)
@@ -108,9 +108,9 @@ func (b *Books) AddOwner(reservation types.UID, pod *model.Pod, nodeName string)
 		b.owners[reservation] = map[types.UID]owner{}
 	}
 	b.owners[reservation][pod.UID] = owner{pod: pod, nodeName: nodeName}
-	if k := b.bookings[reservation]; k != nil && k.nodeName == nodeName {
-		k.use(pod.Requests, +1)
-		b.countOwner(k, +1)
+	if info := b.infos[reservation]; info != nil && info.nodeName == nodeName {
+		info.use(pod.Requests, +1)
+		b.countOwner(info, +1)
 	}
 }
 
@@ -124,19 +124,19 @@ func (b *Books) RemoveOwner(reservation, pod types.UID) {
 	if len(b.owners[reservation]) == 0 {
 		delete(b.owners, reservation)
 	}
-	if k := b.bookings[reservation]; k != nil && k.nodeName == o.nodeName {
-		k.use(o.pod.Requests, -1)
-		b.countOwner(k, -1)
+	if info := b.infos[reservation]; info != nil && info.nodeName == o.nodeName {
+		info.use(o.pod.Requests, -1)
+		b.countOwner(info, -1)
 	}
 }
 
-func (b *Books) countOwner(k *Booking, delta int) {
-	b.countPolicy(k, -1)
-	k.owners += delta
-	b.countPolicy(k, +1)
-	k.settle()
-	if k.once && k.available() {
-		b.portfolios.noteChange(k)
+func (b *Books) countOwner(info *Info, delta int) {
+	b.countPolicy(info, -1)
+	info.owners += delta
+	b.countPolicy(info, +1)
+	info.settle()
+	if info.once && info.available() {
+		b.matchCache.noteChange(info)
 	}
 }
 
@@ -148,11 +148,11 @@ func (b *Books) PolicyConflict(standIn *model.Pod, slot int) bool {
 	return b.policies[policyKey{slot: slot, set: set}] > 0 || b.policies[policyKey{slot: slot, set: set, onlyIn: standIn.Object.Namespace}] > 0
 }
 
-func (b *Books) countPolicy(k *Booking, delta int) {
-	if !k.sound || k.claimed() {
+func (b *Books) countPolicy(info *Info, delta int) {
+	if !info.sound || info.claimed() {
 		return
 	}
-	key := policyKey{slot: k.Slot, set: hasPolicy(k.StandIn), onlyIn: k.StandIn.Reservation.OnlyIn}
+	key := policyKey{slot: info.Slot, set: hasPolicy(info.StandIn), onlyIn: info.StandIn.Reservation.OnlyIn}
 	if b.policies[key] += delta; b.policies[key] == 0 {
 		delete(b.policies, key)
 	}

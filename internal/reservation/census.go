@@ -41,15 +41,15 @@ func (b *Books) Census(pod *model.Pod) Census {
 	if pod.Reserves() || pod.Reservations.Ignored {
 		return census
 	}
-	for _, k := range b.index.owned(pod).collect(nil, func(k *Booking) bool { return b.index.owns(pod, k) }) {
+	for _, info := range b.index.owned(pod).collect(nil, func(info *Info) bool { return b.index.owns(pod, info) }) {
 		census.Owned++
-		census.count(k, pod)
+		census.count(info, pod)
 	}
 	return census
 }
 
-func (c *Census) count(k *Booking, pod *model.Pod) {
-	switch k.judge(pod, fact{}) {
+func (c *Census) count(info *Info, pod *model.Pod) {
+	switch info.judge(pod, fact{}) {
 	case wrongName:
 		c.WrongName++
 	case wrongLabels:
@@ -68,13 +68,13 @@ func (c *Census) count(k *Booking, pod *model.Pod) {
 		c.Unrelated++
 	case matched:
 		c.Matching++
-		c.measure(k, pod)
+		c.measure(info, pod)
 	}
 }
 
-func (c *Census) measure(k *Booking, pod *model.Pod) {
-	for _, l := range k.lines {
-		if name, lacks := l.name, l.lacks(pod); lacks > 0 && (c.Short[name] == 0 || lacks < c.Short[name]) {
+func (c *Census) measure(info *Info, pod *model.Pod) {
+	for _, a := range info.amounts {
+		if name, lacks := a.name, a.lacks(pod); lacks > 0 && (c.Short[name] == 0 || lacks < c.Short[name]) {
 			if c.Short == nil {
 				c.Short = model.Resources{}
 			}
@@ -85,7 +85,7 @@ func (c *Census) measure(k *Booking, pod *model.Pod) {
 
 // Summary lists the counts, for the end of a waiting pod's message. refused
 // counts the matching Reservations that the pod did not fit, by reason: those
-// of [Booking.Admits], or the node's. It is empty for a pod that neither owns
+// of [Info.Admits], or the node's. It is empty for a pod that neither owns
 // nor needs a Reservation, and has no full stop.
 func (c Census) Summary(refused map[string]int) string {
 	if c.Owned == 0 && !c.Required {
@@ -113,9 +113,9 @@ func (c Census) Summary(refused map[string]int) string {
 }
 
 func (c Census) shortfall(reason string) string {
-	for name, amount := range c.Short {
+	for name, short := range c.Short {
 		if reason == reasonInsufficient+string(name) {
-			quantity := model.Quantity(name, amount)
+			quantity := model.Quantity(name, short)
 			return " (short by " + quantity.String() + ")"
 		}
 	}

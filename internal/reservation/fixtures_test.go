@@ -145,15 +145,15 @@ func terms(json string) string {
 func booksOf(standIns ...*model.Pod) *Books {
 	books := NewBooks(model.ReservationSettings{})
 	for _, standIn := range standIns {
-		books.Book(standIn, nodeOf("n1", "zone=a,tier=node"), 0)
+		books.Add(standIn, nodeOf("n1", "zone=a,tier=node"), 0)
 	}
 	return books
 }
 
-func namesOf(bookings []*Booking) string {
-	names := make([]string, len(bookings))
-	for i, k := range bookings {
-		names[i] = k.StandIn.Name
+func namesOf(infos []*Info) string {
+	names := make([]string, len(infos))
+	for i, info := range infos {
+		names[i] = info.StandIn.Name
 	}
 	return strings.Join(names, " ")
 }

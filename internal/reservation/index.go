@@ -9,12 +9,12 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// index narrows the Available bookings to those worth testing against a pod.
+// index narrows the Available Reservations to those worth testing against a pod.
 // It may offer too many, but never too few.
 type index struct {
 	all     shelf
 	byOwner ownerTree
-	// bySubject files each booking under its name and under every label that
+	// bySubject files each Reservation under its name and under every label that
 	// reservation affinity sees.
 	bySubject map[fact]shelf
 	// rules is keyed by [ownerRule.key].
@@ -33,66 +33,66 @@ func newIndex() index {
 	return index{bySubject: map[fact]shelf{}, rules: map[string]*ownerRule{}, reads: newReads()}
 }
 
-// ownerRule is shared by the bookings whose owners are written alike, so that a
+// ownerRule is shared by the Reservations whose owners are written alike, so that a
 // look-up asks it once.
 type ownerRule struct {
-	key      string
-	owners   model.ReservationOwners
-	bookings int
+	key    string
+	owners model.ReservationOwners
+	infos  int
 	// matched is its answer in look-up number askedIn.
 	askedIn uint64
 	matched bool
 }
 
-func (x *index) add(k *Booking) {
-	written, _ := json.Marshal(k.StandIn.Reservation.Object.Spec.Owners) // It was read from JSON.
-	if k.rule = x.rules[string(written)]; k.rule == nil {
-		k.rule = &ownerRule{key: string(written), owners: k.StandIn.Reservation.Owners}
-		x.rules[k.rule.key] = k.rule
-		x.reads.count(k.rule, +1)
+func (x *index) add(info *Info) {
+	written, _ := json.Marshal(info.StandIn.Reservation.Object.Spec.Owners) // It was read from JSON.
+	if info.rule = x.rules[string(written)]; info.rule == nil {
+		info.rule = &ownerRule{key: string(written), owners: info.StandIn.Reservation.Owners}
+		x.rules[info.rule.key] = info.rule
+		x.reads.count(info.rule, +1)
 	}
-	k.rule.bookings++
-	x.edit(k, shelf.with)
+	info.rule.infos++
+	x.edit(info, shelf.with)
 }
 
-func (x *index) remove(k *Booking) {
-	if k.rule.bookings--; k.rule.bookings == 0 {
-		delete(x.rules, k.rule.key)
-		x.reads.count(k.rule, -1)
+func (x *index) remove(info *Info) {
+	if info.rule.infos--; info.rule.infos == 0 {
+		delete(x.rules, info.rule.key)
+		x.reads.count(info.rule, -1)
 	}
-	x.edit(k, shelf.without)
+	x.edit(info, shelf.without)
 }
 
 // owns is for the pod of the latest look-up.
-func (x *index) owns(pod *model.Pod, k *Booking) bool {
-	if k.rule.askedIn != x.lookUps {
-		k.rule.askedIn, k.rule.matched = x.lookUps, k.rule.owners.Match(pod)
+func (x *index) owns(pod *model.Pod, info *Info) bool {
+	if info.rule.askedIn != x.lookUps {
+		info.rule.askedIn, info.rule.matched = x.lookUps, info.rule.owners.Match(pod)
 	}
-	return k.rule.matched
+	return info.rule.matched
 }
 
-// edit applies change to every shelf on which k belongs.
-func (x *index) edit(k *Booking, change func(shelf, *Booking) shelf) {
-	x.all = change(x.all, k)
-	for _, owner := range k.StandIn.Reservation.Owners {
+// edit applies change to every shelf on which info belongs.
+func (x *index) edit(info *Info, change func(shelf, *Info) shelf) {
+	x.all = change(x.all, info)
+	for _, owner := range info.StandIn.Reservation.Owners {
 		for _, path := range pathsOf(owner) {
-			x.byOwner.edit(path, k, change)
+			x.byOwner.edit(path, info, change)
 		}
 	}
 	file := func(f fact) {
-		if s := change(x.bySubject[f], k); len(s) > 0 {
+		if s := change(x.bySubject[f], info); len(s) > 0 {
 			x.bySubject[f] = s
 		} else {
 			delete(x.bySubject, f)
 		}
 	}
-	file(fact{kind: hasName, value: k.subject.Name})
-	for key, value := range k.subject.Labels {
+	file(fact{kind: hasName, value: info.subject.Name})
+	for key, value := range info.subject.Labels {
 		file(fact{kind: hasLabel, key: key, value: value})
 	}
 }
 
-// owned returns the bookings that pod may own, until the next look-up.
+// owned returns the Reservations that pod may own, until the next look-up.
 func (x *index) owned(pod *model.Pod) shelves {
 	x.lookUps++
 	x.facts = appendFacts(x.facts[:0], pod)
@@ -100,7 +100,7 @@ func (x *index) owned(pod *model.Pod) shelves {
 	return x.found
 }
 
-// candidates returns the fewest bookings that any one of pod's demands allows. If that
+// candidates returns the fewest Reservations that any one of pod's demands allows. If that
 // is one name or label of its affinity, it returns that too.
 func (x *index) candidates(pod *model.Pod) (best shelves, shared fact) {
 	best, affinity := x.owned(pod), pod.Reservations.Affinity
@@ -131,7 +131,7 @@ func (x *index) candidates(pod *model.Pod) (best shelves, shared fact) {
 	return best, shared
 }
 
-// allowedBy returns the fewest bookings that any one In of term allows.
+// allowedBy returns the fewest Reservations that any one In of term allows.
 func (x *index) allowedBy(term corev1.NodeSelectorTerm) shelves {
 	best := shelves{x.all}
 	narrow := func(kind factKind, key string, requirement corev1.NodeSelectorRequirement) {

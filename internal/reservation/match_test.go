@@ -90,8 +90,8 @@ func TestStandInMatchesNothing(t *testing.T) {
 
 func TestOmitNodeLabels(t *testing.T) {
 	books := NewBooks(model.ReservationSettings{OmitNodeLabels: true})
-	books.Book(reserve("own", "cpu=1", labelled("zone=a")), nodeOf("n1", "zone=a"), 0)
-	books.Book(reserve("inherited", "cpu=1"), nodeOf("n1", "zone=a"), 0)
+	books.Add(reserve("own", "cpu=1", labelled("zone=a")), nodeOf("n1", "zone=a"), 0)
+	books.Add(reserve("inherited", "cpu=1"), nodeOf("n1", "zone=a"), 0)
 	if got := namesOf(books.Matching(webPod("p", "cpu=1", affinity(`{"reservationSelector":{"zone":"a"}}`)))); got != "own" {
 		t.Errorf("got %q, want own", got)
 	}
@@ -137,7 +137,7 @@ func thousand(owner func(id string) api.ReservationOwner) *Books {
 	books := booksOf()
 	for i := range 1000 {
 		id := fmt.Sprint("r", i)
-		books.Book(reserve(id, "cpu=4", labelled("id="+id), ownedBy(owner(id))), nodeOf("n1", "zone=a"), i)
+		books.Add(reserve(id, "cpu=4", labelled("id="+id), ownedBy(owner(id))), nodeOf("n1", "zone=a"), i)
 	}
 	return books
 }
@@ -173,7 +173,7 @@ func TestOnlyLikelyBookingsAreTested(t *testing.T) {
 			books, pod := thousand(test.owner), webPod("p", "cpu=1", test.pod)
 			candidates, _ := books.index.candidates(pod)
 			if tested, got := candidates.size(), namesOf(books.Matching(pod)); tested != 1 || got != "r7" {
-				t.Errorf("tested %d bookings and found %q, want r7 alone", tested, got)
+				t.Errorf("tested %d Reservations and found %q, want r7 alone", tested, got)
 			}
 		})
 	}
@@ -203,9 +203,9 @@ func BenchmarkMatching(b *testing.B) {
 
 func BenchmarkRebook(b *testing.B) {
 	books, node := thousand(anyWebPod), nodeOf("n1", "zone=a")
-	standIn := books.Booking("r500").StandIn
+	standIn := books.Get("r500").StandIn
 	for b.Loop() {
-		books.Unbook(standIn.UID)
-		books.Book(standIn, node, 500)
+		books.Remove(standIn.UID)
+		books.Add(standIn, node, 500)
 	}
 }

@@ -26,19 +26,19 @@ const (
 	hasLabelKey
 )
 
-// ownerTree files a booking at the end of a path made of the facts that an
+// ownerTree files a Reservation at the end of a path made of the facts that an
 // owner entry demands. A pod follows only the branches that are true of it, so
 // a label that a thousand Reservations share does not hide the one that tells
 // them apart.
 type ownerTree struct {
-	bookings shelf
+	infos    shelf
 	branches map[fact]*ownerTree
 }
 
 // edit applies change to the shelf at path, and leaves no empty branch.
-func (t *ownerTree) edit(path []fact, k *Booking, change func(shelf, *Booking) shelf) {
+func (t *ownerTree) edit(path []fact, info *Info, change func(shelf, *Info) shelf) {
 	if len(path) == 0 {
-		t.bookings = change(t.bookings, k)
+		t.infos = change(t.infos, info)
 		return
 	}
 	if t.branches == nil {
@@ -49,16 +49,16 @@ func (t *ownerTree) edit(path []fact, k *Booking, change func(shelf, *Booking) s
 		branch = &ownerTree{}
 		t.branches[path[0]] = branch
 	}
-	branch.edit(path[1:], k, change)
-	if len(branch.bookings) == 0 && len(branch.branches) == 0 {
+	branch.edit(path[1:], info, change)
+	if len(branch.infos) == 0 && len(branch.branches) == 0 {
 		delete(t.branches, path[0])
 	}
 }
 
 // find appends the shelves whose paths lie wholly within facts.
 func (t *ownerTree) find(found shelves, facts []fact) shelves {
-	if len(t.bookings) > 0 {
-		found = append(found, t.bookings)
+	if len(t.infos) > 0 {
+		found = append(found, t.infos)
 	}
 	if len(t.branches) == 0 {
 		return found

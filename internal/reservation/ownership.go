@@ -22,7 +22,7 @@ func Owns(pod *model.Pod, r *model.Reservation) bool {
 // NotOwned is the fault of a pod that says it uses r, and does not own it.
 func NotOwned(r *model.Reservation) model.Fault {
 	return model.Fault{
-		Field:   fmt.Sprintf("metadata.annotations[%s]", keys.AnnotationReservationAllocated),
+		Field:   model.AnnotationField(keys.AnnotationReservationAllocated),
 		Problem: fmt.Sprintf("the pod is not an owner of Reservation %q; it is ignored", r.Name),
 	}
 }

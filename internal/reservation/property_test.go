@@ -80,7 +80,7 @@ func (w *world) rebuild() *Books {
 		books.AddOwner(key[0], o.pod, o.nodeName)
 	}
 	for uid, standIn := range w.standIns {
-		books.Book(standIn, w.nodes[uid], slotOf(w.nodes[uid]))
+		books.Add(standIn, w.nodes[uid], slotOf(w.nodes[uid]))
 	}
 	return books
 }
@@ -92,14 +92,14 @@ func (w *world) step(t *rapid.T, books *Books) {
 		w.nodes[uid] = nodeOf(nodeName, drawLabels(t))
 		w.standIns[uid] = reserve(string(uid), drawRequests(t), labelled(drawLabels(t)), ownedBy(drawOwner(t), drawOwner(t)),
 			func(r *api.Reservation) { r.Status.NodeName = nodeName }, pick(t, aligned, restricted, once, once, pending, deleting, taint))
-		books.Book(w.standIns[uid], w.nodes[uid], slotOf(w.nodes[uid]))
+		books.Add(w.standIns[uid], w.nodes[uid], slotOf(w.nodes[uid]))
 	case "add":
 		pod := drawPod(t, on(pick(t, "", nodeName)))
 		w.owners[[2]types.UID{uid, pod.UID}] = owner{pod, nodeName}
 		books.AddOwner(uid, pod, nodeName)
 	case "unbook":
 		delete(w.standIns, uid)
-		books.Unbook(uid)
+		books.Remove(uid)
 	case "remove":
 		pod := pick[types.UID](t, "p0", "p1", "p2")
 		delete(w.owners, [2]types.UID{uid, pod})
@@ -116,7 +116,7 @@ func (w *world) checkRoom(t *rapid.T, books *Books) {
 			}
 		}
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			if got, want := used[name]+books.Booking(uid).Remainder()[name], max(standIn.Requests[name], used[name]); got != want {
+			if got, want := used[name]+books.Get(uid).Remainder()[name], max(standIn.Requests[name], used[name]); got != want {
 				t.Fatalf("%s and its owners count %d %s, want %d", uid, got, name, want)
 			}
 		}
@@ -124,8 +124,8 @@ func (w *world) checkRoom(t *rapid.T, books *Books) {
 }
 
 func checkMatching(t *rapid.T, books *Books, pod *model.Pod) {
-	want := slices.DeleteFunc(slices.SortedFunc(maps.Values(books.bookings), byName), func(k *Booking) bool {
-		return !k.available() || !k.StandIn.Reservation.Owners.Match(pod) || k.judge(pod, fact{}) != matched
+	want := slices.DeleteFunc(slices.SortedFunc(maps.Values(books.infos), byName), func(info *Info) bool {
+		return !info.available() || !info.StandIn.Reservation.Owners.Match(pod) || info.judge(pod, fact{}) != matched
 	})
 	if got := books.Matching(pod); !slices.Equal(got, want) {
 		t.Fatalf("the index finds %q, a scan %q", namesOf(got), namesOf(want))
@@ -147,28 +147,28 @@ func TestBooksAreAFunctionOfTheObjects(t *testing.T) {
 			for _, rule := range books.index.rules {
 				rule.askedIn, rule.matched = 0, false
 			}
-			if !reflect.DeepEqual(books.bookings, rebuilt.bookings) || !maps.Equal(books.policies, rebuilt.policies) ||
+			if !reflect.DeepEqual(books.infos, rebuilt.infos) || !maps.Equal(books.policies, rebuilt.policies) ||
 				!reflect.DeepEqual(books.index.bySubject, rebuilt.index.bySubject) || branches(&books.index.byOwner) != branches(&rebuilt.index.byOwner) {
 				t.Fatal("the books differ from rebuilt ones")
 			}
 		}
 
 		for uid := range w.standIns {
-			books.Unbook(uid)
+			books.Remove(uid)
 		}
 		for key := range w.owners {
 			books.RemoveOwner(key[0], key[1])
 		}
-		if left := len(books.bookings) + len(books.owners) + len(books.policies) + len(books.index.all) +
-			len(books.index.bySubject) + len(books.index.rules) + len(books.index.reads.labels) + len(books.portfolios.byKey) + branches(&books.index.byOwner); left > 0 {
+		if left := len(books.infos) + len(books.owners) + len(books.policies) + len(books.index.all) +
+			len(books.index.bySubject) + len(books.index.rules) + len(books.index.reads.labels) + len(books.matchCache.byKey) + branches(&books.index.byOwner); left > 0 {
 			t.Fatalf("%d entries outlive their objects", left)
 		}
 	})
 }
 
-// branches counts the branches and bookings in a tree.
+// branches counts the branches and Reservations in a tree.
 func branches(tree *ownerTree) int {
-	count := len(tree.bookings)
+	count := len(tree.infos)
 	for _, branch := range tree.branches {
 		count += 1 + branches(branch)
 	}
@@ -187,7 +187,7 @@ func TestRestrictedIsNeverOverfull(t *testing.T) {
 			fits := !slices.ContainsFunc(after.Names(), func(name corev1.ResourceName) bool {
 				return after[name] > standIn.Reservation.Allocatable[name]
 			})
-			if reasons := books.Booking("r").Admits(pod); fits != (reasons == nil) {
+			if reasons := books.Get("r").Admits(pod); fits != (reasons == nil) {
 				t.Fatalf("%v in %v: reasons %q", after, standIn.Reservation.Allocatable, reasons)
 			}
 			if fits {

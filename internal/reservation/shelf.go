@@ -2,18 +2,18 @@ package reservation
 
 import "slices"
 
-// shelf is a set of bookings in order of name.
-type shelf []*Booking
+// shelf is a set of Reservations in order of name.
+type shelf []*Info
 
-func (s shelf) with(k *Booking) shelf {
-	if i, found := slices.BinarySearchFunc(s, k, byName); !found {
-		return slices.Insert(s, i, k)
+func (s shelf) with(info *Info) shelf {
+	if i, found := slices.BinarySearchFunc(s, info, byName); !found {
+		return slices.Insert(s, i, info)
 	}
 	return s
 }
 
-func (s shelf) without(k *Booking) shelf {
-	if i, found := slices.BinarySearchFunc(s, k, byName); found {
+func (s shelf) without(info *Info) shelf {
+	if i, found := slices.BinarySearchFunc(s, info, byName); found {
 		return slices.Delete(s, i, i+1)
 	}
 	return s
@@ -30,13 +30,13 @@ func (ss shelves) size() int {
 	return size
 }
 
-// collect fills the empty buffer with the bookings that pass keep, each once
+// collect fills the empty buffer with the Reservations that pass keep, each once
 // and in order of name.
-func (ss shelves) collect(buffer []*Booking, keep func(*Booking) bool) []*Booking {
+func (ss shelves) collect(buffer []*Info, keep func(*Info) bool) []*Info {
 	for _, s := range ss {
-		for _, k := range s {
-			if keep(k) {
-				buffer = append(buffer, k)
+		for _, info := range s {
+			if keep(info) {
+				buffer = append(buffer, info)
 			}
 		}
 	}

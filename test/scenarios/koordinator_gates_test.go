@@ -52,7 +52,7 @@ func TestRoomIsKeptForAnotherSchedulersNomineeOnRequest(t *testing.T) {
 func TestAReservationBooksThePartsOfItsGPUsOnRequest(t *testing.T) {
 	cluster := func(gate bool) *Cluster {
 		cards := GPUs("n", 1, "16Gi")
-		c := New(t, Options{Tune: func(s *model.Settings) { s.Reservations.BookGrantedGPUs = gate }},
+		c := New(t, Options{Tune: func(s *model.Settings) { s.Reservations.ReserveGrantedGPUs = gate }},
 			Node("n", "cpu=4").Offering(cards), cards, reservationOf("r", "nvidia.com/gpu=1").Reusable(reservationRestricted))
 		c.Settle()
 		c.Restart()

@@ -15,8 +15,8 @@ import (
 // slowestInterruption is the longest grace period for which a holder will wait.
 const slowestInterruption = 10 * time.Minute
 
-// credible returns a pod that would start now with the lifetime that can be enforced.
-func (p *Planner) credible(pod *model.Pod, now time.Time) *model.Pod {
+// enforceable returns a pod that would start now with the lifetime that can be enforced.
+func (p *Planner) enforceable(pod *model.Pod, now time.Time) *model.Pod {
 	l := pod.Lifetime
 	if l.Declared == 0 && l.Deadline.IsZero() && !l.Interruptible {
 		return pod
@@ -27,7 +27,7 @@ func (p *Planner) credible(pod *model.Pod, now time.Time) *model.Pod {
 	} else if !l.Deadline.After(now) {
 		l.Deadline = time.Time{}
 	}
-	return pod.Living(l)
+	return pod.WithLifetime(l)
 }
 
 // stayOf also counts what the pods' grace periods have beyond the usual.
@@ -36,7 +36,7 @@ func (p *Planner) stayOf(job *Job, now time.Time) policy.Stay {
 	grace := usual
 	pods := func(yield func(*model.Pod) bool) {
 		for pod := range job.pods {
-			if grace = max(grace, gracePeriodOf(pod)); !yield(p.credible(pod, now)) {
+			if grace = max(grace, gracePeriodOf(pod)); !yield(p.enforceable(pod, now)) {
 				return
 			}
 		}
@@ -56,12 +56,12 @@ func (p *Planner) stayOf(job *Job, now time.Time) policy.Stay {
 func (a *attempt) pinDeadlines() {
 	for i := range a.decision.Placed {
 		choice := &a.decision.Placed[i]
-		l := a.planner.credible(choice.Pod, a.now).Lifetime
+		l := a.planner.enforceable(choice.Pod, a.now).Lifetime
 		if l.Deadline.IsZero() || l.End(a.now).Before(l.Deadline) {
 			continue
 		}
 		l.Declared = max(l.Deadline.Sub(a.now).Truncate(time.Second), time.Second)
-		choice.Pod = choice.Pod.Living(l)
+		choice.Pod = choice.Pod.WithLifetime(l)
 		a.tx.Replace(choice.Pod)
 	}
 }

@@ -28,11 +28,11 @@ func TestRemainder(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			books := booksOf(test.standIn)
-			k := books.Booking("r")
-			kept := k.Remainder()
+			info := books.Get("r")
+			kept := info.Remainder()
 			books.AddOwner("r", test.owner, test.owner.NodeName)
-			if k.Remainder().String() != test.remainder || k.Usable().String() != test.usable {
-				t.Errorf("remainder %v, usable %v; want %s, %s", k.Remainder(), k.Usable(), test.remainder, test.usable)
+			if info.Remainder().String() != test.remainder || info.Usable().String() != test.usable {
+				t.Errorf("remainder %v, usable %v; want %s, %s", info.Remainder(), info.Usable(), test.remainder, test.usable)
 			}
 			if kept.String() != test.standIn.Requests.String() {
 				t.Errorf("the remainder from before the owner changed to %v", kept)
@@ -66,7 +66,7 @@ func TestAdmits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			books := NewBooks(model.ReservationSettings{IgnoredResources: []corev1.ResourceName{"a.io/x"}, IgnoredResourceGroups: []string{"b.io"}})
 			books.AddOwner("r", webPod("first", "cpu=2"), "n1")
-			got := books.Book(test.standIn, nodeOf("n1", ""), 0).Admits(webPod("p", test.requests))
+			got := books.Add(test.standIn, nodeOf("n1", ""), 0).Admits(webPod("p", test.requests))
 			if !slices.Equal(got, test.want) {
 				t.Errorf("got %q, want %q", got, test.want)
 			}
@@ -79,7 +79,7 @@ func TestFill(t *testing.T) {
 	for room, want := range map[string]int64{
 		"cpu=8": 37, "cpu=4": 75, "cpu=4,pods=2": 75, "cpu=3,memory=4Gi": 75, "cpu=2,memory=2Gi": 50, "": 0,
 	} {
-		if got := booksOf(reserve("r", room)).Booking("r").Fill(pod); got != want {
+		if got := booksOf(reserve("r", room)).Info("r").Fill(pod); got != want {
 			t.Errorf("fill of %q is %d, want %d", room, got, want)
 		}
 	}
@@ -93,7 +93,7 @@ func TestPrefer(t *testing.T) {
 	pod := webPod("p", "cpu=3")
 	ranked := slices.Clone(books.Matching(pod))
 	slices.Reverse(ranked)
-	slices.SortFunc(ranked, func(a, b *Booking) int { return Prefer(a, b, pod) })
+	slices.SortFunc(ranked, func(a, b *Info) int { return Prefer(a, b, pod) })
 	if got, want := namesOf(ranked), "f-first e-fifth d-fifth c-small a-large b-large"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -127,7 +127,7 @@ func TestPolicyConflict(t *testing.T) {
 }
 
 func TestAllocatedAnnotationIsReadBack(t *testing.T) {
-	key, value := AllocatedAnnotation(booksOf(reserve("r", "cpu=1")).Booking("r").StandIn)
+	key, value := AllocatedAnnotation(booksOf(reserve("r", "cpu=1")).Info("r").StandIn)
 	pod := webPod("p", "", func(p *corev1.Pod) { p.Annotations[key] = value })
 	if value != `{"name":"r","uid":"r"}` || pod.Reservations.Allocated != "r" {
 		t.Errorf("wrote %s, read %q", value, pod.Reservations.Allocated)

@@ -11,8 +11,8 @@ import (
 	. "github.com/berth/berth/internal/engine/enginetest"
 )
 
-// The tuned path keeps what a portfolio of Reservations offers from one owner to the next.
-func TestOwnersOfAPortfolioGoWhereThePlainPathPutsThem(t *testing.T) {
+// The tuned path keeps what a match set of Reservations offers from one owner to the next.
+func TestOwnersOfAMatchSetGoWhereThePlainPathPutsThem(t *testing.T) {
 	placements := func(plainOnly bool) Placements {
 		c := New(t, Options{PlainOnly: plainOnly})
 		for wave := range 6 {

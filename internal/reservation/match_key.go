@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// Pods share a portfolio unless they differ in something that a Reservation reads. Most
+// Pods share a match set unless they differ in something that a Reservation reads. Most
 // have a name, and many a label, that is theirs alone and that none reads.
 
 // reads counts, for each thing that owner rules can read of a pod, those that do. All read its namespace.
@@ -68,7 +68,7 @@ func (x *index) identity(pod *model.Pod) (ref model.Ref, controllers []metav1.Ow
 	return ref, controllers
 }
 
-// essence returns the pod without what its key leaves out. A portfolio thus stays true to
+// essence returns the pod without what its key leaves out. A match set thus stays true to
 // its key when a later Reservation reads more.
 func (x *index) essence(pod *model.Pod) *model.Pod {
 	ref, controllers := x.identity(pod)
@@ -80,9 +80,9 @@ func (x *index) essence(pod *model.Pod) *model.Pod {
 	}}
 }
 
-// portfolioKey encodes all that the owner rules and [Booking.judge] read of a pod. It is
+// matchSetKey encodes all that the owner rules and [Info.judge] read of a pod. It is
 // valid until the next call.
-func (x *index) portfolioKey(pod *model.Pod) []byte {
+func (x *index) matchSetKey(pod *model.Pod) []byte {
 	use := &pod.Reservations
 	if use.Ignored {
 		return nil

@@ -7,8 +7,8 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// rack is a node's cards of one kind.
-type rack struct {
+// cardList is a node's cards of one kind.
+type cardList struct {
 	kind    model.DeviceKind
 	cards   []model.Card
 	healthy cardSet
@@ -32,8 +32,8 @@ type group struct {
 	zone cardSet
 }
 
-func newRack(kind model.DeviceKind, cards []model.Card) rack {
-	r := rack{kind: kind, cards: cards, capacity: make([]model.CardAmounts, len(cards)), free: make([]model.CardAmounts, len(cards))}
+func newCardList(kind model.DeviceKind, cards []model.Card) cardList {
+	r := cardList{kind: kind, cards: cards, capacity: make([]model.CardAmounts, len(cards)), free: make([]model.CardAmounts, len(cards))}
 	for i := range cards {
 		r.capacity[i] = cards[i].Capacity
 	}
@@ -44,7 +44,7 @@ func newRack(kind model.DeviceKind, cards []model.Card) rack {
 	return r
 }
 
-func (r *rack) groupByTopology() {
+func (r *cardList) groupByTopology() {
 	byPlace := func(a, b model.Card) int { return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Switch, b.Switch)) }
 	for _, place := range slices.SortedFunc(slices.Values(r.cards), byPlace) {
 		zone := r.where(func(card *model.Card) bool { return card.Zone == place.Zone })
@@ -54,7 +54,7 @@ func (r *rack) groupByTopology() {
 	r.zones, r.switches = slices.Compact(r.zones), slices.Compact(r.switches)
 }
 
-func (r *rack) where(test func(*model.Card) bool) (set cardSet) {
+func (r *cardList) where(test func(*model.Card) bool) (set cardSet) {
 	for i := range r.cards {
 		if test(&r.cards[i]) {
 			set |= only(i)
@@ -64,7 +64,7 @@ func (r *rack) where(test func(*model.Card) bool) (set cardSet) {
 }
 
 // holding returns the cards on which room covers each. An overfull card holds nothing.
-func (r *rack) holding(room []model.CardAmounts, each model.CardAmounts) (set cardSet) {
+func (r *cardList) holding(room []model.CardAmounts, each model.CardAmounts) (set cardSet) {
 	for i := range r.cards {
 		if room[i].Covers(each.On(r.capacity[i])) {
 			set |= only(i)
@@ -74,7 +74,7 @@ func (r *rack) holding(room []model.CardAmounts, each model.CardAmounts) (set ca
 }
 
 // vacant counts the healthy cards that would hold a request for all of one.
-func (r *rack) vacant() uint8 {
+func (r *cardList) vacant() uint8 {
 	whole := model.CardAmounts{Share: model.WholeCard}
 	if r.kind == model.GPU {
 		whole.Core = model.WholeCard
@@ -83,7 +83,7 @@ func (r *rack) vacant() uint8 {
 }
 
 // inUse returns the cards of which any part is held.
-func (r *rack) inUse() (set cardSet) {
+func (r *cardList) inUse() (set cardSet) {
 	for i := range r.cards {
 		if r.free[i] != r.capacity[i] {
 			set |= only(i)
@@ -93,7 +93,7 @@ func (r *rack) inUse() (set cardSet) {
 }
 
 // locate finds a granted card, if it is one of these, with its memory in both forms.
-func (r *rack) locate(grant *model.CardGrant) (index int, amounts model.CardAmounts, found bool) {
+func (r *cardList) locate(grant *model.CardGrant) (index int, amounts model.CardAmounts, found bool) {
 	if grant.Kind == r.kind {
 		for i := range r.cards {
 			if card := &r.cards[i]; card.Minor == grant.Minor {
@@ -105,7 +105,7 @@ func (r *rack) locate(grant *model.CardGrant) (index int, amounts model.CardAmou
 }
 
 // among returns the cards that a grant names.
-func (r *rack) among(grant model.DeviceGrant) (set cardSet) {
+func (r *cardList) among(grant model.DeviceGrant) (set cardSet) {
 	for g := range grant {
 		if i, _, found := r.locate(&grant[g]); found {
 			set |= only(i)
@@ -115,7 +115,7 @@ func (r *rack) among(grant model.DeviceGrant) (set cardSet) {
 }
 
 // addGrant adds a grant's amounts to those of its cards.
-func (r *rack) addGrant(to []model.CardAmounts, grant model.DeviceGrant) {
+func (r *cardList) addGrant(to []model.CardAmounts, grant model.DeviceGrant) {
 	for g := range grant {
 		if i, amounts, found := r.locate(&grant[g]); found {
 			to[i] = to[i].Plus(amounts)

@@ -22,10 +22,10 @@ const (
 	reasonTooManyPods  = reasonPrefix + "Too many pods"
 )
 
-// Booking is the room that one Reservation holds on a node.
-type Booking struct {
+// Info is the room that one Reservation holds on a node.
+type Info struct {
 	StandIn *model.Pod
-	// Slot is what the caller gave to [Books.Book].
+	// Slot is what the caller gave to [Books.Add].
 	Slot int
 
 	nodeName string
@@ -34,12 +34,12 @@ type Booking struct {
 	// subject has the name and labels that reservation affinity sees, once the
 	// Reservation is Available. It is a node because the selectors read one.
 	subject *corev1.Node
-	// lines has the resources that it holds, and those in which an owner must fit inside.
-	lines []line
+	// amounts has the resources that it holds, and those in which an owner must fit inside.
+	amounts []amount
 	// maxOwners is zero where there is no cap.
 	maxOwners int64
 
-	// These repeat the stand-in's facts, because a pod may look at hundreds of bookings.
+	// These repeat the stand-in's facts, because a pod may look at hundreds of Reservations.
 	rule    *ownerRule
 	expires time.Time
 	once    bool
@@ -52,76 +52,78 @@ type Booking struct {
 	usable    model.Resources
 }
 
-// line is one resource of a booking.
-type line struct {
+// amount is one resource of a Reservation.
+type amount struct {
 	name                   corev1.ResourceName
 	reserved, used, usable int64
 	restricted             bool
 }
 
-func (b *Books) linesOf(standIn *model.Pod) (lines []line) {
+func (b *Books) amountsOf(standIn *model.Pod) (amounts []amount) {
 	restricted := slices.DeleteFunc(slices.Clone(standIn.Reservation.Restricted), b.Ignores)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(standIn.Requests.Names(), restricted)))) {
-		lines = append(lines, line{name: name, reserved: standIn.Requests[name], restricted: slices.Contains(restricted, name)})
+		amounts = append(amounts, amount{name: name, reserved: standIn.Requests[name], restricted: slices.Contains(restricted, name)})
 	}
-	return lines
+	return amounts
 }
 
-func (b *Books) newBooking(standIn *model.Pod, node *model.Node, slot int) *Booking {
+func (b *Books) newInfo(standIn *model.Pod, node *model.Node, slot int) *Info {
 	r := standIn.Reservation
-	k := &Booking{
+	info := &Info{
 		StandIn:  standIn,
 		Slot:     slot,
 		nodeName: node.Name,
 		sound:    !standIn.Terminating && len(standIn.Faults.Blocking()) == 0,
-		lines:    b.linesOf(standIn),
+		amounts:  b.amountsOf(standIn),
 		once:     r.AllocateOnce,
 		ordered:  r.Order != 0,
 		guarded:  r.Object.Spec.Unschedulable || len(r.Taints) > 0,
 	}
-	k.expires, _ = Expiry(standIn)
+	info.expires, _ = Expiry(standIn)
 	if r.Policy == schedulingv1alpha1.AllocatePolicyRestricted {
-		k.maxOwners = r.Allocatable[corev1.ResourcePods]
+		info.maxOwners = r.Allocatable[corev1.ResourcePods]
 	}
-	if k.available() {
-		k.subject = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: r.Name, Labels: r.Object.Labels}}
+	if info.available() {
+		info.subject = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: r.Name, Labels: r.Object.Labels}}
 		if !b.settings.OmitNodeLabels {
-			k.subject.Labels = labels.Merge(node.Object.Labels, r.Object.Labels)
+			info.subject.Labels = labels.Merge(node.Object.Labels, r.Object.Labels)
 		}
 	}
-	return k
+	return info
 }
 
-func (k *Booking) available() bool { return k.StandIn.NodeName != "" }
+func (info *Info) available() bool { return info.StandIn.NodeName != "" }
 
-func (k *Booking) claimed() bool { return k.owners > 0 && k.once }
+func (info *Info) claimed() bool { return info.owners > 0 && info.once }
 
 // ExpiredBy reports whether its time is up, whatever its status says.
-func (k *Booking) ExpiredBy(now time.Time) bool { return !k.expires.IsZero() && !k.expires.After(now) }
+func (info *Info) ExpiredBy(now time.Time) bool {
+	return !info.expires.IsZero() && !info.expires.After(now)
+}
 
 // Ordered reports whether it has an order, which puts it before those that have none.
-func (k *Booking) Ordered() bool { return k.ordered }
+func (info *Info) Ordered() bool { return info.ordered }
 
-func (k *Booking) use(requests model.Resources, sign int64) {
-	for i := range k.lines {
-		k.lines[i].used += sign * requests[k.lines[i].name]
+func (info *Info) use(requests model.Resources, sign int64) {
+	for i := range info.amounts {
+		info.amounts[i].used += sign * requests[info.amounts[i].name]
 	}
 }
 
 // settle makes new maps, because callers keep the old ones.
-func (k *Booking) settle() {
-	k.usable = make(model.Resources, len(k.lines))
-	setAside := k.StandIn.Reservation.SetAside
-	for i := range k.lines {
-		l := &k.lines[i]
-		if l.usable = max(l.reserved-setAside[l.name]-l.used, 0); l.usable > 0 {
-			k.usable[l.name] = l.usable
+func (info *Info) settle() {
+	info.usable = make(model.Resources, len(info.amounts))
+	setAside := info.StandIn.Reservation.SetAside
+	for i := range info.amounts {
+		a := &info.amounts[i]
+		if a.usable = max(a.reserved-setAside[a.name]-a.used, 0); a.usable > 0 {
+			info.usable[a.name] = a.usable
 		}
 	}
-	k.remainder = k.usable
+	info.remainder = info.usable
 	if len(setAside) > 0 {
-		k.remainder = maps.Clone(k.usable)
-		k.remainder.Add(setAside)
+		info.remainder = maps.Clone(info.usable)
+		info.remainder.Add(setAside)
 	}
 }
 
@@ -129,35 +131,35 @@ func (k *Booking) settle() {
 // they have not used, and never less than the share that is set aside. It has
 // no zero amounts. The map never changes, so the caller may keep it, but must
 // not modify it.
-func (k *Booking) Remainder() model.Resources { return k.remainder }
+func (info *Info) Remainder() model.Resources { return info.remainder }
 
-// Usable is the part of [Booking.Remainder] that owners may draw on.
-func (k *Booking) Usable() model.Resources { return k.usable }
+// Usable is the part of [Info.Remainder] that owners may draw on.
+func (info *Info) Usable() model.Resources { return info.usable }
 
-// Gives is one amount of [Booking.Usable].
-func (k *Booking) Gives(name corev1.ResourceName) int64 {
-	for i := range k.lines {
-		if k.lines[i].name == name {
-			return k.lines[i].usable
+// Gives is one amount of [Info.Usable].
+func (info *Info) Gives(name corev1.ResourceName) int64 {
+	for i := range info.amounts {
+		if info.amounts[i].name == name {
+			return info.amounts[i].usable
 		}
 	}
 	return 0
 }
 
 // Overdrawn reports whether its owners take more of a resource than it holds, which may be none.
-func (k *Booking) Overdrawn(name corev1.ResourceName) bool {
-	i := slices.IndexFunc(k.lines, func(l line) bool { return l.name == name })
-	return i < 0 || k.lines[i].used > k.lines[i].reserved || k.Placeholder()
+func (info *Info) Overdrawn(name corev1.ResourceName) bool {
+	i := slices.IndexFunc(info.amounts, func(a amount) bool { return a.name == name })
+	return i < 0 || info.amounts[i].used > info.amounts[i].reserved || info.Placeholder()
 }
 
 // Placeholder reports whether a running pod stands behind it. That pod keeps all its room
 // and its quota charge, so an owner's come on top.
-func (k *Booking) Placeholder() bool { return k.StandIn.Placeholder != nil }
+func (info *Info) Placeholder() bool { return info.StandIn.Placeholder != nil }
 
 // Without returns a copy as it would be once some of its owners have left.
-func (k *Booking) Without(owners []*model.Pod) *Booking {
-	after := *k
-	after.lines, after.owners = slices.Clone(k.lines), k.owners-len(owners)
+func (info *Info) Without(owners []*model.Pod) *Info {
+	after := *info
+	after.amounts, after.owners = slices.Clone(info.amounts), info.owners-len(owners)
 	for _, owner := range owners {
 		after.use(owner.Requests, -1)
 	}
@@ -166,48 +168,48 @@ func (k *Booking) Without(owners []*model.Pod) *Booking {
 }
 
 // Owners counts the pods that use it, bound or being bound.
-func (k *Booking) Owners() int { return k.owners }
+func (info *Info) Owners() int { return info.owners }
 
 // Holds reports whether the Restricted policy lets pod in. Whether the node has room
 // is for the caller to check.
-func (k *Booking) Holds(pod *model.Pod) bool {
-	return !k.full() && !slices.ContainsFunc(k.lines, func(l line) bool { return l.lacks(pod) > 0 })
+func (info *Info) Holds(pod *model.Pod) bool {
+	return !info.full() && !slices.ContainsFunc(info.amounts, func(a amount) bool { return a.lacks(pod) > 0 })
 }
 
-// Admits returns why [Booking.Holds] is false, or nil.
-func (k *Booking) Admits(pod *model.Pod) []string {
+// Admits returns why [Info.Holds] is false, or nil.
+func (info *Info) Admits(pod *model.Pod) []string {
 	var reasons []string
-	if k.full() {
+	if info.full() {
 		reasons = append(reasons, reasonTooManyPods)
 	}
-	for _, l := range k.lines {
-		if l.lacks(pod) > 0 {
-			reasons = append(reasons, reasonInsufficient+string(l.name))
+	for _, a := range info.amounts {
+		if a.lacks(pod) > 0 {
+			reasons = append(reasons, reasonInsufficient+string(a.name))
 		}
 	}
 	return reasons
 }
 
-func (k *Booking) full() bool { return k.maxOwners > 0 && int64(k.owners) >= k.maxOwners }
+func (info *Info) full() bool { return info.maxOwners > 0 && int64(info.owners) >= info.maxOwners }
 
-func (l line) lacks(pod *model.Pod) int64 {
-	if !l.restricted {
+func (a amount) lacks(pod *model.Pod) int64 {
+	if !a.restricted {
 		return 0
 	}
-	return pod.Requests[l.name] - l.usable
+	return pod.Requests[a.name] - a.usable
 }
 
 // Fill is how full the Reservation would be with pod in it, from 0 to 100: the
 // mean over its resources, of which one that would overflow counts as 0.
-func (k *Booking) Fill(pod *model.Pod) int64 {
+func (info *Info) Fill(pod *model.Pod) int64 {
 	var sum, resources int64
-	for _, l := range k.lines {
-		if l.reserved == 0 {
+	for _, a := range info.amounts {
+		if a.reserved == 0 {
 			continue
 		}
 		resources++
-		if used := l.used + pod.Requests[l.name]; used <= l.reserved {
-			sum += 100 * used / l.reserved
+		if used := a.used + pod.Requests[a.name]; used <= a.reserved {
+			sum += 100 * used / a.reserved
 		}
 	}
 	return sum / max(resources, 1)
@@ -215,7 +217,7 @@ func (k *Booking) Fill(pod *model.Pod) int64 {
 
 // Prefer is negative if pod should use a rather than b, and positive if b. The
 // lower order wins, and any order beats none; then the higher fill; then the name.
-func Prefer(a, b *Booking, pod *model.Pod) int {
+func Prefer(a, b *Info, pod *model.Pod) int {
 	switch orderA, orderB := a.StandIn.Reservation.Order, b.StandIn.Reservation.Order; {
 	case orderA == orderB:
 		return cmp.Or(cmp.Compare(b.Fill(pod), a.Fill(pod)), byName(a, b))
@@ -228,7 +230,7 @@ func Prefer(a, b *Booking, pod *model.Pod) int {
 	}
 }
 
-func byName(a, b *Booking) int {
+func byName(a, b *Info) int {
 	if order := cmp.Compare(a.StandIn.Name, b.StandIn.Name); order != 0 {
 		return order
 	}

@@ -119,7 +119,7 @@ func (a *Advisor) joinHyperNodes(like string, first, last int) {
 func (a *Advisor) checkNetworkRequests(found problems) {
 	type requester struct {
 		gang       model.GangID
-		controller model.Company
+		controller model.PodSet
 	}
 	faults := map[requester]model.Faults{}
 	for _, pod := range a.members {

@@ -67,7 +67,9 @@ type Engine struct {
 	queue    *queue.Queue[*job]
 	gangJobs map[model.GangID]*job
 	// oneByOne has the gangs whose members each have a job, and will keep it while the gang has its minimum.
-	oneByOne    sets.Set[model.GangID]
+	oneByOne sets.Set[model.GangID]
+	// abandoned has when the timeout of each broken gang ends, or has ended.
+	abandoned   map[model.GangID]time.Time
 	peers       peers
 	places      places
 	forecasting forecasting
@@ -123,6 +125,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		queue:     queue.New[*job](),
 		gangJobs:  map[model.GangID]*job{},
 		oneByOne:  sets.New[model.GangID](),
+		abandoned: map[model.GangID]time.Time{},
 		peers:     peers{},
 		places:    places{},
 		jobTerms:  newJobTerms(),

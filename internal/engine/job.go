@@ -61,9 +61,6 @@ func (e *Engine) dropJob(j *job) {
 	e.queue.Remove(j)
 	j.extender = nil
 	delete(e.awaiting, j)
-	if j.broken && len(j.members) > 0 {
-		e.evictions.Guard(j.members[0].pod.UID)
-	}
 	for _, part := range j.parts {
 		delete(e.gangJobs, part.ID)
 	}

@@ -53,12 +53,15 @@ func (e *Engine) assignPools(j *job) {
 		}
 	}
 	pools, changed := e.commonPools(j, pods, allowed), false
-	for i, pod := range pods {
-		if quotas.Assigned(pod.UID) == "" || !slices.Contains(allowed[i], quotas.Assigned(pod.UID)) {
-			quotas.Assign(pod.UID, choosePool(allowed[i], pools))
+	if len(pools) > 1 {
+		// Only a pod that is assigned to one of its pools can be tried in the others.
+		for i, pod := range pods {
+			if !slices.Contains(allowed[i], quotas.Assigned(pod.UID)) {
+				quotas.Assign(pod.UID, choosePool(allowed[i], pools))
+			}
 		}
+		e.sortByChance(j, pools)
 	}
-	e.sortByChance(j, pools)
 	for i, pod := range pods {
 		pool := choosePool(allowed[i], pools)
 		quotas.Assign(pod.UID, pool)
@@ -136,9 +139,6 @@ func (e *Engine) commonPools(j *job, pods []*model.Pod, allowed [][]model.PoolNa
 // sortByChance puts first the pools whose min could cover the job, and last those that
 // could never run it.
 func (e *Engine) sortByChance(j *job, pools []model.PoolName) {
-	if len(pools) < 2 {
-		return
-	}
 	quotas, chance := e.ledger.Quotas, make(map[model.PoolName]int, len(pools))
 	// Kept room would tie a pod to the pool of its node.
 	tx := e.ledger.Begin()

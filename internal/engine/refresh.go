@@ -115,6 +115,7 @@ func (e *Engine) refreshGangs(ids []model.GangID) {
 			e.oneByOne.Delete(part.ID)
 			e.dropJob(e.gangJobs[part.ID])
 		}
+		e.watchBroken(group)
 		e.refreshGroup(group)
 	}
 }

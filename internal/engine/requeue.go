@@ -35,7 +35,7 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 	if !started && decision.Requeue != planner.ToSearch && !e.ahead(j.members[0].pod) && !books(decision) {
 		e.awaitNodes(j, decision)
 	}
-	e.explainAll(j, decision, e.watchBroken(j, decision))
+	e.explainAll(j, decision)
 	if decision.Shortfall != nil && decision.Keep == nil {
 		e.gangs.PassOver(decision.Shortfall.Gang)
 	}
@@ -61,8 +61,9 @@ func (e *Engine) requeue(j *job, decision *planner.Decision) {
 	}
 }
 
-func (e *Engine) explainAll(j *job, decision *planner.Decision, abandoned time.Time) {
+func (e *Engine) explainAll(j *job, decision *planner.Decision) {
 	e.explainBooked(j, decision)
+	abandoned := e.abandonedAt(j, decision)
 	explain := func(m *member, reason model.Reason) {
 		if e.bookedNode(m) != "" {
 			return

@@ -28,6 +28,7 @@ const (
 	outOfPatience
 	endMaintenance
 	startBooking
+	abandonGang
 	forecast
 	dropPlace
 	weighAgain
@@ -71,6 +72,12 @@ func (e *Engine) runNextTimer(now time.Time) bool {
 		// From now on it counts as demand in its quota.
 		e.markStale(e.pending[due.member])
 		e.refreshJobs()
+	case abandonGang:
+		// If the member has left, its group has set the timer again by another.
+		if m := e.members[due.member]; m != nil {
+			e.markStale(m)
+			e.refreshJobs()
+		}
 	case endMaintenance:
 		e.waking.changes.Topics |= placement.Nodes
 	case publishNetwork:

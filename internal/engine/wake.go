@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/placement"
+	"github.com/berth/berth/internal/planner"
 	"github.com/berth/berth/internal/queue"
 	"github.com/berth/berth/internal/quota"
 	"github.com/berth/berth/internal/status"
@@ -151,7 +152,8 @@ func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 	if topics&backfillTopic != 0 || topics&quotaTopic != 0 && (len(e.adopters) > 0 && j.adopts() || slices.ContainsFunc(j.obstacles.Quotas, e.relieved)) {
 		return true
 	}
-	if topics&victimTopic != 0 && e.worthSearching(j, hold) {
+	prospect := e.planner.ProspectOf(j.asked)
+	if topics&victimTopic != 0 && e.worthSearching(j, hold, &prospect) {
 		e.waking.searchEffort += len(j.members)
 		return true
 	}
@@ -162,15 +164,15 @@ func (e *Engine) mayHelp(changes *placement.Changes, j *job) bool {
 	if eased && nodeTopics != placement.Room {
 		return true
 	}
-	eased = eased || topics&keptTopic != 0 && e.planner.MayUseKeptRoom(j.asked, e.waking.kept)
+	eased = eased || topics&keptTopic != 0 && prospect.MayUseKeptRoom(e.waking.kept)
 	// Room for one member is of use to a gang only if it holds room, or can now start.
-	return eased && (!j.whole() || hold != nil || e.planner.MayStart(j.asked))
+	return eased && (!j.whole() || hold != nil || prospect.MayStart())
 }
 
 // worthSearching is for a change that only a search could tell the worth of.
-func (e *Engine) worthSearching(j *job, hold *ledger.Keep) bool {
+func (e *Engine) worthSearching(j *job, hold *ledger.Keep, prospect *planner.Prospect) bool {
 	return hold != nil && !hold.Start.Known() ||
-		j.obstacles.BehindKeptRoom && (len(j.obstacles.Quotas) > 0 || e.planner.MayStart(j.asked)) ||
+		j.obstacles.BehindKeptRoom && (len(j.obstacles.Quotas) > 0 || prospect.MayStart()) ||
 		e.inAnyPool(j, func() bool { return e.planner.CouldEvict(j.asked) })
 }
 

@@ -14,6 +14,8 @@ type progress struct {
 	// unbound counts, by the size of a release, its members that were never seen
 	// bound. It tells binds that were cut short from members that left later.
 	unbound map[int]int
+	// lostMember is set from the loss of a running member until the minimums are met again.
+	lostMember bool
 }
 
 // startOver rebuilds the progress from the bound members' annotations.
@@ -75,7 +77,8 @@ func (gs *groupState) advance() {
 		return
 	}
 	gs.noteMinimums()
-	if gs.satisfied {
+	succeededIn := func(g *gang) int { return g.count[succeeded] }
+	if gs.lostMember = gs.lostMember && !gs.started(0, succeededIn); gs.satisfied {
 		return
 	}
 	largest := 0
@@ -85,7 +88,7 @@ func (gs *groupState) advance() {
 		}
 	}
 	// The counters include earlier runs, so a yes is checked against the current one.
-	if gs.started(largest, func(g *gang) int { return g.count[succeeded] }) {
+	if gs.started(largest, succeededIn) {
 		gs.satisfied = gs.started(largest, gs.currentRun().doneIn)
 	}
 }

@@ -21,7 +21,7 @@ type Registry struct {
 	awaiting map[model.GangID]sets.Set[*groupState]
 	owners   owners
 	forest   forest
-	// launchers has the gangs that start with one member, and say what room the rest will need.
+	// launchers has the gangs that [Registry.Launchers] may yet yield.
 	launchers sets.Set[*gang]
 }
 
@@ -61,6 +61,7 @@ func (r *Registry) SetMember(pod *model.Pod) {
 		g.group.foundBound(pod.Gang.Release)
 	}
 	if known {
+		g.group.lostMember = g.group.lostMember || m.state == bound && next.state == failed
 		g.update(m, next)
 	} else {
 		r.members[pod.UID] = next
@@ -77,6 +78,7 @@ func (r *Registry) RemoveMember(uid types.UID) {
 	}
 	delete(r.members, uid)
 	g := r.gangs[m.pod.Gang.ID]
+	g.group.lostMember = g.group.lostMember || m.state == bound
 	g.remove(m)
 	r.settle(g)
 }
@@ -100,9 +102,6 @@ func (r *Registry) setPodGroup(g *gang, pg *model.PodGroup) {
 	r.forest.disown(g.parent(), g.id)
 	g.podGroup, g.place = pg, place{}
 	r.forest.adopt(g.parent(), g.id)
-	if r.launchers.Delete(g); pg != nil && pg.Spec.Min == 1 && pg.Spec.MinResources != nil {
-		r.launchers.Insert(g)
-	}
 	r.settle(g)
 }
 
@@ -171,6 +170,7 @@ func newGang(id model.GangID) *gang {
 // settle updates the definition and the group after a change to a gang's members or PodGroup.
 func (r *Registry) settle(g *gang) {
 	r.forest.touch(g.parent())
+	r.noteLauncher(g)
 	r.redefine(g)
 }
 

@@ -3,19 +3,31 @@ package gang
 import (
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/berth/berth/internal/model"
 )
 
 // Launchers yields the oldest member of each gang that starts with one, such as Spark's driver,
-// and the room that the gang says it needs. It leaves out those whose work has begun to end.
-func (r *Registry) Launchers() iter.Seq2[*model.Pod, model.Resources] {
+// and the room that the gang says it needs. It leaves out those whose work has begun to end,
+// and those that have run since a time, which must not go back from one call to the next.
+func (r *Registry) Launchers(since time.Time) iter.Seq2[*model.Pod, model.Resources] {
 	return func(yield func(*model.Pod, model.Resources) bool) {
 		for g := range r.launchers {
-			if len(g.members) > 0 && g.count[succeeded] == 0 && !yield(g.members[0].pod, g.spec.MinResources) {
+			if launcher := g.members[0].pod; launcher.NodeName != "" && !launcher.Started().After(since) {
+				r.launchers.Delete(g)
+			} else if !yield(launcher, g.spec.MinResources) {
 				return
 			}
 		}
+	}
+}
+
+func (r *Registry) noteLauncher(g *gang) {
+	if pg := g.podGroup; pg != nil && pg.Spec.Min == 1 && pg.Spec.MinResources != nil && len(g.members) > 0 && g.count[succeeded] == 0 {
+		r.launchers.Insert(g)
+	} else {
+		r.launchers.Delete(g)
 	}
 }
 

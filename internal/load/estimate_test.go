@@ -99,7 +99,7 @@ func TestHugeLimitsDoNotWrapRound(t *testing.T) {
 	const pods = 2000
 	b := booksOf(defaults(), newReport("n1", list("3", "1Gi")))
 	for i := range pods {
-		b.AddPod(0, newPod(strconv.Itoa(i), only(cpu, "1m"), limited(only(memory, "7Ei"))), noon())
+		b.AddPod(0, newPod(strconv.Itoa(i), only(cpu, "1m"), limited(only(memory, "7Ei"))))
 	}
 	small := newPod("small", only(cpu, "1m"))
 	wantReason(t, b, 0, small, "node(s) memory usage exceed threshold")

@@ -61,8 +61,8 @@ func mixedBooks(settings model.LoadSettings) *Books {
 	b := booksOf(settings,
 		newReport("n1", list("5", "16Gi"), measuring("a", slov1alpha1.PriorityProd, list("1", "4Gi"))),
 		newReport("n2", list("3", "8Gi"), measuring("b", slov1alpha1.PriorityProd, list("3", "8Gi"))))
-	b.AddPod(0, typicalPod("a", placedAt(noon().Add(-time.Hour))), noon())
-	b.AddPod(1, typicalPod("b", placedAt(noon().Add(-time.Hour))), noon())
+	b.AddPod(0, typicalPod("a", placedAt(noon().Add(-time.Hour))))
+	b.AddPod(1, typicalPod("b", placedAt(noon().Add(-time.Hour))))
 	return b
 }
 
@@ -156,9 +156,9 @@ func TestIdleNodeTakesAnyPod(t *testing.T) {
 	wantReason(t, b, 2, large, cpuExceeded)
 
 	b.SetReport(newReport("n1", list("1", "1Gi")), noon())
-	b.AddPod(0, newPod("daemon", only(cpu, "100m"), ofDaemonSet), noon())
+	b.AddPod(0, newPod("daemon", only(cpu, "100m"), ofDaemonSet))
 	wantReason(t, b, 0, large, passes)
-	b.AddPod(0, newPod("workload", only(cpu, "100m")), noon())
+	b.AddPod(0, newPod("workload", only(cpu, "100m")))
 	wantReason(t, b, 0, large, cpuExceeded)
 	b.RemovePod(0, "workload")
 	wantReason(t, b, 0, large, passes)
@@ -173,7 +173,7 @@ func TestVerdictsStayUnder64WithManyResources(t *testing.T) {
 	settings.ProdUsageThresholds = keys.Percentages{last: 50}
 	b := booksOf(settings, newReport("n1", list("1", "1Gi"), measuring("a", slov1alpha1.PriorityProd, only(last, "9"))))
 	b.SetNode(0, newNode("n1", map[string]string{keys.AnnotationNodeRawAllocatable: `{"vendor.io/r29":"10"}`}))
-	b.AddPod(0, typicalPod("a"), noon())
+	b.AddPod(0, typicalPod("a"))
 
 	d := b.Demand(typicalPod("p"))
 	if _, verdict := b.Judge(0, &d); verdict >= 64 {
@@ -212,7 +212,7 @@ func BenchmarkScan5000Nodes(b *testing.B) {
 }
 
 func BenchmarkAddAndRemovePod(b *testing.B) {
-	books, pod, now := busyCluster(1), typicalPod("p"), noon()
+	books, pod := busyCluster(1), typicalPod("p")
 	b.ReportAllocs()
 	for b.Loop() {
 		books.AddPod(0, pod)

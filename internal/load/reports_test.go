@@ -93,7 +93,7 @@ func TestReportExpiresOnTime(t *testing.T) {
 func TestReportFromTheFutureSettlesNoPod(t *testing.T) {
 	b := booksOf(unfiltered(), newReport("n1", list("2", "1Gi"), dated(noon().Add(time.Hour)),
 		measuring("new", slov1alpha1.PriorityProd, only(cpu, "1m"))))
-	b.AddPod(0, typicalPod("new", placedAt(noon())), noon())
+	b.AddPod(0, typicalPod("new", placedAt(noon())))
 	wantReason(t, b, 0, typicalPod("p"), cpuExceeded)
 }
 

@@ -93,14 +93,19 @@ func (p *Pod) parseDeviceRules() {
 	p.Devices.Rules = &DeviceRules{Key: fmt.Sprintf("%q", sources)}
 
 	hints, _ := deviceAnnotation[keys.DeviceAllocateHints](p, keys.AnnotationDeviceAllocateHint, "DeviceAllocateHint")
-	p.warnOfUnknownTypes(AnnotationField(keys.AnnotationDeviceAllocateHint), slices.DeleteFunc(slices.Sorted(maps.Keys(hints)),
-		func(name schedulingv1alpha1.DeviceType) bool {
-			kind, known := deviceKindOf(name)
-			return known && name == kind.Type()
-		}))
+	var byKind [DeviceKinds]keys.DeviceHint
+	var unknown []schedulingv1alpha1.DeviceType
+	for _, name := range slices.Sorted(maps.Keys(hints)) {
+		if kind, known := deviceKindOf(name); known {
+			byKind[kind] = hints[name]
+		} else {
+			unknown = append(unknown, name)
+		}
+	}
+	p.blockUnknownTypes(AnnotationField(keys.AnnotationDeviceAllocateHint), unknown)
 	for i := range p.Devices.Requests {
 		request := &p.Devices.Requests[i]
-		p.parseDeviceHint(request, hints[request.Kind.Type()])
+		p.parseDeviceHint(request, byKind[request.Kind])
 	}
 	p.parseJointAllocation()
 	if request, found := p.Devices.Request(GPU); found {
@@ -149,10 +154,10 @@ func (p *Pod) parseDeviceHint(request *DeviceRequest, given keys.DeviceHint) {
 	}
 }
 
-// warnOfUnknownTypes names only the first, since an annotation can list thousands.
-func (p *Pod) warnOfUnknownTypes(field string, unknown []schedulingv1alpha1.DeviceType) {
+// blockUnknownTypes names only the first, since an annotation can list thousands.
+func (p *Pod) blockUnknownTypes(field string, unknown []schedulingv1alpha1.DeviceType) {
 	if len(unknown) > 0 {
-		p.warnDevices(field, fmt.Sprintf("%.64q is not gpu, rdma or fpga; it is ignored", unknown[0]))
+		p.blockDevices(field, fmt.Sprintf("%.64q is not gpu, rdma or fpga", unknown[0]))
 	}
 }
 
@@ -189,7 +194,7 @@ func (p *Pod) parseJointAllocation() {
 			kinds = append(kinds, kind)
 		}
 	}
-	p.warnOfUnknownTypes(field+".deviceTypes", unknown)
+	p.blockUnknownTypes(field+".deviceTypes", unknown)
 	required := p.deviceWord(field+".requiredScope", given.RequiredScope, keys.ScopeSamePCIe) != ""
 	if len(kinds) > 1 {
 		rules.Joint, rules.SameSwitches = kinds, required
@@ -211,8 +216,8 @@ func (p *Pod) parseGPURules(request DeviceRequest) {
 	}
 }
 
-// deviceAnnotation decodes an annotation. One that is malformed blocks the pod,
-// since it may have been a demand. An unknown field gets a warning.
+// deviceAnnotation decodes an annotation. What cannot be read blocks the pod, an unknown
+// field too, since it may have been a demand.
 func deviceAnnotation[T any](p *Pod, key, name string) (value T, found bool) {
 	text := p.Object.Annotations[key]
 	if strings.TrimSpace(text) == "" {
@@ -224,16 +229,16 @@ func deviceAnnotation[T any](p *Pod, key, name string) (value T, found bool) {
 		return value, false
 	}
 	if unknown := unknownField[T](text); unknown != "" {
-		p.warnDevices(AnnotationField(key), unknown+"; it is ignored")
+		p.blockDevices(AnnotationField(key), fmt.Sprintf("invalid %s annotation: %s", name, unknown))
 	}
 	return decoded, true
 }
 
-// deviceWord gives nothing, and a warning, for a value that is none of the words.
+// deviceWord blocks the pod, and gives nothing, if the value is none of the words.
 func (p *Pod) deviceWord(field, value string, words ...string) string {
 	word, known := optionalWord(value, words...)
 	if !known {
-		p.warnDevices(field, fmt.Sprintf("%q is not %s; it is ignored", value, strings.Join(words, " or ")))
+		p.blockDevices(field, fmt.Sprintf("%.64q is not %s", value, strings.Join(words, " or ")))
 	}
 	return word
 }

@@ -29,13 +29,9 @@ type attachments struct {
 	// limited counts the nodes on which each driver has a limit.
 	limited  map[string]int
 	byDriver *lru[string, *[]attached]
-	// readers has the nodes whose counts have read each claim and volume.
-	readers map[storageObject]sets.Set[int32]
-	seed    maphash.Seed
+	readers  storageReaders
+	seed     maphash.Seed
 }
-
-// storageObject names a claim, or without a namespace a volume.
-type storageObject struct{ namespace, name string }
 
 // attached is one driver on one node.
 type attached struct {
@@ -59,15 +55,14 @@ type attachable struct {
 func newAttachments(m *mirror, index *volumeIndex, factory informers.SharedInformerFactory) *attachments {
 	return &attachments{
 		mirror: m, index: index, csiNodes: factory.Storage().V1().CSINodes().Lister(), byDriver: newLRU[string, *[]attached](maxDrivers),
-		limited: map[string]int{}, byNode: map[string]sets.Set[*storagev1.VolumeAttachment]{}, readers: map[storageObject]sets.Set[int32]{}, seed: maphash.MakeSeed(),
+		limited: map[string]int{}, byNode: map[string]sets.Set[*storagev1.VolumeAttachment]{}, readers: newStorageReaders(), seed: maphash.MakeSeed(),
 	}
 }
 
 func (a *attachments) objectChanged(object storageObject) {
-	for slot := range a.readers[object] {
+	for slot := range a.readers.take(object) {
 		a.mirror.mounts.touchSlot(slot)
 	}
-	delete(a.readers, object)
 }
 
 func (a *attachments) csiNodeChanged(before, after *storagev1.CSINode) {
@@ -183,10 +178,11 @@ func (a *attachments) wantedBy(pod *corev1.Pod) (wants []wanted, inTree bool) {
 func (a *attachments) count(driver string, slot int32) attached {
 	info := a.mirror.nodes[slot].info
 	node := a.limitOn(driver, info.Node())
-	if node.stamp = a.mirror.mounts.at(slot); node.spare == math.MaxInt32 {
+	node.stamp = a.mirror.mounts.at(slot)
+	if a.readers.forgetOutdated(slot, node.stamp); node.spare == math.MaxInt32 {
 		return node
 	}
-	read := func(object storageObject) { insertAt(a.readers, object, slot) }
+	read := func(object storageObject) { a.readers.add(slot, object) }
 	node.handles = sets.New[string]()
 	for _, resident := range info.Pods {
 		for v := range a.volumesOf(resident.GetPod(), read) {

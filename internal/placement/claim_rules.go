@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
@@ -185,14 +186,17 @@ func (r *claimRules) dropUntilOnePasses(ctx context.Context) bool {
 	if r == nil {
 		return true
 	}
-	for feasible := r.query.feasible; len(feasible.slots) > 0 && r.query.failure == nil; {
-		slot, _ := feasible.best()
-		if !slices.ContainsFunc(r.checks, func(c *check) bool { return c.costly && c.on(ctx, slot).objection != nil }) {
-			return true
+	q, refused := r.query, sets.New[int32]()
+	for slot := range q.feasible.bestFirst {
+		if q.failure != nil || !slices.ContainsFunc(r.checks, func(c *check) bool { return c.costly && c.on(ctx, slot).objection != nil }) {
+			break
 		}
-		feasible.drop(slot)
+		refused.Insert(slot)
 	}
-	return false
+	if len(refused) > 0 {
+		q.feasible.keep(func(slot int32) bool { return !refused.Has(slot) })
+	}
+	return len(q.feasible.slots) > 0 && q.failure == nil
 }
 
 // confirm leaves the state as Reserve needs it. It fails only if an object has changed,

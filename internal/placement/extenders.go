@@ -18,6 +18,8 @@ type extender struct {
 
 func (e extender) judgesNodes() bool { return e.IsFilter() || e.IsPrioritizer() }
 
+func (e extender) mayRefuse() bool { return e.IsFilter() || e.SupportsPreemption() }
+
 // decides is false of one that only binds.
 func (e extender) decides() bool { return e.judgesNodes() || e.SupportsPreemption() }
 

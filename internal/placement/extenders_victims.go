@@ -22,8 +22,11 @@ import (
 var ErrVetoed = errors.New("an extender rules out the node")
 
 // HasExtenders reports whether an extender has a say in which nodes and victims will do.
-func (s *Subject) HasExtenders() bool {
-	return slices.ContainsFunc(s.extenders, func(e extender) bool { return e.IsFilter() || e.SupportsPreemption() })
+func (s *Subject) HasExtenders() bool { return slices.ContainsFunc(s.extenders, extender.mayRefuse) }
+
+// HasExtendersFor is [Subject.HasExtenders] for a pod that has not been prepared.
+func (p *Placer) HasExtendersFor(pod *model.Pod) bool {
+	return slices.ContainsFunc(p.extendersFor(pod.Object), extender.mayRefuse)
 }
 
 // victimAnswers is what a pod's extenders say of making room for it.

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"slices"
 
 	fwk "k8s.io/kube-scheduler/framework"
@@ -65,9 +66,22 @@ func (f *feasibleNodes) keep(passes func(slot int32) bool) {
 	f.slots, f.totals = f.slots[:kept], f.totals[:kept]
 }
 
-func (f *feasibleNodes) drop(slot int32) {
-	at := slices.Index(f.slots, slot)
-	f.slots, f.totals = slices.Delete(f.slots, at, at+1), slices.Delete(f.totals, at, at+1)
+// bestFirst yields the slots by their totals. The first mostly ends the search, so the
+// others are sorted only if it does not.
+func (f *feasibleNodes) bestFirst(yield func(slot int32) bool) {
+	if best, _ := f.best(); !yield(best) {
+		return
+	}
+	order := make([]int, len(f.slots))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(f.totals[j], f.totals[i]), i-j) })
+	for _, i := range order[1:] {
+		if !yield(f.slots[i]) {
+			return
+		}
+	}
 }
 
 // addScaled adds raw scores, scaled so that the highest is worth 100. With a

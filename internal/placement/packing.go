@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"slices"
+
 	fwk "k8s.io/kube-scheduler/framework"
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
@@ -36,21 +38,30 @@ func (q *query) packingScore(slot int) int64 {
 	return int64(float64(q.profile.features.Devices.Weight) * q.ledger.Devices.PackingScore(slot, &q.Subject.cards, &q.packing, scope))
 }
 
-// packsReplicas reports whether the pod is exempt from the spreading that nobody asked for.
-func (q *query) packsReplicas() bool {
-	return q.packing.TakesGPUs && len(q.Subject.object.Spec.TopologySpreadConstraints) == 0 &&
-		q.profile.spreadArgs.DefaultingType == schedulerconfig.SystemDefaulting
+// spreadsUnasked reports whether the pod gets the spreading that nobody has asked for.
+func (q *query) spreadsUnasked() bool {
+	return len(q.Subject.object.Spec.TopologySpreadConstraints) == 0 && q.profile.spreadArgs.DefaultingType == schedulerconfig.SystemDefaulting
+}
+
+// packsReplicas reports whether the pod is exempt from that spreading.
+func (q *query) packsReplicas() bool { return q.packing.TakesGPUs && q.spreadsUnasked() }
+
+// spreadSparesGPUs reports whether that spreading gives the packed nodes no score. It must not
+// draw a pod without GPUs to them while another node would do.
+func (q *query) spreadSparesGPUs() bool {
+	return q.packing.Scored && q.spreadsUnasked() &&
+		(q.packing.TakesGPUs || slices.ContainsFunc(q.feasible.slots, func(slot int32) bool { return !q.fit.packed.has(slot) }))
 }
 
 // totalOf adds up the plugins' scores of a node, less those that packing replaces.
-func (q *query) totalOf(slot int32, scores *fwk.NodePluginScores) (total int64) {
+func (q *query) totalOf(slot int32, scores *fwk.NodePluginScores, sparesGPUs bool) (total int64) {
 	if !q.fit.packed.has(slot) {
 		return scores.TotalScore
 	}
 	for _, score := range scores.Scores {
 		switch {
 		case score.Name == names.NodeResourcesFit && q.fit.prefersEmpty():
-		case score.Name == names.PodTopologySpread && q.packsReplicas():
+		case score.Name == names.PodTopologySpread && sparesGPUs:
 		case score.Name == names.NodeResourcesBalancedAllocation:
 			total += q.fit.balanceWeight / point * neutralBalance
 		default:

@@ -140,8 +140,9 @@ func (q *query) scorePlain(ctx context.Context, state *framework.CycleState) err
 	if !status.IsSuccess() {
 		return status.AsError()
 	}
+	sparesGPUs := q.spreadSparesGPUs()
 	for i := range scores {
-		q.feasible.totals[i] += point * q.totalOf(q.feasible.slots[i], &scores[i])
+		q.feasible.totals[i] += point * q.totalOf(q.feasible.slots[i], &scores[i], sparesGPUs)
 	}
 	return ctx.Err()
 }

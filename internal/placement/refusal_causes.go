@@ -145,6 +145,11 @@ func (q *query) noteShortage(r *Refusal, slot int32, outOfReach func() bool) {
 		defer q.fit.credit(nil)
 	}
 	distance := q.fit.distance(int(slot))
+	// A booking cannot wait for the window to end, so no room there would help it.
+	if distance < tooSmall && q.Subject.Pod.Span().Exists() && q.closure.closes(q.mirror.nodes[slot].entry) {
+		q.explainMaintenance(r, slot)
+		return
+	}
 	if distance > 0 && (r.nearest.distance == 0 || distance < r.nearest.distance) {
 		r.nearest = nearMiss{slot: slot, distance: distance}
 	}

@@ -81,7 +81,7 @@ func (q *query) addLeastCrowded(crowding []float64, slots []int32, weight int64)
 		raw[i] = int64(math.Round(value))
 		lowest, highest = min(lowest, raw[i]), max(highest, raw[i])
 	}
-	next := 0
+	next, sparesGPUs := 0, q.spreadSparesGPUs()
 	for i, slot := range q.feasible.slots {
 		if next == len(slots) || slot != slots[next] {
 			continue
@@ -90,7 +90,9 @@ func (q *query) addLeastCrowded(crowding []float64, slots []int32, weight int64)
 		if raw[next] != lowest {
 			score = fwk.MaxScore * (highest + lowest - raw[next]) / highest
 		}
-		q.feasible.totals[i] += weight * score
+		if !sparesGPUs || !q.fit.packed.has(slot) {
+			q.feasible.totals[i] += weight * score
+		}
 		next++
 	}
 }

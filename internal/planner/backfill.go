@@ -4,13 +4,10 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/placement"
-	"github.com/berth/berth/internal/timeline"
 )
 
 // Kept room counts as taken in the ledger's columns, so a job that fits beside it pays nothing
@@ -137,91 +134,4 @@ func (a *attempt) startOver(ctx context.Context, s stage, ignored []*ledger.Clai
 		}
 	}
 	return true
-}
-
-// sizer counts, by sums alone, the places that a contender could take now for its smallest member.
-type sizer struct {
-	contender *contender
-	ruler     ruler
-	each      timeline.Room
-	// room is used again for each node.
-	room timeline.Room
-}
-
-// newSizer returns nil for a job that may have more than the sums show, in a Reservation.
-func (c *contender) newSizer() *sizer {
-	p := c.planner
-	if slices.ContainsFunc(c.job.Members, func(s *placement.Subject) bool { return s.Pod.Adopts() || len(p.ledger.Usable(s.Pod)) > 0 }) {
-		return nil
-	}
-	s := &sizer{contender: c}
-	s.ruler, s.each = p.sizeOf(p.placer.Needs(c.job.Members[0]))
-	for _, member := range c.job.Members[1:] {
-		for i, name := range s.ruler.axes {
-			if name != corev1.ResourcePods {
-				s.each[i] = min(s.each[i], member.Pod.Requests[name])
-			}
-		}
-	}
-	return s
-}
-
-func (s *sizer) places(node *ledger.Node) int {
-	c, most := s.contender, len(s.contender.job.Least)
-	s.room = s.ruler.free(node, s.room)
-	var respected []*ledger.Claim
-	for _, claim := range node.Kept {
-		if claim.Keep == c.own || c.ignores(claim, backfilling) {
-			s.ruler.add(s.room, claim)
-		} else if claim.Keep.Start.Known() && countsTwice(node) {
-			respected = append(respected, claim)
-		}
-	}
-	places := s.room.Holds(s.each, most)
-	for _, claim := range respected {
-		s.ruler.add(s.room, claim)
-	}
-	if len(respected) == 0 || s.room.Holds(s.each, most) == places {
-		return places
-	}
-	return c.lineOf(node, &s.ruler).Least(c.stayOn(node)).Holds(s.each, most)
-}
-
-// enough reports whether the nodes have places for the members with which the job could start.
-func (s *sizer) enough(nodes []*ledger.Node) bool {
-	missing := len(s.contender.job.Least)
-	for i := 0; i < len(nodes) && missing > 0; i++ {
-		missing -= s.places(nodes[i])
-	}
-	return missing <= 0
-}
-
-// sizerBetweenDecisions is for a job whose own kept room is in the ledger. It may return nil.
-func (p *Planner) sizerBetweenDecisions(job *Job) *sizer {
-	// Its standing differs from pool to pool.
-	if job.Pools != nil {
-		return nil
-	}
-	c := p.contenderOf(job, p.keptFor(job))
-	if c.own != nil {
-		c.WithinMin = !c.own.Borrows
-	}
-	return c.newSizer()
-}
-
-// MayStart is false if the job could not start now, whatever kept room it may take.
-func (p *Planner) MayStart(job *Job) bool {
-	size := p.sizerBetweenDecisions(job)
-	return size == nil || size.enough(p.placer.Nodes())
-}
-
-// MayUseKeptRoom is false if the job could put no member on any of the nodes now.
-func (p *Planner) MayUseKeptRoom(job *Job, nodes sets.Set[*ledger.Node]) bool {
-	size := p.sizerBetweenDecisions(job)
-	for node := range nodes {
-		if size == nil || node.Facts != nil && size.places(node) > 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -95,7 +95,13 @@ func (a *attempt) nominate(best *plan) {
 // planEvictions lets a nomination outrank holds, but only one that preempts or reclaims.
 func (a *attempt) planEvictions(ctx context.Context, rules victimPolicy) *plan {
 	nodes := a.planner.placer.Nodes()
-	best, _ := a.search(ctx, evicting, a.goal, rules, nodes)
+	var best *plan
+	if roomy := a.domainsForPeers(ctx, rules); len(roomy) > 0 {
+		best, _ = a.search(ctx, unrecorded, a.goal, rules, roomy)
+	}
+	if best == nil {
+		best, _ = a.search(ctx, evicting, a.goal, rules, nodes)
+	}
 	if best == nil && !a.work.cut && rules.asOwner > rules.claimant.Right {
 		return a.planAsOwner(ctx, rules)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	"github.com/berth/berth/internal/disruption"
@@ -35,8 +36,8 @@ type Evictions struct {
 	requested map[types.UID]time.Time
 	// refused has the pods that could not be evicted, and when they may be asked again.
 	refused map[types.UID]time.Time
-	// abandoned has the gangs that have been broken for too long, by the member that waits.
-	abandoned map[types.UID]model.GangID
+	// abandoned has the gangs that have been broken for too long.
+	abandoned sets.Set[model.GangID]
 	// recent has the time of each eviction of the last minute, if there is a limit.
 	recent []time.Time
 }
@@ -45,7 +46,7 @@ type Evictions struct {
 func NewEvictions(books *ledger.Ledger, gangs *gang.Registry, settings model.Settings, clock clock.PassiveClock) *Evictions {
 	return &Evictions{
 		ledger: books, gangs: gangs, clock: clock, perMinute: settings.Preemption.MaxEvictionsPerMinute,
-		requested: map[types.UID]time.Time{}, refused: map[types.UID]time.Time{}, abandoned: map[types.UID]model.GangID{},
+		requested: map[types.UID]time.Time{}, refused: map[types.UID]time.Time{}, abandoned: sets.New[model.GangID](),
 	}
 }
 
@@ -95,15 +96,15 @@ func (e *Evictions) Departed(uid types.UID) {
 	delete(e.refused, uid)
 }
 
-// Abandon lets any job evict what runs of the gang for which a member waits. It reports whether that is news.
-func (e *Evictions) Abandon(waiting *model.Pod) bool {
-	_, known := e.abandoned[waiting.UID]
-	e.abandoned[waiting.UID] = waiting.Gang.ID
+// Abandon lets any job evict what runs of a gang. It reports whether that is news.
+func (e *Evictions) Abandon(id model.GangID) bool {
+	known := e.abandoned.Has(id)
+	e.abandoned.Insert(id)
 	return !known
 }
 
 // Guard undoes [Evictions.Abandon].
-func (e *Evictions) Guard(waiting types.UID) { delete(e.abandoned, waiting) }
+func (e *Evictions) Guard(id model.GangID) { e.abandoned.Delete(id) }
 
 // ForgetRate lets the next evictions ignore those before them.
 func (e *Evictions) ForgetRate() { e.recent = nil }

@@ -89,12 +89,12 @@ func requestsOf(pods []*model.Pod, counts func(*model.Pod) bool) model.Resources
 func (a *attempt) addExpectedRoom(pod *model.Pod, needs model.Resources) (one model.GangID) {
 	books, home := a.planner.ledger, a.planner.ledger.Quotas.HomeOf(pod)
 	hasRoom := func(member *model.Pod) bool { return books.Claim(member.UID) != nil }
-	for launcher, expected := range a.planner.gangs.Launchers() {
+	for launcher, expected := range a.planner.gangs.Launchers(a.now.Add(-expectedFor)) {
 		ends := a.now.Add(expectedFor)
 		if launcher.NodeName != "" {
 			ends = launcher.Started().Add(expectedFor)
 		}
-		if !ends.After(a.now) || launcher.Priority < pod.Priority || !hasRoom(launcher) || books.Quotas.HomeOf(launcher) != home {
+		if launcher.Priority < pod.Priority || !hasRoom(launcher) || books.Quotas.HomeOf(launcher) != home {
 			continue
 		}
 		taken := requestsOf(a.planner.gangs.Members(launcher.Gang.ID), hasRoom)

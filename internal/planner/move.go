@@ -58,8 +58,9 @@ func (p *Planner) movable(claim *ledger.Claim) bool {
 	if !pod.Lifetime.Interruptible || pod.Lifetime.Irreplaceable || pod.Gang.ID != "" || claim.Reservation != "" || pod.Reserves() || pod.ControllerUID() == "" {
 		return false
 	}
+	// No place can be kept for a replacement whose node others have a say in.
 	_, ours := p.settings.Profiles[pod.Profile]
-	return ours && claim.Node.Facts != nil
+	return ours && claim.Node.Facts != nil && !pod.Reservations.Required && !pod.Network.Asks() && !p.placer.HasExtendersFor(pod)
 }
 
 // move nominates the job for the room of pods that each have a place elsewhere. It reports
@@ -133,7 +134,7 @@ func (a *attempt) placeReplacements(ctx context.Context, best *plan) (stuck *mod
 		// It stays in its pool, where it is charged.
 		request.Among = slices.DeleteFunc(slices.Clone(p.placer.Nodes()), func(node *ledger.Node) bool { return node.Pool != victim.Node.Pool })
 		choice, reason := p.placer.Choose(ctx, request)
-		if reason != nil || request.Subject.HasExtenders() || victim.Pod.Reservations.Required || victim.Pod.Network.Asks() || !a.readmits(replacement, choice.Node) {
+		if reason != nil || !a.readmits(replacement, choice.Node) {
 			return victim.Pod
 		}
 		a.tx.Place(choice.Pod, choice.Node, "", nil)

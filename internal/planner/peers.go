@@ -2,7 +2,10 @@ package planner
 
 import (
 	"context"
+	"slices"
 
+	"github.com/berth/berth/internal/domain"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/quota"
@@ -65,4 +68,36 @@ func (a *attempt) peersWithSameRights() []*placement.Subject {
 		}
 	}
 	return subjects
+}
+
+// domainsForPeers is for a pod that chooses the domain in which its waiting peers must join it.
+// It returns the nodes of the domains in which evictions could make room for them all, or else
+// for the most. For any other job it returns nil.
+func (a *attempt) domainsForPeers(ctx context.Context, rules victimPolicy) []*ledger.Node {
+	m := a.goal.members[0]
+	if a.job.Peers == nil || len(a.had) > 0 || m.Pod.Gang.ID != "" {
+		return nil
+	}
+	var narrowest *domain.Level
+	for _, b := range m.bonds {
+		if b.Level != nil && b.chosen == nil && (narrowest == nil || len(b.Level.Domains) > len(narrowest.Domains)) {
+			narrowest = b.Level
+		}
+	}
+	if narrowest == nil {
+		return nil
+	}
+	allocator := a.planner.newAllocator(a.tx, a.work, a.goal)
+	allocator.victims = a.newVictimFinder(a.goal, rules)
+	gauge := allocator.gaugeFor(ctx, allocator.leastRoomFor(ctx, a.goal.members, 0))
+	pods, most, fit := 1+len(a.job.Peers()), 0, map[*domain.Domain]int{}
+	for _, d := range narrowest.Domains {
+		places, _ := gauge.measure(d.Nodes)
+		fit[d] = min(places, pods)
+		most = max(most, fit[d])
+	}
+	if most < 2 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(a.planner.placer.Nodes()), func(node *ledger.Node) bool { return fit[narrowest.Of(node)] < most })
 }

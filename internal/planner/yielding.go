@@ -106,8 +106,8 @@ func (p *Planner) abandonedTo(c *contender) (claims []*ledger.Claim) {
 		return nil
 	}
 	seen := sets.New(p.gangs.Linked(c.job.Members[0].Pod.Gang.ID)...)
-	for _, id := range p.evictions.abandoned {
-		if seen.Has(id) {
+	for id := range p.evictions.abandoned {
+		if seen.Has(id) || p.getsRoom(id) {
 			continue
 		}
 		_, gangs := p.gangs.Running(id)
@@ -121,4 +121,14 @@ func (p *Planner) abandonedTo(c *contender) (claims []*ledger.Claim) {
 		}
 	}
 	return claims
+}
+
+// getsRoom reports whether a member of a gang's group is nominated, or is being bound.
+func (p *Planner) getsRoom(id model.GangID) bool {
+	return slices.ContainsFunc(p.gangs.Linked(id), func(linked model.GangID) bool {
+		return slices.ContainsFunc(p.gangs.Members(linked), func(pod *model.Pod) bool {
+			claim := p.ledger.Claim(pod.UID)
+			return claim != nil && (claim.State() == ledger.Nominated || claim.State() == ledger.Assumed)
+		})
+	})
 }

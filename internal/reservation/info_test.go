@@ -79,7 +79,7 @@ func TestFill(t *testing.T) {
 	for room, want := range map[string]int64{
 		"cpu=8": 37, "cpu=4": 75, "cpu=4,pods=2": 75, "cpu=3,memory=4Gi": 75, "cpu=2,memory=2Gi": 50, "": 0,
 	} {
-		if got := booksOf(reserve("r", room)).Info("r").Fill(pod); got != want {
+		if got := booksOf(reserve("r", room)).Get("r").Fill(pod); got != want {
 			t.Errorf("fill of %q is %d, want %d", room, got, want)
 		}
 	}
@@ -127,7 +127,7 @@ func TestPolicyConflict(t *testing.T) {
 }
 
 func TestAllocatedAnnotationIsReadBack(t *testing.T) {
-	key, value := AllocatedAnnotation(booksOf(reserve("r", "cpu=1")).Info("r").StandIn)
+	key, value := AllocatedAnnotation(booksOf(reserve("r", "cpu=1")).Get("r").StandIn)
 	pod := webPod("p", "", func(p *corev1.Pod) { p.Annotations[key] = value })
 	if value != `{"name":"r","uid":"r"}` || pod.Reservations.Allocated != "r" {
 		t.Errorf("wrote %s, read %q", value, pod.Reservations.Allocated)

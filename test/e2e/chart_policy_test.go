@@ -17,21 +17,8 @@ import (
 
 func testAdmissionPolicy(t *testing.T, c *cluster) {
 	c.needs(sinceAdmissionPolicies)
-	c.applyf(`%s
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: all}, rules: [{apiGroups: [""], resources: ["*"], verbs: ["*"]}]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: all}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: all}
-subjects: [{kind: ServiceAccount, namespace: kube-system, name: tenant}]`, account("tenant").holding())
-	as := func(a account) corev1client.PodInterface {
-		config := c.Config()
-		config.BearerToken = c.token(t, a)
-		return kubernetes.NewForConfigOrDie(config).CoreV1().Pods(c.namespace)
-	}
-	tenant, dryRun := as("tenant"), []string{metav1.DryRunAll}
+	makeTenant(c, "tenant")
+	tenant, dryRun := podsAs(t, c, "tenant"), []string{metav1.DryRunAll}
 	create := func(pod podBuilder) error {
 		_, err := tenant.Create(t.Context(), pod.Pod, metav1.CreateOptions{DryRun: dryRun})
 		return err
@@ -74,7 +61,7 @@ subjects: [{kind: ServiceAccount, namespace: kube-system, name: tenant}]`, accou
 			}
 		}
 		check(t, patch(placed, "example.com/note", `"1"`))
-		check(t, bind(as(stockAccount), key))
+		check(t, bind(podsAs(t, c, stockAccount), key))
 	}
 	gated := newPod("gated", "1")
 	gated.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/wait"}}
@@ -102,22 +89,9 @@ subjects: [{kind: ServiceAccount, namespace: kube-system, name: tenant}]`, accou
 
 func testPolicyForDevicePlugins(t *testing.T, c *cluster) {
 	c.needs(sinceAdmissionPolicies)
-	c.applyf(`%s
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: all}, rules: [{apiGroups: [""], resources: ["*"], verbs: ["*"]}]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: all}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: all}
-subjects: [{kind: ServiceAccount, namespace: kube-system, name: card-tenant}]%s`, account("card-tenant").holding(),
-		clusterRole("pod-editor", `- {apiGroups: [""], resources: [pods], verbs: [create, update]}`)+account("card-plugin").holding("pod-editor"))
-	as := func(a account) corev1client.PodInterface {
-		config := c.Config()
-		config.BearerToken = c.token(t, a)
-		return kubernetes.NewForConfigOrDie(config).CoreV1().Pods(c.namespace)
-	}
-	tenant, plugin, dryRun := as("card-tenant"), as("card-plugin"), []string{metav1.DryRunAll}
+	makeTenant(c, "card-tenant")
+	c.applyf("%s", clusterRole("pod-editor", `- {apiGroups: [""], resources: [pods], verbs: [create, update]}`)+account("card-plugin").holding("pod-editor"))
+	tenant, plugin, dryRun := podsAs(t, c, "card-tenant"), podsAs(t, c, "card-plugin"), []string{metav1.DryRunAll}
 	c.create(newPod("served", "1").on("a"))
 	update := func(by corev1client.PodInterface, annotations, labels map[string]string) error {
 		pod := c.pod("served").DeepCopy()
@@ -146,4 +120,23 @@ subjects: [{kind: ServiceAccount, namespace: kube-system, name: card-tenant}]%s`
 		check(t, update(plugin, map[string]string{key: "1"}, nil))
 	}
 	check(t, update(tenant, map[string]string{"example.com/note": "1"}, map[string]string{"app": "a"}))
+}
+
+// makeTenant creates an account that may do anything in the cluster's namespace.
+func makeTenant(c *cluster, name account) {
+	c.applyf(`%s
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: all}, rules: [{apiGroups: [""], resources: ["*"], verbs: ["*"]}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: all}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: all}
+subjects: [{kind: ServiceAccount, namespace: kube-system, name: %s}]`, name.holding(), name)
+}
+
+func podsAs(t *testing.T, c *cluster, a account) corev1client.PodInterface {
+	config := c.Config()
+	config.BearerToken = c.token(t, a)
+	return kubernetes.NewForConfigOrDie(config).CoreV1().Pods(c.namespace)
 }

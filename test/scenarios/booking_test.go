@@ -348,3 +348,17 @@ func TestABookingWithoutAnEndMeetsEveryMaintenance(t *testing.T) {
 	c.Settle()
 	expectBooked(t, c, Placements{})
 }
+
+func TestABookingThatMaintenanceDelaysSaysSo(t *testing.T) {
+	for _, plainOnly := range []bool{false, true} {
+		c := New(t, Options{PlainOnly: plainOnly}, Node("n1", "cpu=8"), bookingFor(Pod("b", "cpu=8"), time.Hour, time.Hour))
+		c.Settle()
+		c.Apply(yielding(Pod("meanwhile", "cpu=8")))
+		c.ExpectPlaced("meanwhile")
+		c.Apply(Node("n1", "cpu=8").InMaintenance(30*time.Minute, oneDay))
+		advanceTo(c, time.Hour+time.Minute)
+		if got, want := readiness(c, "b"), "the only node that it may use is closed to it for maintenance"; !strings.Contains(got, want) {
+			t.Errorf("it says %q, want %q", got, want)
+		}
+	}
+}

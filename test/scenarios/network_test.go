@@ -228,6 +228,14 @@ func TestPodsOfOneControllerShareADomainWithoutAGang(t *testing.T) {
 	expectBlocks(t, c, "w", "b2 b2 b2 b2 -")
 }
 
+func TestPodsOfAJobPreemptInADomainThatHoldsThemAll(t *testing.T) {
+	c := twoSpines(t, slices.Concat(occupants(0, "b1-0", "b1-1"), occupants(2, "b2-0", "b2-1", "b2-2", "b2-3"), occupants(1, "b3-0", "b3-1", "b3-2"))...)
+	for i := range 3 {
+		c.Apply(Pod(fmt.Sprint("w-", i), wholeNode).Priority(10).With(madeByJob("w")).Annotate(keys.AnnotationRequiredDomain, blockKey))
+	}
+	expectBlocks(t, c, "w", "b3 b3 b3")
+}
+
 func TestPodsWithOneSelectorGoCloseToEachOther(t *testing.T) {
 	near := func(pod PodBuilder) PodBuilder { return pod.Annotate(keys.AnnotationNetworkTopologySelector, "model") }
 	c := twoSpines(t, near(Pod("other/first", wholeNode)).On("b2-2"), near(Pod("w-0", wholeNode)))

@@ -127,6 +127,31 @@ func TestReplicasWithGPUsAreSpreadOnlyIfTheyAsk(t *testing.T) {
 	}
 }
 
+func TestReplicasWithoutGPUsAreSpreadOverGPUNodesOnlyIfThereAreNoOthers(t *testing.T) {
+	for want, others := range map[string][]Object{
+		"map[c1:6 c2:6]": {Node("c1", "cpu=16,memory=64Gi"), Node("c2", "cpu=16,memory=64Gi")},
+		"map[g1:6 g2:6]": nil,
+	} {
+		for _, plainOnly := range []bool{false, true} {
+			const gpuNode = "cpu=96,memory=768Gi,nvidia.com/gpu=8"
+			c := New(t, Options{PlainOnly: plainOnly}, append(others, Node("g1", gpuNode), Node("g2", gpuNode), replicaSet("a"))...)
+			for i := range 12 {
+				pod := Pod(fmt.Sprint("web-", i), "cpu=1").Label("app", "a")
+				pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "a", Controller: new(true)}}
+				c.Apply(pod)
+			}
+			c.Settle()
+			perNode := map[string]int{}
+			for _, node := range c.Placements() {
+				perNode[node]++
+			}
+			if got := fmt.Sprint(perNode); got != want {
+				t.Errorf("the replicas are on %s, want %s", got, want)
+			}
+		}
+	}
+}
+
 func TestLoadDoesNotSpreadGPUPods(t *testing.T) {
 	forEachOffer(t, func(t *testing.T, c gpuCluster) {
 		c.addGPUNodes("idle", "used")

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth/berth/api/keys"
 	. "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/model"
@@ -66,4 +68,50 @@ func TestBrokenGangStaysWhileNobodyNeedsItsRoom(t *testing.T) {
 	c.Apply(Pod("small", "cpu=1"))
 	c.Advance(time.Hour)
 	expectRunning(t, c, "train train train")
+}
+
+func TestBrokenGangTimesOutWhateverBecomesOfItsMissingMember(t *testing.T) {
+	again := func(name string) PodBuilder { return Pod(name, "cpu=4").InGang("train", 3) }
+	for name, meanwhile := range map[string]func(*Cluster){
+		"absent": func(c *Cluster) { c.Delete(again("train-3")) },
+		"gated, over a restart": func(c *Cluster) {
+			gated := again("train-4")
+			gated.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/wait"}}
+			c.Delete(again("train-3"))
+			c.Apply(gated)
+			c.Advance(10 * time.Minute)
+			c.Restart()
+		},
+		"made again": func(c *Cluster) {
+			c.Advance(10 * time.Minute)
+			c.Delete(again("train-3"))
+			c.Drain()
+			c.Apply(again("train-4"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := brokenGang(t, Options{}, Pod("train", "cpu=4"))
+			meanwhile(c)
+			c.Apply(Pod("other", "cpu=1"))
+			advanceTo(c, 14*time.Minute)
+			expectEvicted(t, c, "")
+			advanceTo(c, 16*time.Minute)
+			expectEvicted(t, c, "train train")
+			expectCause(t, c, policy.ByBrokenGang)
+		})
+	}
+}
+
+func TestAGangWhoseOtherMembersHaveSucceededKeepsItsRoom(t *testing.T) {
+	c := New(t, Options{}, append(copiesOf(2, Pod("train", "cpu=4").InGang("train", 2)), Node("n0", "cpu=4"), Node("n1", "cpu=4"))...)
+	expectRunning(t, c, "train train")
+	node := c.Placements()["train-1"]
+	Edit(c, "train-1", func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodSucceeded })
+	c.Drain()
+	c.Delete(Node(node, ""), Pod("train-1", ""))
+	c.Apply(Pod("small", "cpu=1"))
+	c.Advance(time.Hour)
+	c.Restart()
+	c.Advance(time.Hour)
+	expectEvicted(t, c, "")
 }

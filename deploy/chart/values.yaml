@@ -1,5 +1,5 @@
 image:
-  # No image is published: build the Dockerfile, push it and name it here.
+  # Where Berth's image was pushed. docs/getting-started/cluster.md says how to build it.
   repository: berth
   # Empty means the chart's appVersion.
   tag: ""

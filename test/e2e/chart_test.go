@@ -53,10 +53,21 @@ func (c chart) helm(t *testing.T, args ...string) (string, error) {
 // install returns the pod that the Deployment would run.
 func (c chart) install(t *testing.T, args ...string) corev1.PodTemplateSpec {
 	t.Helper()
-	if output, err := c.helm(t, append([]string{"upgrade", "--install", "--create-namespace", "--reset-values", release, chartDir}, args...)...); err != nil {
+	return c.deploy(t, append([]string{"upgrade", "--install", "--create-namespace", "--reset-values", release, chartDir}, args...)...)
+}
+
+// deploy runs Helm, and returns the scheduler's pod.
+func (c chart) deploy(t *testing.T, args ...string) corev1.PodTemplateSpec {
+	t.Helper()
+	if output, err := c.helm(t, args...); err != nil {
 		t.Fatalf("helm: %v\n%s", err, output)
 	}
-	deployment, err := c.client.AppsV1().Deployments(c.namespace).Get(t.Context(), release, metav1.GetOptions{})
+	return c.podOf(t, release)
+}
+
+func (c chart) podOf(t *testing.T, deploymentName string) corev1.PodTemplateSpec {
+	t.Helper()
+	deployment, err := c.client.AppsV1().Deployments(c.namespace).Get(t.Context(), deploymentName, metav1.GetOptions{})
 	check(t, err)
 	return deployment.Spec.Template
 }
@@ -207,6 +218,11 @@ func TestChart(t *testing.T) {
 // startAsPod runs Berth with a pod's arguments, account and ConfigMap, but on loopback.
 func (c *cluster) startAsPod(pod corev1.PodTemplateSpec) *scheduler {
 	c.t.Helper()
+	return c.newSchedulerAsPod(pod).start().awaitSync()
+}
+
+func (c *cluster) newSchedulerAsPod(pod corev1.PodTemplateSpec) *scheduler {
+	c.t.Helper()
 	s, container := c.newScheduler(berth).as(account(pod.Spec.ServiceAccountName)), pod.Spec.Containers[0]
 	args := strings.Join(container.Args, "\n")
 	for i, mount := range container.VolumeMounts {
@@ -217,5 +233,5 @@ func (c *cluster) startAsPod(pod corev1.PodTemplateSpec) *scheduler {
 		}
 		args = strings.ReplaceAll(args, mount.MountPath, s.dir)
 	}
-	return s.flags(strings.Split(args, "\n")...).flags("--port=0").serving().start().awaitSync()
+	return s.flags(strings.Split(args, "\n")...).flags("--port=0").serving()
 }

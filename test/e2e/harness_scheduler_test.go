@@ -23,8 +23,10 @@ type scheduler struct {
 
 	cluster *cluster
 	program harness.Program
-	account account
-	dir     string
+	// executable is empty for this code.
+	executable string
+	account    account
+	dir        string
 	// args are flags, of which the last of a name wins.
 	args []string
 	port int
@@ -103,7 +105,7 @@ func (c *cluster) freePort() int {
 func (s *scheduler) start() *scheduler {
 	t := s.cluster.t
 	t.Helper()
-	s.Process = harness.Launch{Program: s.program, Args: s.args, Proxy: s.proxy, Token: s.cluster.token(t, s.account), Dir: s.dir}.Start(t)
+	s.Process = harness.Launch{Program: s.program, Executable: s.executable, Args: s.args, Proxy: s.proxy, Token: s.cluster.token(t, s.account), Dir: s.dir}.Start(t)
 	t.Cleanup(func() {
 		s.Kill()
 		if log := s.log(); t.Failed() || strings.Contains(log, "panic") || strings.Contains(log, "DATA RACE") {

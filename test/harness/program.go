@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"testing"
@@ -32,9 +33,11 @@ func Main(m *testing.M, programs map[Program]func() *cobra.Command) {
 // Launch is how a scheduler is started.
 type Launch struct {
 	Program Program
-	Args    []string
-	Proxy   *Proxy
-	Token   string
+	// Executable is a built scheduler, to run in place of the test binary.
+	Executable string
+	Args       []string
+	Proxy      *Proxy
+	Token      string
 	// Dir gets the files "kubeconfig" and "log".
 	Dir string
 }
@@ -46,7 +49,7 @@ func (l Launch) Start(t testing.TB) *child.Process {
 	self, err := os.Executable()
 	check(t, err)
 	process, err := child.Start(child.Command{
-		Name: string(l.Program), Path: self, LogFile: filepath.Join(l.Dir, "log"),
+		Name: string(l.Program), Path: cmp.Or(l.Executable, self), LogFile: filepath.Join(l.Dir, "log"),
 		Args: append([]string{"--kubeconfig=" + kubeconfig}, l.Args...),
 		// Tests that run in a pod must not make the scheduler look for that pod's cluster.
 		Env: []string{programEnv + "=" + string(l.Program), "KUBERNETES_SERVICE_HOST="},

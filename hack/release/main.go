@@ -32,5 +32,5 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	return r.make(ctx, r.compile, os.Stdout)
+	return r.produce(ctx, r.compile, os.Stdout)
 }

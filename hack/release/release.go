@@ -36,8 +36,8 @@ type release struct {
 // compiler returns the files that a platform's image and archive both hold.
 type compiler func(context.Context, platform) ([]file, error)
 
-// make writes the files, pushes the image if asked, and reports each.
-func (r release) make(ctx context.Context, compile compiler, report io.Writer) error {
+// produce writes the files, pushes the image if asked, and reports each.
+func (r release) produce(ctx context.Context, compile compiler, report io.Writer) error {
 	if err := os.MkdirAll(r.out, executable); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func makeIn(t *testing.T, out string, args ...string) (string, error) {
 	r, err := parse(append(args, "-out", out), source, io.Discard)
 	check(t, err)
 	var report strings.Builder
-	err = r.make(t.Context(), stubPrograms, &report)
+	err = r.produce(t.Context(), stubPrograms, &report)
 	return report.String()[strings.LastIndex(strings.TrimSpace(report.String()), "\n")+1:], err
 }
 

@@ -1,7 +1,9 @@
 package proposal
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -82,11 +84,25 @@ func (b *builder) bindsAtOnce(claim *corev1.PersistentVolumeClaim) bool {
 	return atOnce
 }
 
-func defaultClassAmong(objects []replica.Object) (name string) {
+// defaultClassAmong picks as a server does if several classes are marked: the newest, and
+// then the first by name. One from a manifest has no time yet, and is the newest.
+func defaultClassAmong(objects map[replica.Key]replica.Object) string {
+	var marked []*storagev1.StorageClass
 	for _, object := range objects {
 		if class, isClass := object.(*storagev1.StorageClass); isClass && class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
-			name = class.Name
+			marked = append(marked, class)
 		}
 	}
-	return name
+	if len(marked) == 0 {
+		return ""
+	}
+	created := func(class *storagev1.StorageClass) int64 {
+		if class.CreationTimestamp.IsZero() {
+			return math.MaxInt64
+		}
+		return class.CreationTimestamp.Unix()
+	}
+	return slices.MaxFunc(marked, func(x, y *storagev1.StorageClass) int {
+		return cmp.Or(cmp.Compare(created(x), created(y)), cmp.Compare(y.Name, x.Name))
+	}).Name
 }

@@ -1,15 +1,12 @@
 package proposal
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/berth/berth/internal/document"
@@ -79,47 +76,6 @@ func decodeAs[T any, P interface {
 		return err
 	})
 	return P(into), strict, err
-}
-
-// decodeOperatorJob is strict within Kubernetes' own types. Elsewhere an unknown field may
-// belong to a later release of the operator, so it only gets a note.
-func (b *builder) decodeOperatorJob(d document.Document, kind *operatorKind) (operatorJob, error) {
-	job, strict, err := kind.decode(d.JSON)
-	if err != nil {
-		return nil, kinds.NameField(err, d.JSON, func(part []byte) error {
-			_, _, err := kind.decode(part)
-			return err
-		})
-	}
-	var errs []error
-	unknown := sets.New[string]()
-	for _, err := range strict {
-		var field strictjson.FieldError
-		if !errors.As(err, &field) || !strings.HasPrefix(err.Error(), "unknown field") || !isOperators(field.FieldPath()) {
-			errs = append(errs, err)
-		} else if path := field.FieldPath(); path != "status" && !slices.Contains(kind.unread, path[strings.LastIndex(path, ".")+1:]) {
-			unknown.Insert(path)
-		}
-	}
-	if job.GetName() == "" && job.GetGenerateName() == "" {
-		errs = append(errs, fmt.Errorf("%s has no metadata.name", kind.Kind))
-	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	if len(unknown) > 0 {
-		b.note(fmt.Sprintf("Berth does not know these fields of a %s, and ignores them: %s.", kind.Kind, strings.Join(sets.List(unknown), ", ")))
-	}
-	return job, b.identify(job, model.Kind(kind.Kind), d, true)
-}
-
-// isOperators reports whether a field is the operator's to define: it is not within a template or metadata.
-func isOperators(path string) bool {
-	path = strings.ToLower(path)
-	inSpec := strings.HasPrefix(path, "spec.")
-	// Despite its name, this is LeaderWorkerSet's own type.
-	path = strings.TrimPrefix(path, "spec.leaderworkertemplate.")
-	return path == "status" || inSpec && !strings.Contains(path, "template.") && !strings.Contains(path, "templates[")
 }
 
 func (b *builder) addOperatorJob(job operatorJob, d document.Document) error {

@@ -3,8 +3,6 @@
 package proposal
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -132,13 +130,14 @@ func New(documents []document.Document, namespace Namespace, cluster *snapshot.S
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	b.admission, b.defaultClass, b.known = snapshot.NewAdmission(known), defaultClassAmong(known), map[replica.Key]replica.Object{}
+	b.admission, b.known = snapshot.NewAdmission(known), map[replica.Key]replica.Object{}
 	for _, object := range known {
 		// A claim that exists keeps its volume when it is applied again.
 		if key := replica.KeyOf(object); key.Kind != kindVolumeClaim || b.known[key] == nil {
 			b.known[key] = object
 		}
 	}
+	b.defaultClass = defaultClassAmong(b.known)
 	for i, d := range documents {
 		if jobs[i] != nil {
 			fail(d, b.addOperatorJob(jobs[i], d))
@@ -164,66 +163,6 @@ func (b *builder) note(text string) {
 		b.noted.Insert(text)
 		b.Notes = append(b.Notes, text)
 	}
-}
-
-// decode returns nil for an object that has no bearing on scheduling.
-func (b *builder) decode(d document.Document) (replica.Object, error) {
-	given := d.GroupVersionKind()
-	kind := cmp.Or(workloadKind(given), kinds.For(given))
-	if b.isTemplates(d) {
-		kind = kinds.Named(model.KindConfigMap)
-	}
-	if kind == nil {
-		return nil, b.skip(d)
-	}
-	object, unknown, err := kind.Decode(d.JSON, given.Version)
-	if err = cmp.Or(err, errors.Join(unknown...)); err != nil {
-		return nil, err
-	}
-	return object, b.identify(object, kind.Name, d, kind.Has(kinds.Namespaced))
-}
-
-func (b *builder) isTemplates(d document.Document) bool {
-	var object metav1.PartialObjectMetadata
-	return d.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind(string(model.KindConfigMap)) && json.Unmarshal(d.JSON, &object) == nil &&
-		object.Name == b.templates.Name && cmp.Or(object.Namespace, b.namespace.Name) == b.templates.Namespace
-}
-
-func (b *builder) skip(d document.Document) error {
-	if document.IsCustom(d.GroupVersionKind()) {
-		return fmt.Errorf("%w: give the pods that its controller would create", document.UnknownKind(d.GroupVersionKind()))
-	}
-	if _, err := document.NewBuiltIn(d.GroupVersionKind()); err != nil {
-		return err
-	}
-	if makesPods(d.Kind) {
-		return fmt.Errorf("%s in %q cannot be tried: give its pods instead", d.Kind, d.APIVersion)
-	}
-	b.skipped.Insert(d.Kind)
-	return nil
-}
-
-// identify gives the object its name and namespace, and drops what a server had added.
-func (b *builder) identify(object metav1.Object, kind model.Kind, d document.Document, namespaced bool) error {
-	switch given := object.GetNamespace(); {
-	case !namespaced:
-		object.SetNamespace("")
-	case given != "" && given != b.namespace.Name && b.namespace.Required:
-		return fmt.Errorf("its namespace %q is not %q, which was asked for", given, b.namespace.Name)
-	default:
-		object.SetNamespace(cmp.Or(given, b.namespace.Name))
-	}
-	object.SetName(cmp.Or(object.GetName(), fmt.Sprintf("%s%d", object.GetGenerateName(), len(b.sources))))
-	object.SetUID("")
-	object.SetDeletionTimestamp(nil)
-	object.SetCreationTimestamp(metav1.Time{})
-
-	key := keyOf(kind, object)
-	if first, repeated := b.sources[key]; repeated {
-		return fmt.Errorf("%s is also in %s", key, first)
-	}
-	b.sources[key] = d.Source
-	return nil
 }
 
 func (b *builder) add(object replica.Object) error {

@@ -89,13 +89,13 @@ func comesWithNode(pod *model.Pod) bool {
 // lastingTaints leaves out those that Kubernetes and autoscalers set and clear.
 func lastingTaints(node *corev1.Node) (taints []corev1.Taint) {
 	for _, taint := range node.Spec.Taints {
-		if !isPassing(taint) {
+		if !isTransient(taint) {
 			taints = append(taints, taint)
 		}
 	}
 	return taints
 }
 
-func isPassing(taint corev1.Taint) bool {
+func isTransient(taint corev1.Taint) bool {
 	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasSuffix(taint.Key, "ClusterAutoscaler")
 }

@@ -115,3 +115,6 @@ func (a *Advisor) answersTo(name string) bool {
 	_, found := a.config.Settings.Profiles[name]
 	return found
 }
+
+// Members returns the snapshot's pods and Reservations, in no order. The result is shared.
+func (a *Advisor) Members() []*model.Pod { return a.members }

@@ -81,9 +81,9 @@ func (c Change) describe(now time.Time) string {
 		return fmt.Sprintf("raise the min %s of quota %s from %s to %s", c.Resource, c.Object.Name, c.From, c.To)
 	case AddNodes:
 		if c.Name != "" {
-			return fmt.Sprintf("add %s like %s to %s", Count(c.Count, "node"), c.Object.Name, c.Name)
+			return fmt.Sprintf("add %s like %s to %s", model.Count(c.Count, "node"), c.Object.Name, c.Name)
 		}
-		return fmt.Sprintf("add %s like %s", Count(c.Count, "node"), c.Object.Name)
+		return fmt.Sprintf("add %s like %s", model.Count(c.Count, "node"), c.Object.Name)
 	case Uncordon:
 		return "uncordon node " + c.Object.Name
 	case ReduceRequest:
@@ -95,7 +95,7 @@ func (c Change) describe(now time.Time) string {
 	case DropNodeAffinity:
 		return "drop the required node affinity"
 	case LowerGangMin:
-		return fmt.Sprintf("let gang %s start with %s", c.Name, Count(c.Count, "member"))
+		return fmt.Sprintf("let gang %s start with %s", c.Name, model.Count(c.Count, "member"))
 	case RemoveGates:
 		return "remove the scheduling gates"
 	case SetSchedulerName:
@@ -110,7 +110,7 @@ func (c Change) describe(now time.Time) string {
 }
 
 func (c Change) describeWait(now time.Time) string {
-	text := fmt.Sprintf("wait for %s to end", Count(len(c.Pods), "pod"))
+	text := fmt.Sprintf("wait for %s to end", model.Count(len(c.Pods), "pod"))
 	switch {
 	case c.Until.IsZero():
 		return text + " (no deadline says when)"
@@ -119,6 +119,3 @@ func (c Change) describeWait(now time.Time) string {
 	}
 	return fmt.Sprintf("%s, by about %s (in %s)", text, c.Until.UTC().Format("Jan 2 15:04 MST"), duration.HumanDuration(c.Until.Sub(now)))
 }
-
-// Count prints "1 node" or "2 nodes".
-func Count(count int, noun string) string { return model.Count(count, noun) }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
 )
@@ -65,8 +66,7 @@ func (a *Advisor) Check(ctx context.Context) (*Findings, error) {
 }
 
 func (a *Advisor) faultsOf(pod *model.Pod) model.Faults {
-	const koordinator = "koord-scheduler"
-	if !a.answersTo(pod.Profile) && (pod.Profile == koordinator || pod.Reservation != nil) {
+	if !a.answersTo(pod.Profile) && (pod.Profile == config.KoordSchedulerName || pod.Reservation != nil) {
 		return model.Faults{{
 			Field: "schedulerName", Blocking: true,
 			Problem: fmt.Sprintf("%q is not a profile of this configuration, so Berth would not place it", pod.Profile),

@@ -3,29 +3,19 @@ package advice
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/proposal"
 	"github.com/berth/berth/internal/replica"
 )
-
-// Kinds that can be explained, besides pods, PodGroups and Reservations.
-const (
-	KindDeployment  model.Kind = "Deployment"
-	KindStatefulSet model.Kind = "StatefulSet"
-)
-
-// IsWorkload reports whether an object of the kind is known only through its pods.
-func IsWorkload(kind model.Kind) bool {
-	return kind == model.KindJob || kind == KindDeployment || kind == KindStatefulSet || slices.Contains(proposal.OperatorKinds(), kind)
-}
 
 // State is where something stands.
 type State string
@@ -76,8 +66,8 @@ type Explanation struct {
 	Incomplete bool `json:"incomplete,omitempty"`
 }
 
-// Explain looks for suggestions for no longer than patience.
-func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Duration) (*Explanation, error) {
+// Explain looks for suggestions for no longer than searchTime.
+func (a *Advisor) Explain(ctx context.Context, object Object, searchTime time.Duration) (*Explanation, error) {
 	object, err := a.qualified(object)
 	if err != nil {
 		return nil, err
@@ -120,7 +110,7 @@ func (a *Advisor) Explain(ctx context.Context, object Object, patience time.Dura
 		return e, nil
 	}
 	var stop func()
-	s.ctx, stop = context.WithTimeout(ctx, patience)
+	s.ctx, stop = context.WithTimeout(ctx, searchTime)
 	defer stop()
 	if s.explain(e); s.err == nil && len(refused) > 1 {
 		s = a.newSearch(s.ctx, refused...)
@@ -194,4 +184,17 @@ func (e *Explanation) describeSettled(members map[Object]*model.Pod, jobs []*bat
 		// A Job that has started would say so if it had ended.
 		e.State, e.Obstacles = Waiting, []Obstacle{whyNoMembers(e.Object, jobs)}
 	}
+}
+
+// whyNoMembers is for an object that has not ended, and has no pod that runs or waits.
+func whyNoMembers(object Object, jobs []*batchv1.Job) Obstacle {
+	for _, job := range jobs {
+		if ptr.Deref(job.Spec.Suspend, false) {
+			return Obstacle{Kind: ByOperator, Summary: fmt.Sprintf("%s is suspended, so it has no pods", replica.KeyOf(job))}
+		}
+	}
+	if IsWorkload(object.Kind) {
+		return Obstacle{Kind: ByOperator, Summary: "its controller has created no pods that could run; kubectl describe shows whether it has tried"}
+	}
+	return Obstacle{Kind: ByGang, Summary: "no pod or Reservation is a member of it yet"}
 }

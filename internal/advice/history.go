@@ -109,7 +109,7 @@ func (h *History) endOfJob(job *batchv1.Job) {
 	}
 	switch {
 	case h.Ending == Succeeded:
-		h.Detail = Count(int(job.Status.Succeeded), "pod") + " succeeded"
+		h.Detail = model.Count(int(job.Status.Succeeded), "pod") + " succeeded"
 	case h.Reason == batchv1.JobReasonBackoffLimitExceeded:
 		h.Detail = fmt.Sprintf("more of its pods failed than its backoffLimit of %d allows", model.BackoffLimitOf(&job.Spec))
 		if len(h.Evictions) > 0 && !model.IgnoresEvictions(&job.Spec) {
@@ -188,17 +188,4 @@ func (a *Advisor) namedBy(owner Object, eviction snapshot.Eviction) bool {
 		return suffixOfJobSet.MatchString(suffix)
 	}
 	return owner.Kind == KindStatefulSet && suffixOfStatefulSet.MatchString(suffix)
-}
-
-// whyNoMembers is for an object that has not ended, and has no pod that runs or waits.
-func whyNoMembers(object Object, jobs []*batchv1.Job) Obstacle {
-	for _, job := range jobs {
-		if ptr.Deref(job.Spec.Suspend, false) {
-			return Obstacle{Kind: ByOperator, Summary: fmt.Sprintf("%s is suspended, so it has no pods", replica.KeyOf(job))}
-		}
-	}
-	if IsWorkload(object.Kind) {
-		return Obstacle{Kind: ByOperator, Summary: "its controller has created no pods that could run; kubectl describe shows whether it has tried"}
-	}
-	return Obstacle{Kind: ByGang, Summary: "no pod or Reservation is a member of it yet"}
 }

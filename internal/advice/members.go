@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	schedulingv1alpha3 "k8s.io/api/scheduling/v1alpha3"
 	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/proposal"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -104,14 +102,6 @@ func (a *Advisor) isBelow(group, composite Object) bool {
 	return group == composite
 }
 
-// ownedBy knows a Deployment's pods by their ReplicaSet's name, so that a snapshot need not have it.
-func ownedBy(pod *corev1.Pod, object Object) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	switch {
-	case owner == nil:
-		return false
-	case object.Kind == KindDeployment:
-		return owner.Kind == "ReplicaSet" && owner.Name == object.Name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	}
-	return owner.Kind == string(object.Kind) && owner.Name == object.Name || proposal.MadeByOperator(pod, object.Kind, object.Name)
+func runs(pod *model.Pod) bool {
+	return pod != nil && pod.NodeName != "" && !pod.Finished && !pod.Terminating
 }

@@ -123,3 +123,40 @@ func (a *Advisor) describeJob(job engine.WaitingJob, position int) Job {
 	}
 	return described
 }
+
+// QueuedWorkload sums up the waiting jobs of one workload, such as the pods of a sweep.
+// Its position, and all else that does not add up, is that of the first. Its obstacle and start
+// are those of the first that has one.
+type QueuedWorkload struct {
+	QueuedJob
+	Jobs int `json:"jobs"`
+	// Fit counts the members that could start now.
+	Fit int `json:"fit,omitempty"`
+}
+
+func byWorkload(jobs []QueuedJob) []QueuedWorkload {
+	all, index := []QueuedWorkload{}, map[Object]int{}
+	var requests []model.Resources
+	for _, job := range jobs {
+		i, known := index[job.Workload]
+		if !known {
+			i, index[job.Workload] = len(all), len(all)
+			all, requests = append(all, QueuedWorkload{QueuedJob: job}), append(requests, model.Resources{})
+			all[i].Object, all[i].Members, all[i].Evictions, all[i].HeldOn = job.Workload, 0, 0, nil
+		}
+		w := &all[i]
+		w.Jobs, w.Members, w.Evictions = w.Jobs+1, w.Members+job.Members, w.Evictions+job.Evictions
+		requests[i].Add(model.ResourcesOf(job.Requests))
+		if job.State == Fits {
+			w.Fit += job.Members
+		} else if w.State == Fits {
+			w.State, w.Obstacle, w.Start = Waiting, job.Obstacle, job.Start
+		}
+		w.HeldOn = append(w.HeldOn, job.HeldOn...)
+	}
+	for i := range all {
+		slices.Sort(all[i].HeldOn)
+		all[i].Requests, all[i].HeldOn = requests[i].List(), slices.Compact(all[i].HeldOn)
+	}
+	return all
+}

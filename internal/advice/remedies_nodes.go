@@ -156,7 +156,7 @@ func toOpen(pod *model.Pod, node *corev1.Node) (adjustments []adjustment) {
 		adjustments = append(adjustments, toggle("uncordon", Change{Action: Uncordon, Object: new(nodeKey(node.Name))}))
 	}
 	for _, taint := range untolerated(pod, node.Spec.Taints) {
-		if !isPassing(taint) {
+		if !isTransient(taint) {
 			taint.TimeAdded = nil
 			adjustments = append(adjustments, toggle("taint "+taint.ToString(), Change{Action: Tolerate, Taint: &taint}))
 		} else if taint.Key != corev1.TaintNodeUnschedulable {

@@ -31,8 +31,8 @@ type rollout struct {
 	looksSame bool
 }
 
-// unrolled has the Deployments that are taken to be unchanged, and how each would hang if it were not.
-type unrolled map[Object]string
+// unchangedDeployments has those that are taken to be so, and how each would hang if it were not.
+type unchangedDeployments map[Object]string
 
 func newRollout(w proposal.Workload, old []*model.Pod, looksSame bool) *rollout {
 	r := &rollout{Rollout: *w.Rollout, workload: w.Object, replicas: len(w.Members), uncreated: w.Members, looksSame: looksSame}
@@ -43,7 +43,8 @@ func newRollout(w proposal.Workload, old []*model.Pod, looksSame bool) *rollout 
 }
 
 // step does what the controller can do now, and reports whether that was anything.
-func (r *rollout) step(a *Advisor, forecast *Forecast, done *record) bool {
+func (r *rollout) step(sim *simulation) bool {
+	a, done := sim.advisor, sim.done
 	hasNode := func(key Object) bool { return runs(a.replica.Member(key)) }
 	r.starting = slices.DeleteFunc(r.starting, hasNode)
 	if len(r.idle) > 0 || r.evictions < len(done.evictions) {
@@ -66,7 +67,7 @@ func (r *rollout) step(a *Advisor, forecast *Forecast, done *record) bool {
 
 	more := max(min(r.replicas+r.MaxSurge-r.old()-created, len(r.uncreated)), 0)
 	for _, pod := range r.uncreated[:more] {
-		forecast.create(a, pod)
+		sim.create(pod)
 		r.starting = append(r.starting, replica.KeyOf(pod))
 	}
 	r.uncreated = r.uncreated[more:]
@@ -76,7 +77,7 @@ func (r *rollout) step(a *Advisor, forecast *Forecast, done *record) bool {
 func (r *rollout) old() int { return len(r.running) + len(r.idle) }
 
 // conclude is called when nothing moves any more.
-func (r *rollout) conclude(uncreated map[Object]*Obstacle, found problems, unchanged unrolled) {
+func (r *rollout) conclude(uncreated map[Object]*Obstacle, found problems, unchanged unchangedDeployments) {
 	obstacle := &Obstacle{Kind: ByOperator, Summary: "it is created only once the rollout gets further"}
 	for _, pod := range r.uncreated {
 		uncreated[replica.KeyOf(pod)] = obstacle
@@ -87,14 +88,14 @@ func (r *rollout) conclude(uncreated map[Object]*Obstacle, found problems, uncha
 	fault := model.Fault{Field: "spec.strategy", Blocking: true, Problem: fmt.Sprintf(
 		"the rollout would hang with %d of %s running and %s left, because a new pod has no place and maxUnavailable (%d) lets no more old ones go. "+
 			"If the old pods are in its way, raise maxUnavailable or use the strategy Recreate",
-		r.replicas-len(r.uncreated)-len(r.starting), Count(r.replicas, "new pod"), Count(r.old(), "old pod"), r.MaxUnavailable)}
+		r.replicas-len(r.uncreated)-len(r.starting), model.Count(r.replicas, "new pod"), model.Count(r.old(), "old pod"), r.MaxUnavailable)}
 	found[fault] = append(found[fault], r.workload)
 	if r.looksSame {
 		unchanged[r.workload] = fault.Problem
 	}
 }
 
-func (u unrolled) warn(found problems) {
+func (u unchangedDeployments) warn(found problems) {
 	for workload, hang := range u {
 		fault := model.Fault{Field: "spec.strategy", Problem: "if its template has changed, " + hang}
 		found[fault] = append(found[fault], workload)

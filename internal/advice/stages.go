@@ -20,10 +20,10 @@ type stage struct {
 	workload Object
 }
 
-// runStages runs the engine and plays the controllers in turn, until neither has anything
-// left to do. It returns the stages that are never created.
-func (a *Advisor) runStages(ctx context.Context, stages []stage, rollouts []*rollout, forecast *Forecast, done *record) ([]stage, error) {
-	reached := map[*proposal.Milestone]bool{}
+// run runs the engine and plays the controllers in turn, until neither has anything
+// left to do. The stages that remain are never created.
+func (sim *simulation) run(ctx context.Context) error {
+	a, reached := sim.advisor, map[*proposal.Milestone]bool{}
 	isAhead := func(m *proposal.Milestone) bool {
 		if _, known := reached[m]; !known {
 			reached[m] = a.reach(m)
@@ -31,31 +31,31 @@ func (a *Advisor) runStages(ctx context.Context, stages []stage, rollouts []*rol
 		return !reached[m]
 	}
 	roll := func() (moved bool) {
-		for _, r := range rollouts {
-			moved = r.step(a, forecast, done) || moved
+		for _, r := range sim.rollouts {
+			moved = r.step(sim) || moved
 		}
 		return moved
 	}
 	roll()
 	for {
-		if err := a.run(ctx, done); err != nil {
-			return nil, err
+		if err := a.run(ctx, sim.done); err != nil {
+			return err
 		}
 		maps.DeleteFunc(reached, func(_ *proposal.Milestone, is bool) bool { return !is })
 		var left []stage
-		for _, s := range stages {
+		for _, s := range sim.stages {
 			if slices.ContainsFunc(s.After, isAhead) {
 				left = append(left, s)
 				continue
 			}
 			for _, pod := range s.Pods {
-				forecast.create(a, pod)
+				sim.create(pod)
 			}
 		}
-		if !roll() && len(left) == len(stages) {
-			return left, nil
+		if !roll() && len(left) == len(sim.stages) {
+			return nil
 		}
-		stages = left
+		sim.stages = left
 	}
 }
 

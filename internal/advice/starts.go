@@ -1,7 +1,6 @@
 package advice
 
 import (
-	"context"
 	"time"
 
 	"github.com/berth/berth/internal/engine"
@@ -45,20 +44,4 @@ func lastStartOf(jobs []engine.WaitingJob) *Start {
 		}
 	}
 	return last
-}
-
-// addOutlooks is for a scenario that has been played.
-func (a *Advisor) addOutlooks(ctx context.Context, forecast *Forecast) {
-	if forecast.AllPlaced {
-		return
-	}
-	a.engine.Forecast(ctx)
-	waiting := a.refusedJobs()
-	for _, workload := range forecast.Workloads {
-		for i, fate := range workload.Members {
-			if pod := a.replica.Member(fate.Object); pod != nil && fate.Obstacle != nil {
-				workload.Members[i].Outlook = outlookOf(waiting[pod.UID])
-			}
-		}
-	}
 }

@@ -3,6 +3,8 @@ package advice
 import (
 	"fmt"
 	"slices"
+
+	"github.com/berth/berth/internal/model"
 )
 
 // SwitchedOff names each feature that pods use and their profile leaves out. Answers
@@ -20,7 +22,7 @@ func (a *Advisor) SwitchedOff() []string {
 	}
 	var warnings []string
 	for key, pods := range users {
-		warnings = append(warnings, fmt.Sprintf("the plugin %s is not enabled in profile %s, although it is used by %s", key.plugin, key.profile, Count(pods, "pod")))
+		warnings = append(warnings, fmt.Sprintf("the plugin %s is not enabled in profile %s, although it is used by %s", key.plugin, key.profile, model.Count(pods, "pod")))
 	}
 	slices.Sort(warnings)
 	return warnings

@@ -35,18 +35,15 @@ func hasKey(object metav1.Object, key string) bool {
 	return object.GetLabels()[key] != "" || object.GetAnnotations()[key] != ""
 }
 
-func labelField(key string) string      { return "metadata.labels[" + key + "]" }
-func annotationField(key string) string { return "metadata.annotations[" + key + "]" }
-
 // misplacedKeys finds the keys that a workload has and none of its pods.
 func misplacedKeys[Pod metav1.Object](workload metav1.Object, pods ...Pod) (faults model.Faults) {
 	for _, key := range podKeys {
 		if len(pods) == 0 || !hasKey(workload, key) || slices.ContainsFunc(pods, func(pod Pod) bool { return hasKey(pod, key) }) {
 			continue
 		}
-		fault := model.Fault{Field: annotationField(key), Problem: "has no effect here, because Berth reads it from pods: move it to the metadata of the pod template"}
+		fault := model.Fault{Field: model.AnnotationField(key), Problem: "has no effect here, because Berth reads it from pods: move it to the metadata of the pod template"}
 		if workload.GetLabels()[key] != "" {
-			fault.Field = labelField(key)
+			fault.Field = model.LabelField(key)
 		}
 		faults = append(faults, fault)
 	}
@@ -57,10 +54,10 @@ func misplacedKeys[Pod metav1.Object](workload metav1.Object, pods ...Pod) (faul
 func unknownKeys(object metav1.Object) (faults model.Faults) {
 	inspect := func(path string, object metav1.Object) {
 		for key := range object.GetLabels() {
-			faults = append(faults, judgeKey(path+labelField(key), key, keys.OwnLabels(), keys.OwnAnnotations(), "an annotation")...)
+			faults = append(faults, judgeKey(path+model.LabelField(key), key, keys.OwnLabels(), keys.OwnAnnotations(), "an annotation")...)
 		}
 		for key := range object.GetAnnotations() {
-			faults = append(faults, judgeKey(path+annotationField(key), key, keys.OwnAnnotations(), keys.OwnLabels(), "a label")...)
+			faults = append(faults, judgeKey(path+model.AnnotationField(key), key, keys.OwnAnnotations(), keys.OwnLabels(), "a label")...)
 		}
 	}
 	inspect("", object)

@@ -34,7 +34,7 @@ var errLeaseLost = errors.New("lost the leader's lease")
 
 // election runs a function while this process holds the lease. It is used once.
 type election struct {
-	lock    *tenure
+	lock    *trackedLock
 	elector *leaderelection.LeaderElector
 	health  *leaderelection.HealthzAdaptor
 	won     chan struct{}
@@ -65,7 +65,7 @@ func newLeaseLock(restConfig *rest.Config, c componentconfig.LeaderElectionConfi
 }
 
 func newElection(lock resourcelock.Interface, c componentconfig.LeaderElectionConfiguration) (*election, error) {
-	e := &election{lock: newTenure(lock, c), health: leaderelection.NewLeaderHealthzAdaptor(overdueTolerance), won: make(chan struct{})}
+	e := &election{lock: newTrackedLock(lock, c), health: leaderelection.NewLeaderHealthzAdaptor(overdueTolerance), won: make(chan struct{})}
 	// ReleaseOnCancel stays off. After a failed renewal it tries to release the
 	// lease before telling anyone, for long enough that two leaders would write.
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{

@@ -65,8 +65,8 @@ func (o *options) addFlags(fs *pflag.FlagSet) {
 	}
 }
 
-// mirror defines a flag that overrides a field of the file when it is given.
-func mirror[T any](o *options, fs *pflag.FlagSet, define func(string, T, string) *T, name string, shown T, usage string, set func(*file, T)) {
+// overrideFlag defines a flag that overrides a field of the file when it is given.
+func overrideFlag[T any](o *options, fs *pflag.FlagSet, define func(string, T, string) *T, name string, shown T, usage string, set func(*file, T)) {
 	value := define(name, shown, usage)
 	o.overrides = append(o.overrides, func(c *file) {
 		if fs.Changed(name) {
@@ -77,13 +77,13 @@ func mirror[T any](o *options, fs *pflag.FlagSet, define func(string, T, string)
 
 func (o *options) addClientFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.master, "master", "", "Address of the API server, in place of the kubeconfig's.")
-	mirror(o, fs, fs.String, "kubeconfig", "", "Path of a kubeconfig. Without one, the pod's service account is used.",
+	overrideFlag(o, fs, fs.String, "kubeconfig", "", "Path of a kubeconfig. Without one, the pod's service account is used.",
 		func(c *file, v string) { c.ClientConnection.Kubeconfig = v })
-	mirror(o, fs, fs.Float32, "kube-api-qps", config.DefaultQPS, "Requests a second to the API server. Negative means no limit.",
+	overrideFlag(o, fs, fs.Float32, "kube-api-qps", config.DefaultQPS, "Requests a second to the API server. Negative means no limit.",
 		func(c *file, v float32) { c.ClientConnection.QPS = v })
-	mirror(o, fs, fs.Int32, "kube-api-burst", 0, "Requests that may be sent at once. (default twice the rate)",
+	overrideFlag(o, fs, fs.Int32, "kube-api-burst", 0, "Requests that may be sent at once. (default twice the rate)",
 		func(c *file, v int32) { c.ClientConnection.Burst = v })
-	mirror(o, fs, fs.String, "kube-api-content-type", "application/vnd.kubernetes.protobuf", "Content type of requests to the API server.",
+	overrideFlag(o, fs, fs.String, "kube-api-content-type", "application/vnd.kubernetes.protobuf", "Content type of requests to the API server.",
 		func(c *file, v string) { c.ClientConnection.ContentType = v })
 }
 
@@ -91,26 +91,26 @@ func (o *options) addElectionFlags(fs *pflag.FlagSet) {
 	var defaults componentconfig.LeaderElectionConfiguration
 	componentconfig.RecommendedDefaultLeaderElectionConfiguration(&defaults)
 
-	mirror(o, fs, fs.Bool, "leader-elect", true, "Schedule only while holding a lease, so that replicas can stand by.",
+	overrideFlag(o, fs, fs.Bool, "leader-elect", true, "Schedule only while holding a lease, so that replicas can stand by.",
 		func(c *file, v bool) { c.LeaderElection.LeaderElect = &v })
-	mirror(o, fs, fs.Duration, "leader-elect-lease-duration", defaults.LeaseDuration.Duration, "How long a standby waits for a silent leader.",
+	overrideFlag(o, fs, fs.Duration, "leader-elect-lease-duration", defaults.LeaseDuration.Duration, "How long a standby waits for a silent leader.",
 		func(c *file, v time.Duration) { c.LeaderElection.LeaseDuration.Duration = v })
-	mirror(o, fs, fs.Duration, "leader-elect-renew-deadline", defaults.RenewDeadline.Duration, "How long the leader tries to renew the lease before it exits.",
+	overrideFlag(o, fs, fs.Duration, "leader-elect-renew-deadline", defaults.RenewDeadline.Duration, "How long the leader tries to renew the lease before it exits.",
 		func(c *file, v time.Duration) { c.LeaderElection.RenewDeadline.Duration = v })
-	mirror(o, fs, fs.Duration, "leader-elect-retry-period", defaults.RetryPeriod.Duration, "Time between attempts to take or renew the lease.",
+	overrideFlag(o, fs, fs.Duration, "leader-elect-retry-period", defaults.RetryPeriod.Duration, "Time between attempts to take or renew the lease.",
 		func(c *file, v time.Duration) { c.LeaderElection.RetryPeriod.Duration = v })
-	mirror(o, fs, fs.String, "leader-elect-resource-lock", "leases", "Kind of lock. Only leases is supported.",
+	overrideFlag(o, fs, fs.String, "leader-elect-resource-lock", "leases", "Kind of lock. Only leases is supported.",
 		func(c *file, v string) { c.LeaderElection.ResourceLock = v })
-	mirror(o, fs, fs.String, "leader-elect-resource-name", config.DefaultLeaseName, "Name of the lease.",
+	overrideFlag(o, fs, fs.String, "leader-elect-resource-name", config.DefaultLeaseName, "Name of the lease.",
 		func(c *file, v string) { c.LeaderElection.ResourceName = v })
-	mirror(o, fs, fs.String, "leader-elect-resource-namespace", configv1.SchedulerDefaultLockObjectNamespace, "Namespace of the lease.",
+	overrideFlag(o, fs, fs.String, "leader-elect-resource-namespace", configv1.SchedulerDefaultLockObjectNamespace, "Namespace of the lease.",
 		func(c *file, v string) { c.LeaderElection.ResourceNamespace = v })
 }
 
 func (o *options) addProfilingFlags(fs *pflag.FlagSet) {
-	mirror(o, fs, fs.Bool, "profiling", true, "Serve /debug/pprof.",
+	overrideFlag(o, fs, fs.Bool, "profiling", true, "Serve /debug/pprof.",
 		func(c *file, v bool) { c.EnableProfiling = &v })
-	mirror(o, fs, fs.Bool, "contention-profiling", false, "With profiling, record every blocking operation.",
+	overrideFlag(o, fs, fs.Bool, "contention-profiling", false, "With profiling, record every blocking operation.",
 		func(c *file, v bool) { c.EnableContentionProfiling = &v })
 }
 

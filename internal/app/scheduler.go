@@ -114,3 +114,7 @@ func (s *scheduler) catchUp(ctx context.Context) error {
 	klog.FromContext(ctx).Info("Caught up with the cluster, and leading", "took", time.Since(began).Round(time.Millisecond))
 	return nil
 }
+
+func (s *scheduler) asLeader() *server.Leader {
+	return &server.Leader{Ask: s.inbox.Ask, Pods: s.cluster.Informers.Core().V1().Pods().Lister()}
+}

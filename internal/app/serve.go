@@ -71,7 +71,3 @@ func serveOpen(ctx context.Context, opts *options, endpoints server.Endpoints) (
 	klog.FromContext(ctx).Info("Serving without authentication", "address", address, "debugRoutes", opts.open.debug)
 	return server.ServeOpen(listener, endpoints, opts.open.debug)
 }
-
-func (s *scheduler) asLeader() *server.Leader {
-	return &server.Leader{Ask: s.inbox.Ask, Pods: s.cluster.Informers.Core().V1().Pods().Lister()}
-}

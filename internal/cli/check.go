@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,19 +45,4 @@ func printFindings(p *page, f *advice.Findings, _ time.Time) {
 		p.line(itemIndent, styled(green, "All are valid, and ask for nothing that Berth lacks."))
 	}
 	printProblems(p, f.Problems)
-}
-
-func printProblems(p *page, problems []advice.Problem) {
-	for _, problem := range problems {
-		severity := styled(yellow, "Warning:  ")
-		if problem.Blocking {
-			severity = styled(red, "Blocking: ")
-		}
-		var objects []string
-		for _, object := range problem.Objects {
-			objects = append(objects, object.String())
-		}
-		p.line(itemIndent, severity, plain(some(objects)))
-		p.linef(itemIndent+len(severity.text), "%s", strings.TrimPrefix(problem.Field+": "+problem.Message, ": "))
-	}
 }

@@ -257,6 +257,24 @@ func TestAsAKubectlPlugin(t *testing.T) {
 	}
 }
 
+func TestCompletionOffersTheOwnersOfWaitingPods(t *testing.T) {
+	owned := func(name, labels, kind, owner string) string {
+		return "---\n{apiVersion: v1, kind: Pod, metadata: {name: " + name + ", labels: {" + labels + "}, ownerReferences: [{apiVersion: v1, kind: " + kind +
+			", name: " + owner + ", uid: u, controller: true}]}, spec: {containers: [{name: c, image: i}]}}\n"
+	}
+	file := filepath.Join(t.TempDir(), "cluster.yaml")
+	text := owned("a", "pod-template-hash: h", "ReplicaSet", "web-h") + owned("b", "jobset.sigs.k8s.io/jobset-name: train", "Job", "train-w-0") +
+		owned("c", "leaderworkerset.sigs.k8s.io/name: serve", "StatefulSet", "serve-0")
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for typed, want := range map[string]string{"deploy/": "web", "jobset/": "train", "job/": "train-w-0", "lws/": "serve", "sts/": "serve-0"} {
+		if out, _ := run(t, "", "kubectl_complete-berth explain --snapshot "+file+" "+typed); !strings.HasPrefix(out, typed+want+"\n:") {
+			t.Errorf("%s is completed as %q, want %s alone", typed, out, want)
+		}
+	}
+}
+
 // Whatever the file, there is an answer or an error, and no control character in either.
 func FuzzFiles(f *testing.F) {
 	for _, seed := range []string{readCluster(f), deployment, pod("1", "nodeName: a"), "items:\n- {}\nkind: List\n", `{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"name":"x"}}]}`, "\xff\xfe{\x00", "a: &a [*a]"} {

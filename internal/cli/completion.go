@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth/berth/internal/advice"
@@ -65,18 +63,20 @@ func (o *options) peek(ctx context.Context, kind model.Kind) ([]replica.Object, 
 }
 
 // offeredAs returns the key of the object or, for a kind of workload, of a pod's owner.
+// It is the zero key if there is nothing to offer.
 func offeredAs(kind model.Kind, object replica.Object) replica.Key {
-	key, owner := replica.KeyOf(object), metav1.GetControllerOfNoCopy(object)
 	switch pod, isPod := object.(*corev1.Pod); {
-	case isPod && pod.Spec.NodeName != "" || !isPod && advice.IsWorkload(kind):
-		return replica.Key{}
-	case isPod && advice.IsWorkload(kind) && owner != nil:
-		key.Kind, key.Name = model.Kind(owner.Kind), owner.Name
-		if name, cut := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); cut {
-			key.Kind, key.Name = advice.KindDeployment, name
+	case isPod && pod.Spec.NodeName != "":
+	case !advice.IsWorkload(kind):
+		return replica.KeyOf(object)
+	case isPod:
+		for _, owner := range advice.OwnersOf(pod) {
+			if owner.Kind == kind {
+				return owner
+			}
 		}
 	}
-	return key
+	return replica.Key{}
 }
 
 func (o *options) completeTarget(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -38,16 +38,12 @@ func (o *options) configure(cluster *snapshot.Snapshot, why purpose, basis *Basi
 	var err error
 	switch {
 	case running != nil && o.findConfig:
-		basis.Configuration = Configuration{FromScheduler, "the configuration of the scheduler in pod " + running.Pod}
 		if o.config != "" {
 			basis.Warnings = append(basis.Warnings, "--config is not used, because a running scheduler was found; add --find-config=false to use it")
 		}
-		if cfg, err = configOf(running); err != nil {
-			return nil, fmt.Errorf("%s: %w\nadd --find-config=false to go on without it", basis.Configuration.Description, err)
-		}
+		cfg, basis.Configuration, err = fromScheduler(running)
 	case o.config != "":
-		basis.Configuration = Configuration{FromFile, "the configuration in " + o.config}
-		cfg, err = config.Load(o.config)
+		cfg, basis.Configuration, err = fromFile(o.config)
 	default:
 		// Nothing says which pods are Berth's, so it answers for all that it could replace, as the sandbox does.
 		names := config.ReplaceableNames()
@@ -60,6 +56,21 @@ func (o *options) configure(cluster *snapshot.Snapshot, why purpose, basis *Basi
 	return cfg, err
 }
 
+func fromFile(path string) (*config.Config, Configuration, error) {
+	cfg, err := config.Load(path)
+	return cfg, Configuration{FromFile, "the configuration in " + path}, err
+}
+
+func fromScheduler(running *snapshot.Scheduler) (*config.Config, Configuration, error) {
+	from := Configuration{FromScheduler, "the configuration of the scheduler in pod " + running.Pod}
+	cfg, err := configOf(running)
+	if err != nil {
+		err = fmt.Errorf("%s: %w\nadd --find-config=false to go on without it", from.Description, err)
+	}
+	return cfg, from, err
+}
+
+// configOf also sets the process's Kubernetes feature gates to the scheduler's.
 func configOf(running *snapshot.Scheduler) (cfg *config.Config, err error) {
 	if running.Problem != "" {
 		return nil, fmt.Errorf("ConfigMap %s: %s", running.ConfigMap, running.Problem)
@@ -83,7 +94,7 @@ func configOf(running *snapshot.Scheduler) (cfg *config.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.NoEffect = append(cfg.NoEffect, unknown...)
+	cfg.AddNoEffect(unknown...)
 	running.Gates.ApplyTo(cfg)
 	return cfg, nil
 }

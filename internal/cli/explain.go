@@ -16,7 +16,7 @@ import (
 )
 
 func newExplain(o *options) *cobra.Command {
-	var patience time.Duration
+	var searchTime time.Duration
 	cmd := &cobra.Command{
 		Use:   "explain KIND/NAME",
 		Short: "Say why a job waits, and the smallest changes that would let it run",
@@ -40,13 +40,13 @@ have a PodGroup of one name, add the API group, as in podgroup.scheduling.volcan
 					if target.Kind != model.KindReservation {
 						s.basis.Warnings = append(s.basis.Warnings, o.addEvictions(ctx, s.cluster, target.Namespace)...)
 					}
-					return s.Explain(ctx, target, patience)
+					return s.Explain(ctx, target, searchTime)
 				},
 			})
 			return err
 		},
 	}
-	cmd.Flags().DurationVar(&patience, "search-time", 30*time.Second, "How long to look for changes that would let it run.")
+	cmd.Flags().DurationVar(&searchTime, "search-time", 30*time.Second, "How long to look for changes that would let it run.")
 	return cmd
 }
 
@@ -57,23 +57,20 @@ func explainable() []model.Kind {
 	}, proposal.OperatorKinds()...)
 }
 
-// kindNamed takes what kubectl takes and prints, such as po, jobs and job.batch.
+// kindNamed is empty unless the word names a kind that can be explained.
 func kindNamed(word string) model.Kind {
-	word, group, _ := strings.Cut(strings.ToLower(word), ".")
+	name, group := advice.ParseKind(word)
 	for _, kind := range model.PodGroupKinds() {
-		if strings.ToLower(string(kind)) == strings.TrimSuffix(word, "s")+"."+group {
+		if strings.EqualFold(string(kind), name+"."+group) {
 			return kind
 		}
 	}
 	for _, kind := range explainable() {
-		if strings.TrimSuffix(word, "s") == strings.ToLower(string(kind)) {
+		if strings.EqualFold(string(kind), name) {
 			return kind
 		}
 	}
-	return map[string]model.Kind{
-		"po": model.KindPod, "pg": model.KindPodGroup, "pgs": model.KindPodGroup, "gang": model.KindPodGroup,
-		"deploy": advice.KindDeployment, "sts": advice.KindStatefulSet, "lws": model.KindLeaderWorkerSet,
-	}[word]
+	return ""
 }
 
 func (o *options) target(args []string) (target advice.Object, err error) {

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/snapshot"
 )
 
@@ -37,8 +36,6 @@ func printEnding(p *page, e *advice.Explanation, now time.Time) {
 	}
 }
 
-func ago(then, now time.Time) string { return duration.HumanDuration(max(now.Sub(then), 0)) + " ago" }
-
 // printEvictions gives each message once, the latest first.
 func printEvictions(p *page, h *advice.History, now time.Time) {
 	const few = 10
@@ -53,7 +50,7 @@ func printEvictions(p *page, h *advice.History, now time.Time) {
 		}
 		pods[eviction.Message] = append(pods[eviction.Message], eviction.Pod.Name)
 	}
-	p.heading(advice.Count(len(h.Evictions), "pod") + " evicted")
+	p.heading(model.Count(len(h.Evictions), "pod") + " evicted")
 	for _, eviction := range latest[:min(len(latest), few)] {
 		slices.Sort(pods[eviction.Message])
 		p.line(itemIndent, styled(faint, some(pods[eviction.Message])+", "+ago(eviction.At, now)+":"))

@@ -71,6 +71,14 @@ func (o *options) namespace() (name string, given bool, err error) {
 	return name, false, explainKubeconfig(err)
 }
 
+// quotaNamespace is empty, for all, unless -n is given: quotas of all namespaces share the cluster.
+func (o *options) quotaNamespace() string {
+	if o.allNamespaces {
+		return ""
+	}
+	return o.overrides.Context.Namespace
+}
+
 func explainKubeconfig(err error) error {
 	if clientcmd.IsEmptyConfig(err) {
 		return errors.New("no cluster to read: set KUBECONFIG, or give --kubeconfig or --snapshot")

@@ -99,20 +99,7 @@ func (p *page) flush() error {
 	return err
 }
 
-// some lists the first few of many.
-func some(names []string) string {
-	const few = 5
-	if len(names) <= few+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}
-
-// sentence leaves a first word that is a field's path as it is.
-func sentence(text string) string {
-	if word, _, _ := strings.Cut(text, " "); !strings.ContainsAny(word, ".[:") {
-		first, size := utf8.DecodeRuneInString(text)
-		text = strings.ToUpper(string(first)) + text[size:]
-	}
-	return strings.TrimSuffix(text, ".") + "."
-}
+const (
+	itemIndent   = 2
+	detailIndent = 5
+)

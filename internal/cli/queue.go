@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/advice"
+	"github.com/berth/berth/internal/model"
 )
 
 func newQueue(o *options) *cobra.Command {
@@ -42,7 +43,7 @@ func newQueue(o *options) *cobra.Command {
 				print: func(p *page, queue *advice.Queue, now time.Time) {
 					printQueue(p, queue, now, o.allNamespaces)
 					if elsewhere > 0 {
-						p.line(0, styled(faint, fmt.Sprintf("Not shown: %s outside namespace %s. Add -A to see all.", advice.Count(elsewhere, "job"), namespace)))
+						p.line(0, styled(faint, fmt.Sprintf("Not shown: %s outside namespace %s. Add -A to see all.", model.Count(elsewhere, "job"), namespace)))
 					}
 					printMislabelled(p, queue.Mislabelled)
 				},
@@ -69,7 +70,7 @@ func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool)
 	for i, job := range queue.Workloads {
 		rows[i] = []span{
 			plain(strconv.Itoa(job.Position)), plain(orNone(job.Object.Namespace)), plain(kindAndName(job.Object)),
-			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(ageOf(job.Job, now)), startCell(job.Start), reasonOf(job),
+			plain(strconv.Itoa(job.Members)), plain(priorityOf(job.Job)), plain(orNone(job.Quota)), plain(between(job.Created, now)), startCell(job.Start), reasonOf(job),
 		}
 	}
 	drop := func(column int) {
@@ -91,7 +92,7 @@ func printQueue(p *page, queue *advice.Queue, now time.Time, withNamespace bool)
 	}
 	printBroken(p, queue.Broken)
 	if queue.OtherSchedulers > 0 {
-		p.line(0, styled(faint, fmt.Sprintf("Not shown: %s of other schedulers.", advice.Count(queue.OtherSchedulers, "job"))))
+		p.line(0, styled(faint, fmt.Sprintf("Not shown: %s of other schedulers.", model.Count(queue.OtherSchedulers, "job"))))
 	}
 }
 
@@ -110,7 +111,7 @@ func reasonOf(w advice.QueuedWorkload) span {
 		}
 		return plain(text)
 	case w.Evictions > 0:
-		return styled(yellow, text+"it can start by evicting "+advice.Count(w.Evictions, "pod"))
+		return styled(yellow, text+"it can start by evicting "+model.Count(w.Evictions, "pod"))
 	}
 	return styled(green, text+"the cluster has room for it")
 }

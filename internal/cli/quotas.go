@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth/berth/internal/advice"
-	"github.com/berth/berth/internal/model"
 )
 
 func newQuotas(o *options) *cobra.Command {
@@ -28,7 +26,7 @@ With -n, it shows the quotas of that namespace and their ancestors.`,
 				kind: "QuotaTree", print: printQuotas,
 				ask: func(_ context.Context, s *session) (*advice.QuotaTree, error) {
 					tree := s.Quotas()
-					if namespace := o.overrides.Context.Namespace; namespace != "" && !o.allNamespaces {
+					if namespace := o.quotaNamespace(); namespace != "" {
 						tree.Quotas = leadingTo(namespace, tree.Quotas)
 					}
 					return tree, nil
@@ -129,15 +127,6 @@ func (t *quotaTable) addPool(name string, pool *advice.Pool[resource.Quantity]) 
 		})
 		name, nodes, selector = "", "", ""
 	}
-}
-
-// describePools says where a job may run.
-func describePools(pools []model.PoolName) string {
-	places := make([]string, len(pools))
-	for i, pool := range pools {
-		places[i] = pool.Nodes()
-	}
-	return "for " + strings.Join(places, " or ")
 }
 
 func amountOrNone(amount *resource.Quantity) span {

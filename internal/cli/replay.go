@@ -65,8 +65,8 @@ run on the machine that the log's header describes, or else on a copy of your cl
 	return cmd
 }
 
-// contender is one row of the comparison: a configuration of the engine, or else a baseline.
-type contender struct {
+// policyRun is one row of the comparison: a configuration of the engine, or else a baseline.
+type policyRun struct {
 	name      string
 	scheduler *config.Config
 	baseline  replay.Baseline
@@ -94,17 +94,17 @@ func (r *replayOptions) run(ctx context.Context, path string) error {
 	if err := r.prepare(log, cluster, &basis); err != nil {
 		return err
 	}
-	contenders, err := r.contenders(log, running, &basis)
+	policies, err := r.policies(log, running, &basis)
 	if err != nil {
 		return err
 	}
-	if err := r.race(ctx, log, cluster, contenders); err != nil {
+	if err := r.runAll(ctx, log, cluster, policies); err != nil {
 		return err
 	}
-	if err := r.report(compare(log, cluster, contenders, &basis), basis); err != nil {
+	if err := r.report(compare(log, cluster, policies, &basis), basis); err != nil {
 		return err
 	}
-	return r.writePlot(log, cluster, contenders)
+	return r.writePlot(log, cluster, policies)
 }
 
 func (r *replayOptions) readLog(path string) (*replay.Log, error) {
@@ -152,7 +152,7 @@ func (r *replayOptions) clusterFor(ctx context.Context, log *replay.Log, basis *
 	return cluster, copied.Berth, err
 }
 
-// prepare leaves in the log the jobs that all contenders are given.
+// prepare leaves in the log the jobs that all policies are given.
 func (r *replayOptions) prepare(log *replay.Log, cluster *replay.Cluster, basis *Basis) error {
 	if r.jobs > 0 {
 		log.KeepFirst(r.jobs)
@@ -171,20 +171,19 @@ func (r *replayOptions) prepare(log *replay.Log, cluster *replay.Cluster, basis 
 	return nil
 }
 
-// contenders says in basis which configuration comes first.
-func (r *replayOptions) contenders(log *replay.Log, running *snapshot.Scheduler, basis *Basis) (all []*contender, err error) {
+// policies says in basis which configuration comes first.
+func (r *replayOptions) policies(log *replay.Log, running *snapshot.Scheduler, basis *Basis) (all []*policyRun, err error) {
 	add := func(name string, cfg *config.Config, from Configuration) {
-		all, basis.Configuration = append(all, &contender{name: "Berth, " + name, scheduler: cfg}), cmp.Or(basis.Configuration, from)
+		all, basis.Configuration = append(all, &policyRun{name: "Berth, " + name, scheduler: cfg}), cmp.Or(basis.Configuration, from)
 		if len(cfg.Upstream.Extenders) > 0 {
 			basis.Warnings = append(basis.Warnings, "the extenders of "+from.Description+" are left out")
 		}
 	}
 	files := r.configs
 	if running != nil && r.findConfig {
-		from := Configuration{FromScheduler, "the configuration of the scheduler in pod " + running.Pod}
-		cfg, err := configOf(running)
+		cfg, from, err := fromScheduler(running)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w\nadd --find-config=false to go on without it", from.Description, err)
+			return nil, err
 		}
 		add("as it runs", cfg, from)
 	} else if len(files) == 0 {
@@ -192,12 +191,12 @@ func (r *replayOptions) contenders(log *replay.Log, running *snapshot.Scheduler,
 	}
 	for _, file := range files {
 		var cfg *config.Config
-		from := Configuration{FromFile, "the configuration in " + file}
+		var from Configuration
 		if file == defaultsName {
 			from = Configuration{FromDefaults, "Berth's default configuration"}
 			cfg, err = config.Default(config.ReplaceableNames())
 		} else {
-			cfg, err = config.Load(file)
+			cfg, from, err = fromFile(file)
 		}
 		if err != nil {
 			return nil, err
@@ -205,14 +204,14 @@ func (r *replayOptions) contenders(log *replay.Log, running *snapshot.Scheduler,
 		add(file, cfg, from)
 	}
 	for _, baseline := range log.Baselines() {
-		all = append(all, &contender{name: string(baseline), baseline: baseline})
+		all = append(all, &policyRun{name: string(baseline), baseline: baseline})
 	}
 	return all, nil
 }
 
-// race gives each contender its outcomes. They run side by side.
-func (r *replayOptions) race(ctx context.Context, log *replay.Log, cluster *replay.Cluster, contenders []*contender) error {
-	bar := progressbar.NewOptions(len(log.Jobs)*(len(contenders)-len(log.Baselines())),
+// runAll gives each policy its outcomes. They run side by side.
+func (r *replayOptions) runAll(ctx context.Context, log *replay.Log, cluster *replay.Cluster, policies []*policyRun) error {
+	bar := progressbar.NewOptions(len(log.Jobs)*(len(policies)-len(log.Baselines())),
 		progressbar.OptionSetWriter(r.streams.Err), progressbar.OptionSetVisibility(isTerminal(r.streams.Err)),
 		progressbar.OptionSetDescription("Replaying jobs"), progressbar.OptionShowCount(), progressbar.OptionSetWidth(25),
 		progressbar.OptionThrottle(progressInterval), progressbar.OptionClearOnFinish())
@@ -222,7 +221,7 @@ func (r *replayOptions) race(ctx context.Context, log *replay.Log, cluster *repl
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, c := range contenders {
+	for _, c := range policies {
 		group.Go(func() (err error) {
 			if c.scheduler == nil {
 				c.outcomes, err = c.baseline.Run(ctx, log, cluster)
@@ -238,16 +237,16 @@ func (r *replayOptions) race(ctx context.Context, log *replay.Log, cluster *repl
 	return group.Wait()
 }
 
-func (r *replayOptions) writePlot(log *replay.Log, cluster *replay.Cluster, contenders []*contender) error {
+func (r *replayOptions) writePlot(log *replay.Log, cluster *replay.Cluster, policies []*policyRun) error {
 	if r.plot == "" {
 		return nil
 	}
-	var policies []plot.Policy
-	for _, c := range contenders {
-		policies = append(policies, plot.Policy{Name: document.Escape(c.name), Outcomes: c.outcomes})
+	var plotted []plot.Policy
+	for _, c := range policies {
+		plotted = append(plotted, plot.Policy{Name: document.Escape(c.name), Outcomes: c.outcomes})
 	}
 	var image bytes.Buffer
-	if err := plot.SVG(&image, log, cluster, policies); err != nil {
+	if err := plot.SVG(&image, log, cluster, plotted); err != nil {
 		return err
 	}
 	return os.WriteFile(r.plot, image.Bytes(), 0o666)

@@ -30,9 +30,9 @@ type PolicyFigures struct {
 }
 
 // compare warns in basis of the jobs that never finished.
-func compare(log *replay.Log, cluster *replay.Cluster, contenders []*contender, basis *Basis) *Comparison {
+func compare(log *replay.Log, cluster *replay.Cluster, policies []*policyRun, basis *Basis) *Comparison {
 	result := &Comparison{Jobs: len(log.Jobs), Nodes: len(cluster.Free), Resource: cluster.Resource, Capacity: cluster.Capacity(), PodSize: cluster.PodSize}
-	for _, c := range contenders {
+	for _, c := range policies {
 		figures := replay.Measure(log, cluster, c.outcomes)
 		result.Policies = append(result.Policies, PolicyFigures{Name: c.name, Baseline: c.scheduler == nil, Figures: figures})
 		if first := slices.IndexFunc(c.outcomes, func(o replay.Outcome) bool { return !o.Finished }); first >= 0 {

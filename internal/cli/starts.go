@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"github.com/berth/berth/internal/advice"
 )
 
@@ -30,7 +28,7 @@ func printStart(p *page, indent int, subject string, start *advice.Start, now ti
 	if start == nil {
 		return
 	}
-	when := fmt.Sprintf("%s, in %s", clockTime(start.Time), duration.HumanDuration(max(start.Time.Sub(now), 0)))
+	when := fmt.Sprintf("%s, in %s", clockTime(start.Time), between(now, start.Time))
 	if start.Promised {
 		p.line(indent, plain(subject+" is "), styled(green, "promised by "+when), plain("."))
 	} else {

@@ -58,7 +58,7 @@ func (o *options) usage(s *session, since, until pastTime) (*advice.Usage, error
 		return nil, fmt.Errorf("--since is %s, which is not before %s", from.Format(time.RFC3339), to.Format(time.RFC3339))
 	}
 	usage := s.Usage(from, to)
-	if namespace := o.overrides.Context.Namespace; namespace != "" && !o.allNamespaces {
+	if namespace := o.quotaNamespace(); namespace != "" {
 		usage.Quotas = slices.DeleteFunc(usage.Quotas, func(q advice.QuotaUsage) bool { return q.Object.Namespace != namespace })
 	}
 	s.basis.Warnings = append(s.basis.Warnings, gapsIn(usage, now)...)

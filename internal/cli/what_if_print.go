@@ -68,7 +68,7 @@ func printRisks(p *page, risks []advice.Risk) {
 		var rows [][]span
 		for _, w := range r.Workloads[:min(len(r.Workloads), few)] {
 			rows = append(rows, []span{
-				plain(w.Object.String()), plain(advice.Count(w.Pods, "pod")), plain(fmt.Sprintf("%s %s", &w.Used, r.Resource)), plain(fmt.Sprint("priority ", w.Priority)),
+				plain(w.Object.String()), plain(model.Count(w.Pods, "pod")), plain(fmt.Sprintf("%s %s", &w.Used, r.Resource)), plain(fmt.Sprint("priority ", w.Priority)),
 			})
 		}
 		if p.table(detailIndent, nil, rows); len(r.Workloads) > few {

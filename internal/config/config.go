@@ -27,12 +27,16 @@ const (
 	DefaultQPS = 5000
 )
 
-// SchedulerPluginsName is the scheduler name that KubeRay gives its pods when it uses scheduler-plugins' gangs.
-const SchedulerPluginsName = "scheduler-plugins-scheduler"
+const (
+	// KoordSchedulerName is Koordinator's scheduler name, and also that of its program and its lease.
+	KoordSchedulerName = "koord-scheduler"
+	// SchedulerPluginsName is the scheduler name that KubeRay gives its pods when it uses scheduler-plugins' gangs.
+	SchedulerPluginsName = "scheduler-plugins-scheduler"
+)
 
 // ReplaceableNames lists Berth's own scheduler name, and those of the schedulers that it can replace.
 func ReplaceableNames() []string {
-	return []string{DefaultSchedulerName, corev1.DefaultSchedulerName, "koord-scheduler", "volcano", SchedulerPluginsName}
+	return []string{DefaultSchedulerName, corev1.DefaultSchedulerName, KoordSchedulerName, "volcano", SchedulerPluginsName}
 }
 
 // Config is a complete and valid configuration.

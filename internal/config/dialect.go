@@ -39,41 +39,53 @@ func (d dialect) defaults() model.Settings {
 		return s
 	}
 	// Swapping the image must change nothing that was not asked for.
-	s.Quotas.CheckParents = false
-	s.Quotas.Reclaim = false
-	s.Quotas.ChargeReservations = false
-	s.Quotas.IsolateTenants = false
-	s.Quotas.Pools = false
-	s.Gangs.OtherAPIs = false
-	s.Load.ScheduleWhenExpired = false
-	s.Load.FromMetricsAPI = false
-	s.Network.GatherGPUGangs = false
-	s.Preemption.Gangs = false
+	switches, timers := berthOnlyArgs(&s)
+	for _, on := range switches {
+		*on = false
+	}
+	for _, after := range timers {
+		*after = 0
+	}
 	s.Preemption.ReclaimAfter = 2 * time.Minute
-	s.Preemption.HoldAfter = 0
-	s.Preemption.Defragment = false
-	s.Preemption.BrokenGangTimeout = 0
 	return s
 }
 
-// ArgsOff names, in order, the switches that are on in Berth's defaults and off in s.
+// berthOnlyArgs returns, by arg, the settings that are on in Berth's defaults and off in
+// Koordinator's. A timer is off at zero.
+func berthOnlyArgs(s *model.Settings) (switches map[string]*bool, timers map[string]*time.Duration) {
+	switches = map[string]*bool{
+		"BerthArgs.chargeReservations": &s.Quotas.ChargeReservations,
+		"BerthArgs.defragment":         &s.Preemption.Defragment,
+		"BerthArgs.gatherGPUGangs":     &s.Network.GatherGPUGangs,
+		"BerthArgs.isolateTenants":     &s.Quotas.IsolateTenants,
+		"BerthArgs.loadFromMetricsAPI": &s.Load.FromMetricsAPI,
+		"BerthArgs.otherGangAPIs":      &s.Gangs.OtherAPIs,
+		"BerthArgs.pools":              &s.Quotas.Pools,
+
+		"CoschedulingArgs.enablePreemption":                            &s.Preemption.Gangs,
+		"ElasticQuotaArgs.enableCheckParentQuota":                      &s.Quotas.CheckParents,
+		"ElasticQuotaArgs.monitorAllQuotas":                            &s.Quotas.Reclaim,
+		"LoadAwareSchedulingArgs.enableScheduleWhenNodeMetricsExpired": &s.Load.ScheduleWhenExpired,
+	}
+	timers = map[string]*time.Duration{
+		"BerthArgs.brokenGangTimeout": &s.Preemption.BrokenGangTimeout,
+		"BerthArgs.holdRoomAfter":     &s.Preemption.HoldAfter,
+	}
+	return switches, timers
+}
+
+// ArgsOff names, in order, the args that are on in Berth's defaults and off in s.
 func ArgsOff(s model.Settings) (args []string) {
-	for arg, on := range map[string]bool{
-		"BerthArgs.brokenGangTimeout":                                  s.Preemption.BrokenGangTimeout > 0,
-		"BerthArgs.defragment":                                         s.Preemption.Defragment,
-		"BerthArgs.chargeReservations":                                 s.Quotas.ChargeReservations,
-		"BerthArgs.gatherGPUGangs":                                     s.Network.GatherGPUGangs,
-		"BerthArgs.holdRoomAfter":                                      s.Preemption.HoldAfter > 0,
-		"BerthArgs.isolateTenants":                                     s.Quotas.IsolateTenants,
-		"BerthArgs.loadFromMetricsAPI":                                 s.Load.FromMetricsAPI,
-		"BerthArgs.pools":                                              s.Quotas.HasPools(),
-		"BerthArgs.otherGangAPIs":                                      s.Gangs.OtherAPIs,
-		"CoschedulingArgs.enablePreemption":                            s.Preemption.Gangs,
-		"ElasticQuotaArgs.enableCheckParentQuota":                      s.Quotas.CheckParents,
-		"ElasticQuotaArgs.monitorAllQuotas":                            s.Quotas.Reclaim,
-		"LoadAwareSchedulingArgs.enableScheduleWhenNodeMetricsExpired": s.Load.ScheduleWhenExpired,
-	} {
-		if !on {
+	// A feature gate can also switch pools on.
+	s.Quotas.Pools = s.Quotas.HasPools()
+	switches, timers := berthOnlyArgs(&s)
+	for arg, on := range switches {
+		if !*on {
+			args = append(args, arg)
+		}
+	}
+	for arg, after := range timers {
+		if *after == 0 {
 			args = append(args, arg)
 		}
 	}

@@ -155,6 +155,26 @@ func TestGPUsAreCountedOnce(t *testing.T) {
 	}
 }
 
+func TestAHoldLeavesTheGPUsOfResourceClaimsFree(t *testing.T) {
+	slice := &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: "n"}, Spec: resourcev1.ResourceSliceSpec{
+		Driver: "gpu.example.com", NodeName: new("n"), Pool: resourcev1.ResourcePool{Name: "n", ResourceSliceCount: 1}, Devices: []resourcev1.Device{{Name: "a"}, {Name: "b"}},
+	}}
+	class := &resourcev1.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: "gpu.example.com"}, Spec: resourcev1.DeviceClassSpec{ExtendedResourceName: new(gpu)}}
+	holder := Pod("holder", "cpu=20,"+gpu+"=2").With(func(pod *corev1.Pod) {
+		pod.Status.Conditions = []corev1.PodCondition{{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, LastTransitionTime: metav1.NewTime(Start()),
+		}}
+	})
+	b := newBoard(t, Node("n", "cpu=32"), slice, class, Pod("running", "cpu=20").With(lasting(time.Hour)).On("n"), holder)
+	node := ask[struct {
+		Use      map[string]struct{ Held int64 }
+		FreeGPUs int64
+	}](b, "node?name=n")
+	if node.Use["cpu"].Held != 12_000 || node.Use["all GPUs"].Held != 0 || node.FreeGPUs != 2 {
+		t.Errorf("got %+v, want 12 cores held and both GPUs free", node)
+	}
+}
+
 func TestOnlyWhatOthersUseIsLent(t *testing.T) {
 	type loan struct{ Borrowed, Lent int64 }
 	a, b, busy := Quota("a", "cpu=4", "cpu=16"), Quota("b", "cpu=4", "cpu=16"), Pod("p", "cpu=7").InQuota("a").On("n")

@@ -33,8 +33,8 @@ type edition struct {
 	explained map[advice.Object]*advice.Explanation
 }
 
-// survey keeps nothing of the engine, which is most of the memory that it takes.
-func survey(ctx context.Context, reading Reading) (*edition, error) {
+// newEdition keeps nothing of the engine, which is most of the memory that it takes.
+func newEdition(ctx context.Context, reading Reading) (*edition, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	advisor, err := reading.NewAdvisor(ctx)

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// patience bounds the search for one job's remedies.
-	patience = 10 * time.Second
+	// searchTime bounds the search for one job's remedies.
+	searchTime = 10 * time.Second
 	// maxExplaining bounds memory, since each explanation has an engine of its own.
 	maxExplaining = 3
 )
@@ -59,7 +59,7 @@ func (f *feed) explain(ctx context.Context, e *edition, object advice.Object) (*
 	if err != nil {
 		return nil, err
 	}
-	found, err := advisor.Explain(ctx, object, patience)
+	found, err := advisor.Explain(ctx, object, searchTime)
 	if err == nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()

@@ -81,7 +81,7 @@ func (f *feed) read() {
 	var next *edition
 	reading, err := f.source.Read(f.ctx)
 	if err == nil {
-		next, err = survey(f.ctx, reading)
+		next, err = newEdition(f.ctx, reading)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -55,10 +55,10 @@ func (d *nodeDetail) addGPUs(books *device.Books, view engine.NodeView) {
 			}
 		}
 	}
-	for i, t := range d.Tenants {
-		d.Tenants[i].GPUs = map[int32]int64{}
-		for minor, amounts := range summary.Holders[gpu][t.pod.String()] {
-			d.Tenants[i].GPUs[minor] = percentOf(amounts)
+	for i, o := range d.Occupants {
+		d.Occupants[i].GPUs = map[int32]int64{}
+		for minor, amounts := range summary.Holders[gpu][o.pod.String()] {
+			d.Occupants[i].GPUs[minor] = percentOf(amounts)
 		}
 	}
 	for _, minor := range slices.Sorted(maps.Keys(summary.TotalDetail[gpu])) {
@@ -82,6 +82,7 @@ func (d *nodeDetail) addGPUsWithoutCards(node *model.Node, claimable device.Clai
 	}
 	if all.Capacity == 0 && claimable.Cards > 0 {
 		all = use{Capacity: claimable.Cards * model.WholeCard, Requested: (claimable.Cards - claimable.Idle) * model.WholeCard}
+		d.claimsOnly = true
 	}
 	if all != (use{}) || d.UnhealthyGPUs > 0 {
 		d.Use[allGPUs] = all
@@ -89,7 +90,11 @@ func (d *nodeDetail) addGPUsWithoutCards(node *model.Node, claimable device.Clai
 }
 
 // keepGPUs marks the emptiest cards, since neither a hold nor a booking names any.
-func (d *nodeDetail) keepGPUs(pod *model.Pod, state tenure) {
+func (d *nodeDetail) keepGPUs(pod *model.Pod, state roomState) {
+	// A hold does not keep such devices: the next claim may take them.
+	if d.claimsOnly && state == held {
+		return
+	}
 	request, _ := pod.Devices.Request(model.GPU)
 	each := cmp.Or(request.Each.Share, model.WholeCard)
 	if len(d.GPUs) == 0 {
@@ -172,11 +177,11 @@ func (d *nodeDetail) addCPUs(books *numa.Books) {
 	for _, pod := range summary.AllocatedPods {
 		granted[model.Ref{Namespace: pod.Namespace, Name: pod.Name}.String()] = pod.CPUSet
 	}
-	for i, t := range d.Tenants {
-		if d.Tenants[i].CPUs = granted[t.pod.String()]; t.State == reserved {
-			mark(d.Tenants[i].CPUs, cpuReserved)
+	for i, o := range d.Occupants {
+		if d.Occupants[i].CPUs = granted[o.pod.String()]; o.State == reserved {
+			mark(d.Occupants[i].CPUs, cpuReserved)
 		} else {
-			mark(d.Tenants[i].CPUs, cpuPinned)
+			mark(d.Occupants[i].CPUs, cpuPinned)
 		}
 	}
 

@@ -27,7 +27,7 @@ type job struct {
 	Running int `json:"running"`
 	Nodes   int `json:"nodes"`
 	// State is how the members that have a node have it.
-	State tenure `json:"state,omitempty"`
+	State roomState `json:"state,omitempty"`
 	// Requests is that of the members that wait, or of all if none does.
 	Requests  model.Resources `json:"requests"`
 	Obstacle  *reason         `json:"obstacle,omitempty"`
@@ -64,7 +64,7 @@ func newJob(object advice.Object, members []*member, queued *advice.QueuedWorklo
 		if m.node == "" {
 			j.Waiting++
 		} else {
-			j.Running, j.State = j.Running+1, tenureOf(m.pod)
+			j.Running, j.State = j.Running+1, roomStateOf(m.pod)
 			nodes.Insert(m.node)
 		}
 		if m.node == "" || j.Waiting == 0 {
@@ -100,7 +100,7 @@ func (v view) visibleJob(j *job) *job {
 		if members[0].node != "" {
 			visible.queued = nil
 		}
-		visible = *newJob(workloadOf(members[0].pod), members, visible.queued, false)
+		visible = *newJob(advice.WorkloadOf(members[0].pod), members, visible.queued, false)
 	}
 	if q := visible.queued; q != nil && q.Obstacle != nil {
 		visible.Obstacle = &reason{q.Obstacle.Kind, v.summaryOf(*q.Obstacle, visible.members)}
@@ -133,10 +133,10 @@ func serveJobs(v view, req *http.Request) (listing[*job], error) {
 type jobDetail struct {
 	*job
 	// Members has the first of them.
-	Members []whereabouts `json:"members"`
+	Members []memberNode `json:"members"`
 }
 
-type whereabouts struct {
+type memberNode struct {
 	Object advice.Object `json:"object"`
 	Node   string        `json:"node,omitempty"`
 }
@@ -148,7 +148,7 @@ func serveJob(v view, req *http.Request) (jobDetail, error) {
 		return jobDetail{}, notShown(object)
 	}
 	for _, m := range d.members[:min(len(d.members), maxRows)] {
-		d.Members = append(d.Members, whereabouts{m.object, m.node})
+		d.Members = append(d.Members, memberNode{m.object, m.node})
 	}
 	return d, nil
 }

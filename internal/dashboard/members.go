@@ -25,60 +25,58 @@ type member struct {
 }
 
 // keeps returns how room is kept for it. A booking's status may not show its node yet.
-func (m *member) keeps() tenure {
+func (m *member) keeps() roomState {
 	if m.pod.Span().Exists() {
 		return booked
 	}
 	return held
 }
 
-func workloadOf(pod *model.Pod) advice.Object { return advice.NamesOf(pod)[0] }
-
-// roster is the members of all jobs.
-type roster struct {
+// memberList is the members of all jobs.
+type memberList struct {
 	all     []*member
 	waiting map[types.UID]*member
 }
 
-func membersOf(e *engine.Engine, nodes []*nodeDetail) roster {
-	r := roster{waiting: map[types.UID]*member{}}
+func membersOf(e *engine.Engine, nodes []*nodeDetail) memberList {
+	l := memberList{waiting: map[types.UID]*member{}}
 	quotas := e.Ledger().Quotas
 	add := func(m *member) {
 		if m.object = replica.KeyFor(m.pod.Ref); !quotas.OnlyBuiltIn() {
 			m.quota = quotas.HomeOf(m.pod).String()
 		}
-		r.all = append(r.all, m)
+		l.all = append(l.all, m)
 	}
 	for _, job := range e.WaitingJobs() {
 		for _, pod := range job.Members {
 			if e.Ledger().Node(pod.BookedOn()) != nil {
 				continue
 			}
-			r.waiting[pod.UID] = &member{pod: pod, row: workloadOf(job.Members[0]), foreign: job.Foreign}
-			add(r.waiting[pod.UID])
+			l.waiting[pod.UID] = &member{pod: pod, row: advice.WorkloadOf(job.Members[0]), foreign: job.Foreign}
+			add(l.waiting[pod.UID])
 		}
 	}
 	for _, d := range nodes {
-		for _, t := range d.Tenants {
-			add(&member{pod: t.pod, row: workloadOf(t.pod), node: d.Name})
+		for _, o := range d.Occupants {
+			add(&member{pod: o.pod, row: advice.WorkloadOf(o.pod), node: d.Name})
 		}
 	}
-	r.noteKeptRoom(e)
-	return r
+	l.noteKeptRoom(e)
+	return l
 }
 
-func (r roster) noteKeptRoom(e *engine.Engine) {
+func (l memberList) noteKeptRoom(e *engine.Engine) {
 	for claim := range e.Ledger().Kept() {
-		if m := r.waiting[claim.Pod.UID]; m != nil {
+		if m := l.waiting[claim.Pod.UID]; m != nil {
 			m.keptOn = claim.Node.Name
 		}
 	}
 }
 
 // jobs returns the queue, then the jobs that wait for other schedulers, then the rest by name.
-func (r roster) jobs(queue *advice.Queue) []*job {
+func (l memberList) jobs(queue *advice.Queue) []*job {
 	rows := map[advice.Object][]*member{}
-	for _, m := range r.all {
+	for _, m := range l.all {
 		rows[m.row] = append(rows[m.row], m)
 	}
 	broken := map[advice.Object]bool{}

@@ -54,7 +54,7 @@ type use struct {
 	Measured *int64 `json:"measured,omitempty"`
 }
 
-func (u *use) take(amount int64, state tenure) {
+func (u *use) take(amount int64, state roomState) {
 	switch state {
 	case running:
 		u.Requested += amount
@@ -78,7 +78,7 @@ func (u *use) balance(closed closure) {
 	}
 }
 
-func (u uses) take(name corev1.ResourceName, amount int64, state tenure) {
+func (u uses) take(name corev1.ResourceName, amount int64, state roomState) {
 	if amount > 0 {
 		taken := u[name]
 		taken.take(amount, state)
@@ -89,10 +89,10 @@ func (u uses) take(name corev1.ResourceName, amount int64, state tenure) {
 // nodeDetail is sent for one node at a time.
 type nodeDetail struct {
 	node
-	Labels  map[string]string `json:"labels,omitempty"`
-	Taints  []corev1.Taint    `json:"taints,omitempty"`
-	Tenants []tenant          `json:"tenants"`
-	// Hidden counts the tenants that the reader may not see.
+	Labels    map[string]string `json:"labels,omitempty"`
+	Taints    []corev1.Taint    `json:"taints,omitempty"`
+	Occupants []occupant        `json:"occupants"`
+	// Hidden counts the occupants that the reader may not see.
 	Hidden int `json:"hidden,omitempty"`
 	// GPUs is empty unless the node has a Device.
 	GPUs  []card `json:"gpus,omitempty"`
@@ -103,20 +103,22 @@ type nodeDetail struct {
 
 	// maintenance is the zero Window unless one has yet to end.
 	maintenance model.Window
+	// claimsOnly says that resource claims are the only way to its GPUs.
+	claimsOnly bool
 }
 
-// tenure is how a pod or a Reservation has its room. Each is also a class in the page's style sheet.
-type tenure string
+// roomState is how a pod or a Reservation has its room. Each is also a class in the page's style sheet.
+type roomState string
 
 const (
-	running  tenure = "running"
-	reserved tenure = "reserved"
-	booked   tenure = "booked"
-	held     tenure = "held"
+	running  roomState = "running"
+	reserved roomState = "reserved"
+	booked   roomState = "booked"
+	held     roomState = "held"
 )
 
-// tenureOf is for a pod or a Reservation that has its node.
-func tenureOf(pod *model.Pod) tenure {
+// roomStateOf is for a pod or a Reservation that has its node.
+func roomStateOf(pod *model.Pod) roomState {
 	switch {
 	case pod.BookedOn() != "":
 		return booked
@@ -126,10 +128,10 @@ func tenureOf(pod *model.Pod) tenure {
 	return running
 }
 
-// tenant is a pod or a Reservation that takes room on a node.
-type tenant struct {
+// occupant is a pod or a Reservation that takes room on a node.
+type occupant struct {
 	Object advice.Object `json:"object"`
-	State  tenure        `json:"state"`
+	State  roomState     `json:"state"`
 	// Takes is, of a Reservation, what its owners have left.
 	Takes model.Resources `json:"takes,omitempty"`
 	// GPUs has its percentage of each card, by minor.
@@ -169,7 +171,7 @@ func describeNode(view engine.NodeView, now time.Time) *nodeDetail {
 		if claim.Kept || claim.Pod.BookedOn() != "" {
 			continue
 		}
-		if d.admit(claim.Pod, tenureOf(claim.Pod), claim.Held, claim.PodSlots); claim.Pod.Reservation == nil {
+		if d.addOccupant(claim.Pod, roomStateOf(claim.Pod), claim.Held, claim.PodSlots); claim.Pod.Reservation == nil {
 			d.Pods++
 		}
 	}
@@ -194,8 +196,8 @@ func closureOf(facts *model.Node, now time.Time) closure {
 	return ""
 }
 
-func (d *nodeDetail) admit(pod *model.Pod, state tenure, takes model.Resources, podSlots int64) {
-	d.Tenants = append(d.Tenants, tenant{Object: replica.KeyFor(pod.Ref), State: state, Takes: maps.Clone(takes), pod: pod})
+func (d *nodeDetail) addOccupant(pod *model.Pod, state roomState, takes model.Resources, podSlots int64) {
+	d.Occupants = append(d.Occupants, occupant{Object: replica.KeyFor(pod.Ref), State: state, Takes: maps.Clone(takes), pod: pod})
 	for name, amount := range takes {
 		d.Use.take(name, amount, state)
 	}
@@ -203,8 +205,8 @@ func (d *nodeDetail) admit(pod *model.Pod, state tenure, takes model.Resources, 
 }
 
 // keep is for room that is held or booked, and may still be in use.
-func (d *nodeDetail) keep(pod *model.Pod, state tenure) {
-	d.admit(pod, state, pod.Requests, 1)
+func (d *nodeDetail) keep(pod *model.Pod, state roomState) {
+	d.addOccupant(pod, state, pod.Requests, 1)
 	d.keepGPUs(pod, state)
 }
 
@@ -245,7 +247,7 @@ func serveNode(v view, req *http.Request) (nodeDetail, error) {
 		return nodeDetail{}, notShown(nodeObject(req.FormValue("name")))
 	}
 	d := *whole
-	d.Tenants = slices.DeleteFunc(append([]tenant{}, whole.Tenants...), func(t tenant) bool { return !v.sees(t.Object) })
-	d.Hidden, d.Spans = len(whole.Tenants)-len(d.Tenants), v.spansOn(&d)
+	d.Occupants = slices.DeleteFunc(append([]occupant{}, whole.Occupants...), func(o occupant) bool { return !v.sees(o.Object) })
+	d.Hidden, d.Spans = len(whole.Occupants)-len(d.Occupants), v.spansOn(&d)
 	return d, nil
 }

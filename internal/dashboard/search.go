@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -9,9 +8,6 @@ import (
 
 	"github.com/berth/berth/internal/advice"
 )
-
-// shortKinds are kubectl's short names.
-var shortKinds = map[string]string{"po": "pod", "deploy": "deployment", "sts": "statefulset", "rs": "replicaset", "ds": "daemonset", "pg": "podgroup", "gang": "podgroup", "lws": "leaderworkerset"}
 
 // termsOf returns what finds a job, in lower case, with each term between two line breaks.
 func termsOf(members []*member) string {
@@ -38,8 +34,7 @@ func termsOf(members []*member) string {
 func find(jobs []*job, search string) []*job {
 	for word := range strings.FieldsSeq(strings.ToLower(search)) {
 		kind, name, qualified := strings.Cut(word, "/")
-		kind, _, _ = strings.Cut(kind, ".")
-		kind = cmp.Or(shortKinds[kind], strings.TrimSuffix(kind, "s"))
+		kind, _ = advice.ParseKind(kind)
 		spellings := []string{word}
 		if qualified {
 			spellings = append(spellings, kind+"/"+name)

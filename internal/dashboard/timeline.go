@@ -26,7 +26,7 @@ type span struct {
 	To   time.Time `json:"to,omitzero"`
 }
 
-// spanState is a [tenure], or one of the constants. Each is also a class in the page's style sheet.
+// spanState is a [roomState], or one of the constants. Each is also a class in the page's style sheet.
 type spanState string
 
 const (
@@ -129,11 +129,11 @@ func serveTimeline(v view, req *http.Request) (listing[span], error) {
 	return pageOf(inTimeOrder(spans, v.time), req)
 }
 
-// spansOn returns the bars of a node's tenants, unless none has a time.
+// spansOn returns the bars of a node's occupants, unless none has a time.
 func (v view) spansOn(d *nodeDetail) []span {
 	spans, seen := maintenanceOf([]*nodeDetail{d}, ""), map[*job]bool{}
-	for _, t := range d.Tenants {
-		if j := v.jobOf[t.Object]; !seen[j] {
+	for _, o := range d.Occupants {
+		if j := v.jobOf[o.Object]; !seen[j] {
 			seen[j] = true
 			spans = append(spans, spansOf(v.visibleJob(j), func(m *member) bool { return m.node == d.Name || m.keptOn == d.Name })...)
 		}

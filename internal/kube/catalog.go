@@ -7,12 +7,8 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	policyv1beta1 "k8s.io/api/policy/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
@@ -70,29 +66,4 @@ func (c *catalog) find(ctx context.Context, resource schema.GroupVersionResource
 		return &c.resources[version][i], nil
 	}
 	return nil, nil
-}
-
-// NewEviction returns an Eviction in the version that the server takes today.
-func (c Clients) NewEviction(ctx context.Context, pod metav1.ObjectMeta, options *metav1.DeleteOptions) (runtime.Object, error) {
-	entry, err := c.catalog.find(ctx, corev1.SchemeGroupVersion.WithResource("pods/eviction"))
-	if entry != nil && entry.Version == policyv1beta1.SchemeGroupVersion.Version {
-		return &policyv1beta1.Eviction{ObjectMeta: pod, DeleteOptions: options}, nil
-	}
-	return &policyv1.Eviction{ObjectMeta: pod, DeleteOptions: options}, err
-}
-
-// Path is where a collection is served. An empty namespace stands for all, or none.
-func Path(resource schema.GroupVersionResource, namespace string) string {
-	path := rootOf(resource.GroupVersion())
-	if namespace != "" {
-		path += "/namespaces/" + namespace
-	}
-	return path + "/" + resource.Resource
-}
-
-func rootOf(version schema.GroupVersion) string {
-	if version.Group == "" {
-		return "/api/" + version.Version
-	}
-	return "/apis/" + version.String()
 }

@@ -4,6 +4,11 @@ import (
 	"context"
 	"net/http"
 
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	policyv1beta1 "k8s.io/api/policy/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -96,3 +101,12 @@ func (f fence) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // WrappedRoundTripper lets client-go reach the connection underneath.
 func (f fence) WrappedRoundTripper() http.RoundTripper { return f.next }
+
+// NewEviction returns an Eviction in the version that the server takes today.
+func (c Clients) NewEviction(ctx context.Context, pod metav1.ObjectMeta, options *metav1.DeleteOptions) (runtime.Object, error) {
+	entry, err := c.catalog.find(ctx, corev1.SchemeGroupVersion.WithResource("pods/eviction"))
+	if entry != nil && entry.Version == policyv1beta1.SchemeGroupVersion.Version {
+		return &policyv1beta1.Eviction{ObjectMeta: pod, DeleteOptions: options}, nil
+	}
+	return &policyv1.Eviction{ObjectMeta: pod, DeleteOptions: options}, err
+}

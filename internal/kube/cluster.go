@@ -52,7 +52,7 @@ type Cluster struct {
 // NewCluster prepares the watches that the settings call for, and starts none.
 func NewCluster(config Config) *Cluster {
 	c := &Cluster{
-		Informers: informers.NewSharedInformerFactoryWithOptions(listThenWatch{config.Clients.Builtin}, 0,
+		Informers: informers.NewSharedInformerFactoryWithOptions(noStreamedLists{config.Clients.Builtin}, 0,
 			informers.WithTransform(tidy), informers.WithTweakListOptions(insistOnCurrent)),
 		clients:   config.Clients,
 		clock:     config.Clock,
@@ -66,12 +66,12 @@ func NewCluster(config Config) *Cluster {
 	return c
 }
 
-// listThenWatch keeps informers from asking for their first list as a stream.
+// noStreamedLists keeps informers from asking for their first list as a stream.
 // Kubernetes 1.18 takes that for a plain watch, so the list never ends.
-type listThenWatch struct{ kubernetes.Interface }
+type noStreamedLists struct{ kubernetes.Interface }
 
 // IsWatchListSemanticsUnSupported is what informers look for.
-func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
+func (noStreamedLists) IsWatchListSemanticsUnSupported() bool { return true }
 
 // Watch starts all watches, which go on until ctx ends. It returns once the
 // inbox has every object that exists, and all of alsoAwait is done.

@@ -50,7 +50,7 @@ func (f *feed) relist(ctx context.Context) <-chan struct{} {
 		cancel()
 		running.Wait()
 	}
-	reflector := cache.NewReflectorWithOptions(listWatch(f.list, f.source.WatchWithContext), nil, f,
+	reflector := cache.NewReflectorWithOptions(ListThenWatch(f.list, f.source.WatchWithContext), nil, f,
 		cache.ReflectorOptions{Name: "berth", TypeDescription: f.source.String()})
 	running.Go(func() { reflector.RunWithContext(ctx) })
 	return listed

@@ -18,7 +18,7 @@ const (
 func (c *Cluster) installOptional(kind *kinds.Kind) {
 	from := c.optional(kind, keepObject)
 	c.sources[kind.Name] = from
-	informer := newInformer(kind, listWatch(from.ListWithContext, from.WatchWithContext))
+	informer := newInformer(kind, ListThenWatch(from.ListWithContext, from.WatchWithContext))
 	if kind.Name == kindDriver {
 		informer = driverInformer{informer, func() bool { return c.sources[kindCapacity].outcome().state == readable }}
 	}

@@ -81,7 +81,8 @@ func insistOnCurrent(options *metav1.ListOptions) {
 	}
 }
 
-func listWatch(list cache.ListWithContextFunc, open cache.WatchFuncWithContext) cache.ListerWatcher {
+// ListThenWatch is a source for a reflector that lists before it watches, as old servers need.
+func ListThenWatch(list cache.ListWithContextFunc, open cache.WatchFuncWithContext) cache.ListerWatcher {
 	// A watch that is stopped while it is being opened has not failed.
 	openQuietly := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		w, err := open(ctx, options)
@@ -90,5 +91,21 @@ func listWatch(list cache.ListWithContextFunc, open cache.WatchFuncWithContext) 
 		}
 		return w, err
 	}
-	return cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: openQuietly}, listThenWatch{})
+	return cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: openQuietly}, noStreamedLists{})
+}
+
+// Path is where a collection is served. An empty namespace stands for all, or none.
+func Path(resource schema.GroupVersionResource, namespace string) string {
+	path := rootOf(resource.GroupVersion())
+	if namespace != "" {
+		path += "/namespaces/" + namespace
+	}
+	return path + "/" + resource.Resource
+}
+
+func rootOf(version schema.GroupVersion) string {
+	if version.Group == "" {
+		return "/api/" + version.Version
+	}
+	return "/apis/" + version.String()
 }

@@ -63,7 +63,7 @@ func ClusterOf(s *snapshot.Snapshot, name corev1.ResourceName) (*Cluster, error)
 	if name != corev1.ResourceCPU && !v1helper.IsExtendedResourceName(name) {
 		return nil, fmt.Errorf("jobs cannot be measured in %q: it must be cpu or an extended resource, such as nvidia.com/gpu", name)
 	}
-	kept := &snapshot.Snapshot{Taken: s.Taken, Unread: s.Unread, Objects: slices.DeleteFunc(slices.Clone(s.Objects), isPassing)}
+	kept := &snapshot.Snapshot{Taken: s.Taken, Unread: s.Unread, Objects: slices.DeleteFunc(slices.Clone(s.Objects), isTransient)}
 	c := &Cluster{Resource: name, Free: freeUnits(kept.Objects, name), snapshot: kept}
 	if len(c.Free) == 0 {
 		return nil, fmt.Errorf("no node that takes pods has any %s free", name)
@@ -88,7 +88,8 @@ func (c *Cluster) Capacity() (units int) {
 	return units
 }
 
-func isPassing(object replica.Object) bool {
+// isTransient reports whether an object is a job's pod, or a sample of load.
+func isTransient(object replica.Object) bool {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		ended := o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed || o.DeletionTimestamp != nil

@@ -17,9 +17,9 @@ import (
 	"github.com/berth/berth/internal/replica"
 )
 
-// patience is how long jobs may wait in a cluster where nothing runs or is to come, before
+// maxIdleWait is how long jobs may wait in a cluster where nothing runs or is to come, before
 // they are given up. A Reservation or a maintenance window can still end in that time.
-const patience = 30 * 24 * time.Hour
+const maxIdleWait = 30 * 24 * time.Hour
 
 // Options is how the engine replays a log.
 type Options struct {
@@ -121,7 +121,7 @@ func (s *simulation) nextEvent(coming []Job) (next time.Time, found bool) {
 		}
 	}
 	if !found {
-		next = s.lastEvent.Add(patience)
+		next = s.lastEvent.Add(maxIdleWait)
 	}
 	if at, due := s.replica.Engine.NextDeadline(); due && at.Before(next) {
 		return s.clock.Now().Add(max(at.Sub(s.clock.Now()), 0)), true

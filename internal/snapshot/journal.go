@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth/berth/internal/kinds"
+	"github.com/berth/berth/internal/kube"
 	"github.com/berth/berth/internal/replica"
 )
 
@@ -44,19 +45,17 @@ func (m *Mirror) Record(ctx context.Context) (*Snapshot, *Journal, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	events := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return m.client.listEvictions(ctx, metav1.NamespaceAll, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.Watch = true
-			return m.client.evictionEvents(metav1.NamespaceAll, options).Watch(ctx)
-		},
+	listEvents := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return m.client.listEvictions(ctx, metav1.NamespaceAll, options)
 	}
-	if _, err := events.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+	watchEvents := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.Watch = true
+		return m.client.evictionEvents(metav1.NamespaceAll, options).Watch(ctx)
+	}
+	if _, err := listEvents(ctx, metav1.ListOptions{Limit: 1}); err != nil {
 		s.warnf("events cannot be read, so an eviction is seen only if the pod is given the condition %s: %v", corev1.DisruptionTarget, err)
 	}
-	informer := cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(events, listsFirst{}), &corev1.Event{}, 0, cache.Indexers{
+	informer := cache.NewSharedIndexInformer(kube.ListThenWatch(listEvents, watchEvents), &corev1.Event{}, 0, cache.Indexers{
 		byPod: func(item any) ([]string, error) {
 			return []string{string(item.(*corev1.Event).InvolvedObject.UID)}, nil
 		},

@@ -17,11 +17,8 @@ import (
 	"github.com/berth/berth/internal/kube"
 )
 
-const (
-	koordScheduler = "koord-scheduler"
-	// clockSkew is how far a scheduler's clock may be behind the API server's.
-	clockSkew = time.Minute
-)
+// clockSkew is how far a scheduler's clock may be behind the API server's.
+const clockSkew = time.Minute
 
 // trustedNamespaces returns, best first, the namespaces whose Leases are believed.
 // A tenant can create a Lease, and a pod of any name and image, in a namespace of its own.
@@ -45,7 +42,7 @@ func newLeaders(namespaces []string, leases []coordinationv1.Lease) leaders {
 			l.hosts.Insert(holderOf(&lease).Host)
 		}
 	}
-	usual := []string{koordScheduler, config.DefaultLeaseName}
+	usual := []string{config.KoordSchedulerName, config.DefaultLeaseName}
 	slices.SortStableFunc(l.leases, func(a, b coordinationv1.Lease) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(namespaces, a.Namespace), slices.Index(namespaces, b.Namespace)),
@@ -146,7 +143,7 @@ func isBerth(c corev1.Container) bool {
 }
 
 func isKoordinator(c corev1.Container) bool {
-	return !isBerth(c) && (runs(c, koordScheduler) || strings.HasPrefix(path.Base(c.Image), koordScheduler))
+	return !isBerth(c) && (runs(c, config.KoordSchedulerName) || strings.HasPrefix(path.Base(c.Image), config.KoordSchedulerName))
 }
 
 func runs(c corev1.Container, program string) bool {

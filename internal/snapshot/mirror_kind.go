@@ -60,18 +60,13 @@ func (k *mirroredKind) locked(change func()) {
 }
 
 func (k *mirroredKind) follow(ctx context.Context) {
-	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: k.list, WatchFuncWithContext: k.watch}, listsFirst{})
+	source := kube.ListThenWatch(k.list, k.watch)
 	// The default backoff grows to a minute, by which a page would outlast an outage.
 	backoff := wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt}
 	reflector := cache.NewReflectorWithOptions(source, nil, k, cache.ReflectorOptions{Name: "berth", TypeDescription: k.String(), Backoff: &backoff})
 	reflector.WatchListPageSize = pageSize
 	reflector.RunWithContext(ctx)
 }
-
-// listsFirst makes a reflector list before it watches, as old servers need.
-type listsFirst struct{}
-
-func (listsFirst) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list returns one page of the best version that the server has. It forgives what [Client.Fetch] does.
 func (k *mirroredKind) list(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {

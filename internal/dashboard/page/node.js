@@ -17,9 +17,9 @@ export function nodeDetails(answer, now) {
     node.closed && el("p.failure", `It is ${node.closed}, so none of its room counts as free.`),
     part("Room", inOrder(Object.keys(node.use)).map((name) => meter(name, node.use[name], describeUse(name, node.use[name]))),
       node.reported && el("p.faint", `Load was last reported at ${new Date(node.reported).toLocaleString()}.`)),
-    (node.tenants.length > 0 || node.hidden > 0) && part(
+    (node.occupants.length > 0 || node.hidden > 0) && part(
       "On the node",
-      node.tenants.length > 0 && table(["Name", "Takes"], node.tenants.map(describeTenant)),
+      node.occupants.length > 0 && table(["Name", "Takes"], node.occupants.map(describeOccupant)),
       node.hidden > 0 && el("p.faint", `${count(node.hidden, "other")} that you may not see.`),
     ),
     list("Timeline", node.spans, (spans) => chart(spans, now)),
@@ -40,7 +40,7 @@ function describeCPUs(cpus) {
   return [...Map.groupBy(cpus, (cpu) => cpu.zone)].map(([zone, inZone]) => el("p.cpus", el("b", `zone ${zone}`), inZone.map(box)));
 }
 
-function describeTenant({ object, state, takes, gpus, cpus }) {
+function describeOccupant({ object, state, takes, gpus, cpus }) {
   return [
     el("a.name", { href: jobLink(object) }, nameOf(object), state !== "running" && [" ", tag(state)]),
     facts(amounts(takes), Object.entries(gpus ?? {}).map(([minor, share]) => `${share}% of card ${minor}`), cpus && `CPUs ${cpus}`),

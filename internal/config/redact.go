@@ -96,36 +96,3 @@ func redactArgs(entry *configv1.PluginConfig) error {
 	entry.Args.Raw, err = json.Marshal(given)
 	return err
 }
-
-// AsKoordinatorFile returns a file that has only the features that data lists, and
-// Koordinator's defaults, whether or not data enables one of Koordinator's plugins.
-func AsKoordinatorFile(data []byte) ([]byte, error) {
-	given, err := decodeAsGiven(data)
-	if err != nil || dialectOf(given.Profiles) == koordinatorFile {
-		return data, err
-	}
-	if len(given.Profiles) == 0 {
-		given.Profiles = []configv1.KubeSchedulerProfile{{}}
-	}
-	first := &given.Profiles[0]
-	if first.Plugins == nil {
-		first.Plugins = &configv1.Plugins{}
-	}
-	// It is Koordinator's, and switches nothing on.
-	first.Plugins.PreBind.Enabled = append(first.Plugins.PreBind.Enabled, configv1.Plugin{Name: preBindPlugin})
-	return yaml.Marshal(given)
-}
-
-// DefaultsWithoutIsolation returns a file that has Berth's defaults under each of the
-// scheduler names, but for isolateTenants.
-func DefaultsWithoutIsolation(names []string) ([]byte, error) {
-	file := configv1.KubeSchedulerConfiguration{}
-	file.APIVersion, file.Kind = v1, fileKind
-	for _, name := range names {
-		file.Profiles = append(file.Profiles, configv1.KubeSchedulerProfile{
-			SchedulerName: &name,
-			PluginConfig:  []configv1.PluginConfig{{Name: berthEntry, Args: runtime.RawExtension{Raw: []byte(`{"isolateTenants": false}`)}}},
-		})
-	}
-	return yaml.Marshal(file)
-}

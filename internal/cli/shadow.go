@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +19,7 @@ import (
 type shadowFlags struct {
 	schedulers            []string
 	duration, minDuration time.Duration
-	metricsAddress        netip.AddrPort
+	metricsAddress        string
 }
 
 func newShadow(o *options) *cobra.Command {
@@ -42,7 +41,7 @@ It prints each difference as it finds it, and the whole report after --for or at
 	flags.StringSliceVar(&f.schedulers, "scheduler-names", others, "The schedulers whose pods are judged.")
 	flags.DurationVar(&f.duration, "for", 0, "How long to watch. Without it, until Ctrl-C.")
 	flags.DurationVar(&f.minDuration, "min-duration", 30*time.Second, "How long a difference about a pod must last to count.")
-	flags.TextVar(&f.metricsAddress, "metrics-address", netip.AddrPort{}, "Serve /metrics over plain HTTP at this `IP:port`.")
+	flags.StringVar(&f.metricsAddress, "metrics-address", "", "Serve /metrics over plain HTTP at this `host:port`.")
 	return cmd
 }
 
@@ -61,6 +60,9 @@ func (f shadowFlags) validate() error {
 func (o *options) shadow(ctx context.Context, f shadowFlags) error {
 	if o.snapshot != "" {
 		return errors.New("a shadow watches a live cluster, and cannot use --snapshot: try berth queue or berth check")
+	}
+	if o.overrides.Context.Namespace != "" {
+		return errors.New("a shadow reports on all namespaces, and cannot use --namespace")
 	}
 	if err := f.validate(); err != nil {
 		return err
@@ -82,13 +84,16 @@ func (o *options) shadow(ctx context.Context, f shadowFlags) error {
 	if err != nil {
 		return err
 	}
-	s := shadow.New(cluster, shadow.Config{Berth: cfg, Schedulers: f.schedulers, MinDuration: f.minDuration, Preempted: journal.Preempted})
+	s, err := shadow.New(ctx, cluster, shadow.Config{Berth: cfg, Schedulers: f.schedulers, MinDuration: f.minDuration, Preempted: journal.Preempted})
+	if err != nil {
+		return fmt.Errorf("starting the engine: %w", err)
+	}
 	if err := printBasis(newPage(o.streams.Err), basis, o.output); err != nil {
 		return err
 	}
 
 	log := shadowLog{o.streams.Err}
-	if f.metricsAddress.IsValid() {
+	if f.metricsAddress != "" {
 		address, err := serveMetrics(ctx, f.metricsAddress, s.ServeMetrics)
 		if err != nil {
 			return fmt.Errorf("--metrics-address: %w", err)
@@ -113,8 +118,8 @@ func (o *options) shadow(ctx context.Context, f shadowFlags) error {
 }
 
 // serveMetrics serves until ctx ends, and returns the address that it has been given.
-func serveMetrics(ctx context.Context, address netip.AddrPort, metrics http.HandlerFunc) (net.Addr, error) {
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
+func serveMetrics(ctx context.Context, address string, metrics http.HandlerFunc) (net.Addr, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}

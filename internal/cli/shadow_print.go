@@ -37,7 +37,7 @@ func printShadowReport(p *page, r *shadow.Report) {
 		return []span{plain(e.Object.Namespace), plain(e.Object.Name), plain(e.Node), plain(model.FormatTime(e.At)), plain(whyNot(e))}
 	})
 	if agreed := r.Evictions.ByVerdict[shadow.Agreed]; agreed > 0 {
-		p.line(itemIndent, styled(faint, fmt.Sprintf("Berth would have made %s too.", model.Count(agreed, "other eviction"))))
+		p.line(itemIndent, styled(faint, fmt.Sprintf("Berth agrees with %s.", model.Count(agreed, "eviction"))))
 	}
 	if left := r.Evictions.ByVerdict[shadow.NotJudged]; left > 0 {
 		p.line(itemIndent, styled(yellow, fmt.Sprintf("%s could not be judged.", model.Count(left, "eviction"))))

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth/berth/internal/advice"
@@ -15,8 +16,8 @@ import (
 	"github.com/berth/berth/internal/snapshot"
 )
 
-// maxPreemptors is how many are judged in one round. Each takes a run over all waiting jobs.
-const maxPreemptors = 50
+// maxPreemptors is how many are judged in one round. Each takes a search for victims.
+const maxPreemptors = 200
 
 // victimOf returns the pod, as it ran, if the change is the first sign of its eviction.
 func (s *Shadow) victimOf(change snapshot.Change) *corev1.Pod {
@@ -39,15 +40,11 @@ func markedAsVictim(pod *corev1.Pod) bool {
 	})
 }
 
-// evictionJudge judges one round's evictions, each in the cluster as it was just before.
-// A moment later, pods may have ended whose room the other scheduler did not have.
+// evictionJudge judges one round's evictions.
 type evictionJudge struct {
-	shadow *Shadow
-	// nominations is by node. It and trial are nil until they are needed.
+	before *moment
+	// nominations is by node. It is nil until it is needed.
 	nominations map[string][]nomination
-	trial       *trial
-	// behind is the changes that the trial has not seen.
-	behind []snapshot.Change
 	// plans is by preemptor, which may have several victims.
 	plans map[types.UID]*plan
 }
@@ -61,16 +58,17 @@ type nomination struct {
 // plan is what Berth would have done for a preemptor's job.
 type plan struct {
 	job replica.Key
-	*outcome
 	// refusal is nil if the job would have started, with these victims.
 	refusal model.Reason
-	victims []replica.Key
+	victims []*model.Pod
 }
 
-func (j *evictionJudge) note(change snapshot.Change) {
-	if j.trial != nil {
-		j.behind = append(j.behind, change)
-	}
+// spares reports whether the plan would have cost less than evicting the pod: its victims all
+// rank lower, or the pod is in a gang and they are not. A choice among equals is no difference.
+func (p *plan) spares(pod *model.Pod) bool {
+	return !slices.ContainsFunc(p.victims, func(victim *model.Pod) bool {
+		return victim.Priority >= pod.Priority && (victim.Gang.ID != "" || pod.Gang.ID == "")
+	})
 }
 
 // judge also reports whether the eviction was made by one of the judged schedulers.
@@ -78,9 +76,9 @@ func (j *evictionJudge) judge(ctx context.Context, victim *corev1.Pod, at time.T
 	e := Eviction{Object: replica.KeyOf(victim), Node: victim.Spec.NodeName, At: at.UTC(), Verdict: NotJudged}
 	preemptor := j.preemptorOf(victim, at)
 	if preemptor == nil {
-		return e, j.shadow.judges(victim), nil
+		return e, j.before.shadow.judges(victim), nil
 	}
-	if !j.shadow.judges(preemptor) {
+	if !j.before.shadow.judges(preemptor) {
 		return e, false, nil
 	}
 	p, err := j.planFor(ctx, preemptor, at)
@@ -88,14 +86,17 @@ func (j *evictionJudge) judge(ctx context.Context, victim *corev1.Pod, at time.T
 		return e, true, err
 	}
 	switch e.For = p.job; {
-	case p.evicted.Has(victim.UID):
-		e.Verdict = Agreed
 	case p.refusal != nil:
 		e.Verdict, e.Message = JobWouldWait, model.Summary(p.refusal)
 	case len(p.victims) == 0:
 		e.Verdict = NotNeeded
+	case p.spares(j.before.shadow.config.Berth.Settings.ParsePod(victim)):
+		e.Verdict = OtherVictims
+		for _, other := range p.victims {
+			e.Instead = append(e.Instead, replica.KeyFor(other.Ref))
+		}
 	default:
-		e.Verdict, e.Instead = OtherVictims, p.victims
+		e.Verdict = Agreed
 	}
 	return e, true, nil
 }
@@ -104,11 +105,11 @@ func (j *evictionJudge) judge(ctx context.Context, victim *corev1.Pod, at time.T
 // nominated to its node nearest in time. It returns nil if there is none.
 func (j *evictionJudge) preemptorOf(victim *corev1.Pod, at time.Time) (preemptor *corev1.Pod) {
 	if j.nominations == nil {
-		j.nominations, j.plans = j.shadow.nominations(), map[types.UID]*plan{}
+		j.nominations, j.plans = j.before.shadow.nominations(), map[types.UID]*plan{}
 	}
 	var nearest time.Duration
 	for _, n := range j.nominations[victim.Spec.NodeName] {
-		pod, apart := j.shadow.cluster.pod(n.pod), n.at.Sub(at).Abs()
+		pod, apart := j.before.shadow.cluster.pod(n.pod), n.at.Sub(at).Abs()
 		if waits(pod) && ptr.Deref(pod.Spec.Priority, 0) > ptr.Deref(victim.Spec.Priority, 0) && (preemptor == nil || apart < nearest) {
 			preemptor, nearest = pod, apart
 		}
@@ -122,7 +123,9 @@ func (s *Shadow) nominations() map[string][]nomination {
 	note := func(object replica.Object, at time.Time) {
 		if pod, isPod := object.(*corev1.Pod); isPod && pod.Status.NominatedNodeName != last[pod.UID] {
 			node := pod.Status.NominatedNodeName
-			byNode[node], last[pod.UID] = append(byNode[node], nomination{pod, at}), node
+			if last[pod.UID] = node; node != "" {
+				byNode[node] = append(byNode[node], nomination{pod, at})
+			}
 		}
 	}
 	for _, d := range s.cluster {
@@ -135,46 +138,78 @@ func (s *Shadow) nominations() map[string][]nomination {
 }
 
 // planFor returns nil if the round has had its share of plans.
-func (j *evictionJudge) planFor(ctx context.Context, preemptor *corev1.Pod, at time.Time) (_ *plan, err error) {
+func (j *evictionJudge) planFor(ctx context.Context, preemptor *corev1.Pod, at time.Time) (*plan, error) {
 	if p := j.plans[preemptor.UID]; p != nil || len(j.plans) == maxPreemptors {
 		return p, nil
 	}
-	if j.trial != nil {
-		j.trial.follow(j.behind, at)
-	} else if j.trial, err = newTrial(ctx, j.shadow.config.Berth, j.shadow.cluster, at); err != nil {
-		return nil, err
-	}
-	j.behind = nil
-
-	t := j.trial
-	p := &plan{job: advice.WorkloadOf(t.Member(replica.KeyOf(preemptor)))}
-	t.DryRun(func() {
-		for _, member := range j.shadow.membersToCome(preemptor) {
-			t.Apply(member)
-		}
-		t.CatchUp()
-		job, _ := t.Engine.WaitingJobOf(preemptor.UID)
-		p.outcome, err = t.run(ctx)
-		p.refusal, p.victims = t.refusals()[preemptor.UID], p.victimsFor(job.Members)
+	p := &plan{}
+	err := j.before.ask(ctx, at, func(t *trial) error {
+		job := j.addJobOf(t, preemptor)
+		j.seatEarlierPreemptors(t, at)
+		outcome, err := t.run(ctx)
+		p.job = advice.WorkloadOf(t.Member(replica.KeyOf(preemptor)))
+		p.refusal, p.victims = t.refusals()[preemptor.UID], outcome.victimsFor(job)
+		return err
 	})
 	j.plans[preemptor.UID] = p
 	return p, err
 }
 
-// membersToCome returns copies of the members of a pod's gang that are made in the next
-// moments. Berth would have waited for them, and that alone is no difference.
-func (s *Shadow) membersToCome(of *corev1.Pod) (members []*corev1.Pod) {
-	gang := s.gangOf(of)
-	if gang == "" {
-		return nil
+// addJobOf adds a pod and those that must start with it, and returns them.
+func (j *evictionJudge) addJobOf(t *trial, pod *corev1.Pod) []*model.Pod {
+	// Only the engine can tell which gangs are linked, so it is shown them all at first.
+	var others []*corev1.Pod
+	if s := j.before.shadow; s.gangOf(pod) != "" {
+		others = s.waitingGangMembers()
+	}
+	for _, member := range append(others, pod) {
+		t.add(member, "")
+	}
+	t.CatchUp()
+	job, _ := t.Engine.WaitingJobOf(pod.UID)
+	members := sets.New[types.UID]()
+	for _, member := range job.Members {
+		members.Insert(member.UID)
+	}
+	for _, other := range others {
+		if !members.Has(other.UID) {
+			t.Delete(replica.KeyOf(other))
+		}
+	}
+	return job.Members
+}
+
+// waitingGangMembers includes those that are made in the next moments. Berth would
+// have waited for them, and that alone is no difference.
+func (s *Shadow) waitingGangMembers() (members []*corev1.Pod) {
+	consider := func(object replica.Object) {
+		if pod, _ := object.(*corev1.Pod); waits(pod) && s.gangOf(pod) != "" {
+			members = append(members, pod)
+		}
+	}
+	for _, d := range s.cluster {
+		consider(d.Object)
 	}
 	for _, change := range s.ahead {
-		pod, _ := change.Object.(*corev1.Pod)
-		if waits(pod) && pod.Namespace == of.Namespace && s.cluster[change.Key].Object == nil && s.gangOf(pod) == gang {
-			member := pod.DeepCopy()
-			member.Status.NominatedNodeName = ""
-			members = append(members, member)
+		if s.cluster[change.Key].Object == nil {
+			consider(change.Object)
 		}
 	}
 	return members
+}
+
+// seatEarlierPreemptors puts other jobs' pods where room has been made for them, so that it does not look free.
+func (j *evictionJudge) seatEarlierPreemptors(t *trial, at time.Time) {
+	for node, nominations := range j.nominations {
+		for _, n := range nominations {
+			pod := j.before.shadow.cluster.pod(n.pod)
+			if !waits(pod) || t.Object(replica.KeyOf(pod)) != nil {
+				continue
+			}
+			// A nomination may be written just after the eviction.
+			if pod.Status.NominatedNodeName == node || n.at.After(at) && j.plans[pod.UID] != nil {
+				t.add(pod, node)
+			}
+		}
+	}
 }

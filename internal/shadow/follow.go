@@ -2,6 +2,7 @@ package shadow
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/berth/berth/internal/model"
@@ -22,35 +23,49 @@ type Observer struct {
 	Stalled func(error)
 }
 
-// Follow runs rounds until the shadow has judged up to end, which may be zero, or ctx ends.
+// Follow runs rounds until end, which may be zero, or until ctx ends. It fails if it has
+// then not been able to judge all of that time.
 func (s *Shadow) Follow(ctx context.Context, journal *snapshot.Journal, end time.Time, observer Observer) error {
-	for stalled := false; end.IsZero() || s.now.Before(end); {
-		began := time.Now()
+	var outage error
+	for {
+		began, interrupted := time.Now(), ctx.Err() != nil
 		changes, freshness := journal.Take()
 		s.Add(changes...)
-		if stalled != (freshness.Err != nil) {
-			stalled = !stalled
-			observer.Stalled(freshness.Err)
-		}
 		// Time stands still in an outage, so that no difference lasts because of it.
-		if until := model.Earlier(freshness.AsOf.Add(-lag).Truncate(time.Millisecond), end); until.After(s.now) {
-			news, err := s.Advance(ctx, until)
-			if err != nil && ctx.Err() == nil {
+		until := freshness.AsOf
+		if !interrupted {
+			if (outage == nil) != (freshness.Err == nil) {
+				observer.Stalled(freshness.Err)
+			}
+			until, outage = until.Add(-lag), freshness.Err
+		}
+		if until = model.Earlier(until.Truncate(time.Millisecond), end); until.After(s.now) {
+			// Half a round would be of no use.
+			news, err := s.Advance(context.WithoutCancel(ctx), until)
+			if err != nil {
 				return err
 			}
 			observer.Found(news)
 		}
 
-		// On a large cluster, rounds take at most a third of the time.
-		pause := max(min(max(s.config.MinDuration/3, minPause), maxPause), 2*time.Since(began))
-		if !end.IsZero() {
-			pause = min(pause, max(time.Until(end.Add(lag)), minPause))
+		switch {
+		case s.now.Equal(end), interrupted && outage == nil:
+			return nil
+		case outage != nil && (interrupted || !end.IsZero() && began.After(end)):
+			return fmt.Errorf("nothing after %s has been judged: %w", model.FormatTime(s.now), outage)
 		}
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
+		case <-time.After(s.pause(time.Since(began), end)):
 		}
 	}
-	return nil
+}
+
+// pause keeps rounds to a third of the time, however large the cluster.
+func (s *Shadow) pause(round time.Duration, end time.Time) time.Duration {
+	pause := max(min(s.config.MinDuration/3, maxPause), 2*round)
+	if !end.IsZero() {
+		pause = min(pause, time.Until(end.Add(lag)))
+	}
+	return max(pause, minPause)
 }

@@ -36,7 +36,7 @@ func (r *Report) metrics() prometheus.Gatherer {
 	gauge("refused_pods", "Pods that run now, and that Berth would have kept waiting.", float64(r.Refused.PodsNow))
 	refused := counter("refusals_total", "Pods that have run, and that Berth would have kept waiting, by its reason.", "reason")
 	// A rate misses the first event of a series that did not start at zero.
-	for _, reason := range []model.ReasonCode{model.Unschedulable, model.WaitingForGang, model.WaitingForQuota, model.Invalid} {
+	for _, reason := range []model.ReasonCode{model.Unschedulable, model.WaitingForGang, model.WaitingForQuota, model.Invalid, NeedsEviction} {
 		refused.WithLabelValues(string(reason))
 	}
 	for reason, pods := range r.Refused.PodsByReason {

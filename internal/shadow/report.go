@@ -58,13 +58,13 @@ type Job struct {
 type Verdict string
 
 const (
-	// Agreed means that Berth would have evicted it too.
+	// Agreed means that Berth would have evicted it too, or a pod that is no cheaper.
 	Agreed Verdict = "Agreed"
 	// JobWouldWait means that Berth would not have started the job that it was evicted for.
 	JobWouldWait Verdict = "JobWouldWait"
 	// NotNeeded means that Berth would have started that job with no eviction.
 	NotNeeded Verdict = "NotNeeded"
-	// OtherVictims means that Berth would have evicted other pods for it.
+	// OtherVictims means that Berth would have evicted cheaper pods for it.
 	OtherVictims Verdict = "OtherVictims"
 	// NotJudged means that the job was not found, or that the round had too many evictions.
 	NotJudged Verdict = "NotJudged"

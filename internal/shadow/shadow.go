@@ -44,7 +44,7 @@ type Shadow struct {
 	now     time.Time
 	ahead   []snapshot.Change
 
-	// disputed has the pods that were bound, and that Berth has not yet agreed to start.
+	// disputed has the pods that run, and that Berth has not yet agreed to start.
 	disputed map[types.UID]dispute
 
 	from            time.Time
@@ -56,7 +56,7 @@ type Shadow struct {
 }
 
 // New returns a shadow that begins at the snapshot.
-func New(start *snapshot.Snapshot, cfg Config) *Shadow {
+func New(ctx context.Context, start *snapshot.Snapshot, cfg Config) (*Shadow, error) {
 	cfg.Berth = cfg.Berth.AnsweringTo(cfg.Schedulers).Offline()
 	s := &Shadow{
 		config: cfg, cluster: cluster{}, now: start.Taken, from: start.Taken,
@@ -66,14 +66,10 @@ func New(start *snapshot.Snapshot, cfg Config) *Shadow {
 	}
 	for _, object := range start.Objects {
 		key := replica.KeyOf(object)
-		s.cluster[key] = kinds.Decoded{Object: object, Unread: start.Unread[key]}
-		if pod, isPod := object.(*corev1.Pod); isPod && s.judges(pod) {
-			s.schedulers.Insert(model.SchedulerNameOf(pod))
-			s.disputeIfRecent(pod)
-		}
+		s.apply(snapshot.Change{Key: key, Decoded: kinds.Decoded{Object: object, Unread: start.Unread[key]}})
 	}
 	s.publish()
-	return s
+	return s, s.disputeStuckGangs(ctx)
 }
 
 func (s *Shadow) judges(pod *corev1.Pod) bool {
@@ -92,7 +88,8 @@ func (s *Shadow) Advance(ctx context.Context, until time.Time) (News, error) {
 	defer stop()
 
 	var news News
-	judge := evictionJudge{shadow: s}
+	before := &moment{shadow: s}
+	judge := evictionJudge{before: before}
 	for len(s.ahead) > 0 && !s.ahead[0].At.After(until) {
 		change := s.ahead[0]
 		if victim := s.victimOf(change); victim != nil {
@@ -104,8 +101,13 @@ func (s *Shadow) Advance(ctx context.Context, until time.Time) (News, error) {
 				news.Evictions = append(news.Evictions, eviction)
 			}
 		}
+		if pod := s.boundBy(change); pod != nil {
+			if err := s.judgeBind(ctx, before, pod, change.At); err != nil {
+				return News{}, err
+			}
+		}
 		s.apply(change)
-		judge.note(change)
+		before.note(change)
 		s.ahead = s.ahead[1:]
 	}
 	s.now, s.ahead = until, slices.Clone(s.ahead)
@@ -122,9 +124,6 @@ func (s *Shadow) Advance(ctx context.Context, until time.Time) (News, error) {
 func (s *Shadow) apply(change snapshot.Change) {
 	if pod, isPod := change.Object.(*corev1.Pod); isPod && s.judges(pod) {
 		s.schedulers.Insert(model.SchedulerNameOf(pod))
-		if before := s.cluster.pod(pod); before != nil && before.Spec.NodeName == "" && pod.Spec.NodeName != "" {
-			s.dispute(pod, change.At)
-		}
 	}
 	if change.Object == nil {
 		delete(s.cluster, change.Key)

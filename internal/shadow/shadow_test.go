@@ -33,7 +33,7 @@ const (
 
 // story plays another scheduler by hand, in front of a shadow.
 type story struct {
-	t *testing.T
+	t testing.TB
 	*shadow.Shadow
 	now  time.Time
 	pods map[string]*corev1.Pod
@@ -42,8 +42,8 @@ type story struct {
 	news      int
 }
 
-// begin gives all pods to the other scheduler, but for those labelled as Berth's.
-func begin(t *testing.T, objects ...Object) *story {
+// begin gives all pods to the other scheduler, but for those whose label names one.
+func begin(t testing.TB, objects ...Object) *story {
 	t.Helper()
 	s := &story{t: t, now: Start(), pods: map[string]*corev1.Pod{}, preempted: sets.New[types.UID]()}
 	for i, object := range objects {
@@ -53,11 +53,12 @@ func begin(t *testing.T, objects ...Object) *story {
 	check(t, err)
 	cfg, err := config.Default([]string{config.DefaultSchedulerName})
 	check(t, err)
-	s.Shadow = shadow.New(cluster, shadow.Config{Berth: cfg, Schedulers: []string{other}, MinDuration: minDuration, Preempted: s.preempted.Has})
+	s.Shadow, err = shadow.New(t.Context(), cluster, shadow.Config{Berth: cfg, Schedulers: []string{other}, MinDuration: minDuration, Preempted: s.preempted.Has})
+	check(t, err)
 	return s
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -219,15 +220,26 @@ func TestAJobThatWouldHaveReclaimedSaysWithHowManyEvictions(t *testing.T) {
 	s.expect("waited owed: 1 pods, 2 evictions")
 }
 
-func TestOnlyRecentBindsAreJudgedAtTheStart(t *testing.T) {
-	boundAgo := func(name string, ago time.Duration) PodBuilder {
-		return Pod(name, "cpu=1").InQuota("team").On("n").With(func(pod *corev1.Pod) {
+func TestAPodThatOutranksOthersInAFullQuotaNeedsAnEviction(t *testing.T) {
+	s := begin(t, Node("n", "cpu=8"), Quota("team", "cpu=2", "cpu=2"), Pod("low", "cpu=2").InQuota("team").On("n"))
+	s.create(urgent(Pod("p", "cpu=2")).InQuota("team"))
+	s.bind("n", "p")
+	s.pass(time.Minute)
+	s.expect("refused p: 1 pods, NeedsEviction")
+}
+
+func TestOfEarlierBindsOnlyThoseOfGangsThatWereNeverWholeAreJudged(t *testing.T) {
+	running := func(pod PodBuilder, ago time.Duration) PodBuilder {
+		return pod.On("n").With(func(pod *corev1.Pod) {
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(Start().Add(-ago))}}
 		})
 	}
-	s := begin(t, Node("n", "cpu=8"), Quota("team", "cpu=0", "cpu=0"), boundAgo("old", time.Hour), boundAgo("new", time.Minute))
+	s := begin(t, Node("n", "cpu=4"), Quota("team", "cpu=0", "cpu=0"), running(Pod("over", "cpu=1").InQuota("team"), 0),
+		running(Pod("stuck-0", "cpu=1").InGang("stuck", 2), 0), Pod("stuck-1", "cpu=4").InGang("stuck", 2),
+		running(Pod("broken-0", "cpu=1").InGang("broken", 2), time.Hour), Pod("replacement", "cpu=4").InGang("broken", 2),
+		running(Pod("short-0", "cpu=1").InGang("short", 2), 0))
 	s.pass(time.Minute)
-	s.expect("refused new: 1 pods, WaitingForQuota")
+	s.expect("refused stuck: 1 pods, Unschedulable")
 }
 
 func TestWhatIsNoDifference(t *testing.T) {
@@ -255,6 +267,21 @@ func TestWhatIsNoDifference(t *testing.T) {
 			s.bind("small", "first")
 			s.bind("large", "second")
 		},
+		"a pod that fills a gap, just before a larger one would have had room": func(s *story) {
+			s.create(Pod("first", "cpu=2").On("large"), Pod("big", "cpu=4"), Pod("gap", "cpu=2").Selecting("size=large"))
+			s.bind("large", "gap")
+			s.remove("first")
+		},
+		"a pod whose node is then cordoned": func(s *story) {
+			s.create(Pod("p", "cpu=4"))
+			s.bind("large", "p")
+			s.create(Node("large", "cpu=4").With(func(node *corev1.Node) { node.Spec.Unschedulable = true }))
+		},
+		"a gang whose PodGroup is then deleted": func(s *story) {
+			s.create(PodGroup("g", 2), Pod("a", "cpu=1").InPodGroup("g"), Pod("b", "cpu=1").InPodGroup("g"))
+			s.bind("large", "a", "b")
+			s.tell(replica.KeyOf(PodGroup("g", 2)), nil)
+		},
 		"a pod that fits nowhere": func(s *story) { s.create(Pod("p", "cpu=5")) },
 		"a pod that has used up a Reservation": func(s *story) {
 			s.create(Pod("p", "cpu=1").Annotate(keys.AnnotationReservationAffinity, `{"name": "spot"}`).
@@ -266,7 +293,7 @@ func TestWhatIsNoDifference(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := begin(t, Node("small", "cpu=2"), Node("large", "cpu=4"))
+			s := begin(t, Node("small", "cpu=2"), Node("large", "cpu=4").Label("size", "large"))
 			play(s)
 			s.pass(2 * time.Minute)
 			s.expect()
@@ -310,6 +337,35 @@ func TestEvictions(t *testing.T) {
 		s.preempt("p", "high")
 		s.pass(round)
 		s.expect("evicted high for p: OtherVictims low")
+	})
+	t.Run("of a gang's member, where a plain pod would do", func(t *testing.T) {
+		s := begin(t, Node("a", "cpu=1"), Node("b", "cpu=1"), Pod("plain", "cpu=1").On("a"), Pod("member", "cpu=1").InGang("g", 2).On("b"),
+			Pod("sibling", "").InGang("g", 2).On("b"))
+		s.create(urgent(Pod("p", "cpu=1")))
+		s.preempt("p", "member")
+		s.pass(round)
+		s.expect("evicted member for p: OtherVictims plain")
+	})
+	t.Run("among equals, for some of many equals, are no difference", func(t *testing.T) {
+		const nodes = 6
+		var objects []Object
+		for i := range nodes {
+			node := fmt.Sprint("n", i)
+			objects = append(objects, Node(node, "cpu=2"), Pod(node+"-a", "cpu=1").On(node), Pod(node+"-b", "cpu=1").On(node))
+		}
+		s := begin(t, objects...)
+		for i := range 3 * nodes {
+			s.create(urgent(Pod(fmt.Sprint("p", i), "cpu=1")))
+		}
+		// The last in Berth's order go first, and some victims are gone before their preemptor is bound.
+		for i := range 2 * nodes {
+			victim := fmt.Sprint("n", i/2, []string{"-a", "-b"}[i%2])
+			if s.preempt(fmt.Sprint("p", 3*nodes-1-i), victim); i%3 == 0 {
+				s.remove(victim)
+			}
+		}
+		s.pass(round)
+		s.expectVerdicts(map[shadow.Verdict]int{shadow.Agreed: 2 * nodes})
 	})
 	t.Run("are judged without the room that is freed a moment later", func(t *testing.T) {
 		s := full(t)
@@ -385,4 +441,30 @@ func TestMetricsHaveTheCountsAndAreInTheManual(t *testing.T) {
 	if odd := exported.SymmetricDifference(documented); len(odd) > 0 {
 		t.Errorf("%v are exported or documented, but not both", sets.List(odd))
 	}
+}
+
+// BenchmarkRound is a busy ten seconds: 500 binds beside 20,000 pods, with 1,000 that wait.
+func BenchmarkRound(b *testing.B) {
+	const nodes = 2000
+	node := func(i int) string { return fmt.Sprint("n", i%nodes) }
+	var objects []Object
+	for i := range nodes {
+		objects = append(objects, Node(node(i), "cpu=1000"))
+	}
+	for i := range 20_000 {
+		objects = append(objects, Pod(fmt.Sprint("running-", i), "cpu=1").On(node(i)))
+	}
+	for i := range 1000 {
+		objects = append(objects, Pod(fmt.Sprint("waiting-", i), "cpu=2000"))
+	}
+	s := begin(b, objects...)
+	for b.Loop() {
+		for i := range 500 {
+			name := fmt.Sprint("new-", len(s.pods))
+			s.create(Pod(name, "cpu=1"))
+			s.bind(node(i), name)
+		}
+		s.pass(round)
+	}
+	s.expect()
 }

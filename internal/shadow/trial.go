@@ -18,7 +18,6 @@ import (
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/replica"
-	"github.com/berth/berth/internal/snapshot"
 )
 
 // cluster is every object that scheduling reads. They are shared: never modify one.
@@ -50,7 +49,6 @@ type trial struct {
 // outcome is what Berth does in one run.
 type outcome struct {
 	started sets.Set[types.UID]
-	evicted sets.Set[types.UID]
 	// evictionsFor has, for each pod, those that make room for it.
 	evictionsFor map[types.UID][]*engine.Eviction
 }
@@ -97,21 +95,15 @@ func withoutNomination(object replica.Object) replica.Object {
 	return &copied
 }
 
-// follow brings the copy up to a later time.
-func (t *trial) follow(changes []snapshot.Change, now time.Time) {
-	t.clock.SetTime(now)
-	changed := cluster{}
-	for _, change := range changes {
-		t.Delete(change.Key)
-		if changed[change.Key] = change.Decoded; change.Object == nil {
-			delete(changed, change.Key)
-		}
-	}
-	t.load(changed)
+// add creates a copy of a pod, on a node or, if that is empty, waiting.
+func (t *trial) add(pod *corev1.Pod, node string) {
+	copied := *pod
+	copied.Spec.NodeName, copied.Status.NominatedNodeName = node, ""
+	t.Apply(&copied)
 }
 
 func (t *trial) run(ctx context.Context) (*outcome, error) {
-	t.last = &outcome{started: sets.New[types.UID](), evicted: sets.New[types.UID](), evictionsFor: map[types.UID][]*engine.Eviction{}}
+	t.last = &outcome{started: sets.New[types.UID](), evictionsFor: map[types.UID][]*engine.Eviction{}}
 	return t.last, t.Settle(ctx)
 }
 
@@ -127,7 +119,6 @@ func (t *trial) evict(eviction *engine.Eviction) {
 		t.last.evictionsFor[nominee] = append(t.last.evictionsFor[nominee], eviction)
 	}
 	t.AnswerEviction(eviction, func(victim *model.Pod) bool {
-		t.last.evicted.Insert(victim.UID)
 		t.last.started.Delete(victim.UID)
 		t.Delete(replica.KeyFor(victim.Ref))
 		return true
@@ -148,18 +139,17 @@ func (t *trial) refusals() map[types.UID]model.Reason {
 	return reasons
 }
 
-// victimsFor lists, in order, the pods that were evicted for a job.
-func (o *outcome) victimsFor(members []*model.Pod) []replica.Key {
+// victimsFor lists, in order of name, the pods that were evicted for a job.
+func (o *outcome) victimsFor(members []*model.Pod) (victims []*model.Pod) {
 	evictions := sets.New[*engine.Eviction]()
 	for _, pod := range members {
 		evictions.Insert(o.evictionsFor[pod.UID]...)
 	}
-	var victims []replica.Key
 	for eviction := range evictions {
 		for _, victim := range eviction.Victims {
-			victims = append(victims, replica.KeyFor(victim.Pod.Ref))
+			victims = append(victims, victim.Pod)
 		}
 	}
-	slices.SortFunc(victims, replica.Key.Compare)
+	slices.SortFunc(victims, func(a, b *model.Pod) int { return replica.KeyFor(a.Ref).Compare(replica.KeyFor(b.Ref)) })
 	return victims
 }

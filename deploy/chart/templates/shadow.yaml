@@ -51,7 +51,7 @@ spec:
         - {{ print "--scheduler-names=" (join "," .) | quote }}
         {{- end }}
         - {{ print "--min-duration=" .Values.shadow.minDuration | quote }}
-        - --metrics-address=0.0.0.0:10251
+        - --metrics-address=:10251
         ports:
         - {name: http, protocol: TCP, containerPort: 10251}
         # Metrics are served once the cluster has been read.

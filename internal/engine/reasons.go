@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/berth/berth/internal/gang"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/placement"
 	"github.com/berth/berth/internal/status"
@@ -36,8 +37,10 @@ func (e *Engine) writeReason(m *member) {
 
 func (e *Engine) forStatus(m *member) status.Waiting {
 	w := status.Waiting{Pod: m.pod, Reason: m.reason, NoReservation: noReservation(m.reason), Nominated: e.nominatedNode(m) != "", Peers: 1}
-	if kept := e.keepOf(m.pod.UID) != nil; kept || m.bindRequest != nil {
-		w.Node, w.Held = e.ledger.Claim(m.pod.UID).Node.Name, kept && !w.Nominated && e.bookedNode(m) == ""
+	if keep := e.keepOf(m.pod.UID); keep != nil || m.bindRequest != nil {
+		node := e.ledger.Claim(m.pod.UID).Node
+		w.Node, w.Held = node.Name, keep != nil && keep.State == ledger.Held
+		w.Occupied = w.Held && !node.FreeFor(keep)
 	}
 	if start := e.startOf(m); start.Known() && m.reason.Code() != model.Booked {
 		w.Reason = withNote{w.Reason, start}

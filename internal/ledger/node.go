@@ -32,6 +32,25 @@ type Node struct {
 // Claims yields what is on the node, in no order.
 func (n *Node) Claims() iter.Seq[*Claim] { return maps.Values(n.claims) }
 
+// FreeFor reports whether the room that is kept on the node for a job is free already.
+func (n *Node) FreeFor(keep *Keep) bool {
+	wanted, taken := model.Resources{}, model.Resources{}
+	for _, claim := range n.claims {
+		switch claim.Keep {
+		case keep:
+			wanted.Add(claim.Held)
+		case nil:
+			taken.Add(claim.Held)
+		}
+	}
+	for name, amount := range wanted {
+		if n.Facts == nil || taken[name]+amount > n.Facts.Allocatable[name] {
+			return false
+		}
+	}
+	return true
+}
+
 // Node returns the node of that name, or nil if it does not exist.
 func (l *Ledger) Node(name string) *Node {
 	if node := l.nodes[name]; node != nil && node.Facts != nil {

@@ -171,7 +171,7 @@ func TestNewMessageWaitsAndNominationDoesNot(t *testing.T) {
 }
 
 func TestHeldNodeIsLeftOutUnlessTheMessageSaysHeld(t *testing.T) {
-	for message, node := range map[string]string{"failed": "", model.RoomHeld: "n"} {
+	for message, node := range map[string]string{"failed": "", model.RoomHeld + " on node n as pods end": "n"} {
 		f := newFixture(t)
 		pod := model.ParsePod(&corev1.Pod{ObjectMeta: f.meta("p")})
 		f.keeper.WriteWaiting(Waiting{Pod: pod, Reason: model.Failure{Err: errors.New(message)}, Node: "n", Held: true}, &LastWrite{})

@@ -1,7 +1,7 @@
 package status
 
 import (
-	"strings"
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +31,9 @@ type Waiting struct {
 	Node string
 	// Nominated says that pods were evicted for that room, and Held that it is kept as pods end.
 	Nominated, Held bool
+	// Occupied says that pods still run in the held room. Node is then only in the message, since
+	// autoscalers add no node for a pod with a nominatedNodeName, and a new node could help this one.
+	Occupied bool
 	// Peers is how many pods, this one included, get the same message.
 	Peers int
 }
@@ -40,16 +43,18 @@ type state struct {
 	code      model.ReasonCode
 	node      string
 	nominated bool
+	occupied  bool
 }
 
-func (w Waiting) state() state { return state{w.Reason.Code(), w.Node, w.Nominated} }
+func (w Waiting) state() state { return state{w.Reason.Code(), w.Node, w.Nominated, w.Occupied} }
 
 func (w Waiting) pause() time.Duration {
 	return max(RewriteAfter, time.Duration(w.Peers)*rewritePerMember)
 }
 
 func storedState(pod *corev1.Pod) state {
-	return state{model.ReasonCode(model.WhyWaiting(pod).Reason), pod.Status.NominatedNodeName, model.Nomination(pod) != ""}
+	named, held := pod.Status.NominatedNodeName, model.HeldNode(pod)
+	return state{model.ReasonCode(model.WhyWaiting(pod).Reason), cmp.Or(named, held), model.Nomination(pod) != "", held != "" && named == ""}
 }
 
 // LastWrite is the last status that was sent for a waiting pod. Its zero value is none.
@@ -102,8 +107,8 @@ func (k *Keeper) WriteWaiting(w Waiting, last *LastWrite) (tooEarly bool) {
 		return true
 	}
 	wait := model.Wait{Code: wanted.code, Message: w.Reason.String(), NominatedNode: w.Node}
-	if w.Held && !strings.Contains(wait.Message, model.RoomHeld) {
-		// The next leader would take the hold for a preemption.
+	// Unless the message tells of a hold, the next leader would take it for a preemption.
+	if w.Occupied || w.Held && model.HeldNodeIn(wait.Message) == "" {
 		wait.NominatedNode = ""
 	}
 	if wait == last.wait && VersionOf(pod) == last.version {

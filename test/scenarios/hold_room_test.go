@@ -115,7 +115,7 @@ func TestHoldTakesNoMoreThanTheJobNeeds(t *testing.T) {
 		Pod("service", "cpu=2").On("n1").With(asService), Pod("batch", "cpu=2").On("n2"), Pod("large", "cpu=4"))
 	c.Apply(copiesOf(2, Pod("small", "cpu=2"))...)
 	c.ExpectPlacements(Placements{"service": "n1", "batch": "n2", "small-0": "n1"})
-	expectNominated(t, c, "large", "n2")
+	expectHeldOn(t, c, "large", "n2")
 }
 
 func TestHoldIsAllOrNothing(t *testing.T) {

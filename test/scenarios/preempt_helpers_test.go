@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/model"
 )
 
 // evictionCase is a running cluster, the jobs that arrive in it, and what must
@@ -95,6 +96,14 @@ func expectRunning(t *testing.T, c *Cluster, want string) {
 	c.Settle()
 	if !sameWorkloads(slices.Collect(maps.Keys(c.Placements())), want) {
 		t.Fatalf("placed %v, want %q\nevicted: %v\nwaiting: %v", c.Placements(), want, c.Evicted, c.Waits())
+	}
+}
+
+func expectHeldOn(t *testing.T, c *Cluster, name, node string) {
+	t.Helper()
+	c.Settle()
+	if got := model.HeldNode(Get[*corev1.Pod](c, name)); got != node {
+		t.Fatalf("room is held for %s on %q, want %q: %v", name, got, node, c.Waits()[name])
 	}
 }
 

@@ -122,7 +122,7 @@ func (p *promises) check() {
 	p.dice.Logf("%s: %v", p.Clock.Now().Format(time.TimeOnly), placed)
 	for _, name := range slices.Sorted(maps.Keys(waiting)) {
 		wait := waiting[name]
-		if node := Get[*corev1.Pod](p.Cluster, name).Status.NominatedNodeName; node != "" {
+		if node := model.HeldNodeIn(wait.Message); node != "" {
 			p.dice.Logf("  %s has room on %s. %s", name, node, model.StartIn(wait.Message))
 		}
 		if start := model.StartIn(wait.Message); start.Promised && len(p.priorities) == 1 {

@@ -112,9 +112,9 @@ func TestHoldFollowsTheNodesThatFallFreeFirst(t *testing.T) {
 	})
 	t.Run("when no pod says", func(t *testing.T) {
 		c := holding(t, slices.Concat(nodes[:2], copiesOf(2, Pod("a", "cpu=2").On("n1")), copiesOf(4, Pod("b", "cpu=1").On("n2")), []Object{Pod("large", "cpu=4")})...)
-		expectNominated(t, c, "large", "n1")
+		expectHeldOn(t, c, "large", "n1")
 		c.Delete(copiesOf(3, Pod("b", ""))...)
-		expectNominated(t, c, "large", "n2")
+		expectHeldOn(t, c, "large", "n2")
 	})
 	t.Run("and leaves to others what is free before it can start", func(t *testing.T) {
 		c := holding(t, slices.Concat(nodes, copiesOf(2, Pod("a", "cpu=4").InGang("a", 2).With(endingWithin(time.Hour))), gangOf("g", 2, 2, "cpu=4"))...)
@@ -131,7 +131,7 @@ func TestOnlyTheFirstFewJobsOfAQuotaHoldRoom(t *testing.T) {
 	expectHolders(t, c, "many many many stranger")
 	c.Delete(Pod("many-0", ""))
 	expectHolders(t, c, "many many many stranger")
-	expectNominated(t, c, "many-3", "n")
+	expectHeldOn(t, c, "many-3", "n")
 }
 
 func TestJobThatRunsLongHoldsLaterBehindAnother(t *testing.T) {
@@ -150,7 +150,32 @@ func TestHoldOutlivesItsLeaderBeforeAnyOtherJobIsTried(t *testing.T) {
 	c.Apply(Pod("younger", "cpu=1").With(endingWithin(2 * time.Hour)))
 	c.Restart()
 	expectRunning(t, c, "busy")
-	if node := Get[*corev1.Pod](c, "large").Status.NominatedNodeName; node != "n" {
-		t.Fatalf("the holder is nominated for %q", node)
+	expectHeldOn(t, c, "large", "n")
+}
+
+// An autoscaler keeps the node of a nominated pod, and adds nodes only for the others.
+func TestHolderIsNominatedOnlyWhereItsRoomIsFree(t *testing.T) {
+	busy := runningFor("busy", "cpu=2", "n2", time.Hour)
+	c := holding(t, Node("n1", "cpu=4"), Node("n2", "cpu=4"), Node("n3", "cpu=4"), busy, runningFor("slow", "cpu=2", "n3", 2*time.Hour),
+		Pod("a", "cpu=4").InGang("g", 3), Pod("b", "cpu=4").InGang("g", 3), Pod("c", "cpu=4").InGang("g", 3))
+	expect := func(want ...string) {
+		t.Helper()
+		c.Settle()
+		var held, nominated []string
+		for _, name := range []string{"a", "b", "c"} {
+			pod := Get[*corev1.Pod](c, name)
+			if held = append(held, model.HeldNode(pod)); pod.Status.NominatedNodeName != "" {
+				nominated = append(nominated, pod.Status.NominatedNodeName)
+			}
+		}
+		slices.Sort(held)
+		if slices.Sort(nominated); !slices.Equal(held, []string{"n1", "n2", "n3"}) || !slices.Equal(nominated, want) {
+			t.Fatalf("room is held on %q and members are nominated for %q, want all three and %q", held, nominated, want)
+		}
 	}
+	expect("n1")
+	c.Restart()
+	expect("n1")
+	c.Delete(busy)
+	expect("n1", "n2")
 }

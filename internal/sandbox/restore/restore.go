@@ -131,8 +131,8 @@ func prepareWaiting(pod *corev1.Pod, ours bool) {
 		condition.Reason, condition.Message = corev1.PodReasonSchedulingGated, "it has scheduling gates"
 	case !ours:
 		condition.Reason, condition.Message = corev1.PodReasonUnschedulable, fmt.Sprintf("no scheduler named %q runs in the sandbox", model.SchedulerNameOf(pod))
-	case condition.Type == "" || pod.Status.NominatedNodeName != "":
-		// Only the message tells held room from a preemption.
+	case condition.Type == "" || pod.Status.NominatedNodeName != "" || model.HeldNode(pod) != "":
+		// Only the message tells of held room.
 		return
 	default:
 		condition.Message = ""

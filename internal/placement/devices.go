@@ -2,6 +2,7 @@ package placement
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -15,6 +16,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
 	"k8s.io/kubernetes/pkg/scheduler/util/assumecache"
 	"k8s.io/utils/keymutex"
+
+	"github.com/berth/berth/internal/model"
 )
 
 // claimLocks bounds how many claims are written at once.
@@ -52,12 +55,12 @@ func newDevices(ctx context.Context, config Config, m *mirror, updates *updates)
 	if options.EnableDeviceTaintRules {
 		options.TaintInformer = api.DeviceTaintRules()
 	}
-	slices, err := tracker.StartTracker(ctx, options)
+	tracked, err := tracker.StartTracker(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	claims := assumecache.NewAssumeCache(klog.FromContext(ctx), api.ResourceClaims().Informer(), "ResourceClaim", "", nil)
-	manager := dynamicresources.NewDRAManager(ctx, claims, slices, config.Informers)
+	manager := dynamicresources.NewDRAManager(ctx, claims, tracked, config.Informers)
 	index := newDeviceIndex(m, options.EnableConsumableCapacity)
 	return &devices{
 		tracker:     &reportingTracker{ResourceClaimTracker: manager.ResourceClaims(), index: index, updates: updates},
@@ -65,13 +68,21 @@ func newDevices(ctx context.Context, config Config, m *mirror, updates *updates)
 		counts:      newLRU[string, *[]deviceCount](maxDeviceClasses),
 		manager:     manager,
 		claims:      claims,
-		slices:      slices,
+		slices:      tracked,
 		copies:      map[string]*resourcev1.ResourceClaim{},
 		expressions: cel.NewCache(maxExpressions, cel.Features{EnableConsumableCapacity: options.EnableConsumableCapacity}),
 		client:      config.Client,
 		writing:     keymutex.NewHashed(claimLocks),
 		classes:     manager.DeviceClassResolver().(*extendedresourcecache.ExtendedResourceCache),
 	}, nil
+}
+
+// AllocatesDevices reports whether the pod would get devices on the node by dynamic resource
+// allocation. The ledger has no account of those, so kept room does not include them.
+func (p *Placer) AllocatesDevices(s *Subject, node *model.Node) bool {
+	return len(s.object.Spec.ResourceClaims) > 0 || slices.ContainsFunc(s.extended, func(name corev1.ResourceName) bool {
+		return node.Allocatable[name] == 0 && p.devices.backs(name)
+	})
 }
 
 // backs reports whether a request for name may be met by a device class.

@@ -157,7 +157,10 @@ func (a *attempt) searchHold(ctx context.Context, s stage, rules victimPolicy, n
 // canPromise reports whether nothing but a job of higher standing could delay the start.
 func (a *attempt) canPromise(p *holdPlan) bool {
 	c := &a.contender
-	if !p.firm || p.start.IsZero() || slices.ContainsFunc(p.assignments, func(assigned assignment) bool { return c.isBehind(assigned.Node) }) {
+	mayBeDelayed := func(assigned assignment) bool {
+		return c.isBehind(assigned.Node) || a.planner.placer.AllocatesDevices(assigned.member.Subject, assigned.Node.Facts)
+	}
+	if !p.firm || p.start.IsZero() || slices.ContainsFunc(p.assignments, mayBeDelayed) {
 		return false
 	}
 	return c.promised() && !p.start.After(c.own.Start.At) || !a.isBehindInQuota()

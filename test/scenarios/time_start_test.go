@@ -179,3 +179,10 @@ func TestHolderIsNominatedOnlyWhereItsRoomIsFree(t *testing.T) {
 	c.Delete(busy)
 	expect("n1", "n2")
 }
+
+func TestJobThatClaimsDevicesIsPromisedNothing(t *testing.T) {
+	c := holding(t, slices.Concat(inSlice(Node("n", "cpu=4"), 4), byClaim(Pod("large", "cpu=4"), 4),
+		[]Object{deviceClass(gpuDriver, false), runningFor("busy", "cpu=2", "n", time.Hour)})...)
+	expectHeldOn(t, c, "large", "n")
+	expectStarts(t, c, starts{"large": estimatedAt(time.Hour)})
+}

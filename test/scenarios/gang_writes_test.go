@@ -73,7 +73,7 @@ func TestHeldRoomIsNoPreemptionToTheNextLeader(t *testing.T) {
 	held := func(t *testing.T) *Cluster {
 		c := holding(t, Node("n", "cpu=4"), Quota("owed", "cpu=2", "cpu=2"), Quota("borrower", "cpu=0", "cpu=8"),
 			Pod("busy", "cpu=2").InQuota("borrower").On("n").Label(keys.LabelDisablePreemptible, "true"), Pod("large", "cpu=4").InQuota("borrower"))
-		expectNominated(t, c, "large", "n")
+		expectHeldOn(t, c, "large", "n")
 		c.Restart()
 		return c
 	}

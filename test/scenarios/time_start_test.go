@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth/berth/api/keys"
 	. "github.com/berth/berth/internal/engine/enginetest"
@@ -182,7 +184,7 @@ func TestHolderIsNominatedOnlyWhereItsRoomIsFree(t *testing.T) {
 
 func TestJobThatClaimsDevicesIsPromisedNothing(t *testing.T) {
 	c := holding(t, slices.Concat(inSlice(Node("n", "cpu=4"), 4), byClaim(Pod("large", "cpu=4"), 4),
-		[]Object{deviceClass(gpuDriver, false), runningFor("busy", "cpu=2", "n", time.Hour)})...)
+		[]Object{&resourcev1.DeviceClass{ObjectMeta: metav1.ObjectMeta{Name: gpuDriver}}, runningFor("busy", "cpu=2", "n", time.Hour)})...)
 	expectHeldOn(t, c, "large", "n")
 	expectStarts(t, c, starts{"large": estimatedAt(time.Hour)})
 }

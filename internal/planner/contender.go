@@ -39,12 +39,14 @@ type contender struct {
 	// inLine says that it has a hold or is getting one, and so goes ahead of later turns.
 	inLine bool
 	turn   ledger.Turn
+	// firstHeld is the job's [Job.FirstHeld].
+	firstHeld time.Time
 }
 
 // contenderOf is given the claims that are kept for the job.
 func (p *Planner) contenderOf(job *Job, kept []*ledger.Claim) contender {
 	now := p.clock.Now()
-	c := contender{planner: p, job: job, now: now, Standing: p.Standing(job), stay: p.stayOf(job, now), turn: job.Turn}
+	c := contender{planner: p, job: job, now: now, Standing: p.Standing(job), stay: p.stayOf(job, now), turn: job.Turn, firstHeld: job.FirstHeld}
 	if p.ledger.HasBookings() {
 		c.leaves, c.leavesIfLater = p.jobClears(job, now), p.jobClears(job, now.Add(victimsLeaveIn))
 	}
@@ -56,6 +58,13 @@ func (p *Planner) contenderOf(job *Job, kept []*ledger.Claim) contender {
 		c.turn.Created = model.Earlier(job.FirstHeld, now)
 	}
 	return c
+}
+
+// holding returns what the job will be once it has that hold.
+func (c *contender) holding(keep *ledger.Keep, nodes sets.Set[*ledger.Node]) *contender {
+	holder := *c
+	holder.own, holder.ownNodes, holder.firstHeld = keep, nodes, model.Earlier(c.firstHeld, c.now)
+	return &holder
 }
 
 func (c *contender) nominated() bool { return c.own != nil && c.own.State == ledger.Nominated }

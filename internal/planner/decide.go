@@ -114,7 +114,7 @@ func (a *attempt) decide(ctx context.Context) {
 		return
 	}
 
-	a.yielding = a.findYielding()
+	a.yielding = a.findYielding(&a.contender)
 	rules := a.evictionPolicy()
 	evicts := rules.claimant.Preempts || rules.reclaims() || a.nominated() || len(a.yielding) > 0
 	moves := !a.overQuota() && !a.awaitsVictims() && a.planner.couldMove(a.job)

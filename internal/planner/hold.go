@@ -65,6 +65,9 @@ func (a *attempt) hold(ctx context.Context) {
 	}
 	keep := &ledger.Keep{State: ledger.Held, Priority: c.Priority, Borrows: !c.WithinMin, Turn: c.turn}
 	keep.Start = model.Start{At: best.start, Promised: a.canPromise(best)}
+	if !a.couldKeep(ctx, best, keep) {
+		return
+	}
 	a.next, a.decision.Awaited, a.decision.Keep = best.plan, awaited, keep
 
 	own, used := a.ownHold(), a.nodesUsed()

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/timeline"
 )
 
@@ -39,6 +42,24 @@ func (a *attempt) planHoldInTime(ctx context.Context) *holdPlan {
 		})
 	}
 	return nil
+}
+
+// couldKeep reports whether the job would find a plan again once it had the hold. Pods make way
+// only for a holder. That can date a start which was unknown, and the date may be ruled out.
+func (a *attempt) couldKeep(ctx context.Context, p *holdPlan, keep *ledger.Keep) bool {
+	nodes := sets.New[*ledger.Node]()
+	for _, assigned := range p.assignments {
+		nodes.Insert(assigned.Node)
+	}
+	before, asHolder := a.yielding, a.findYielding(a.contender.holding(keep, nodes))
+	if !slices.ContainsFunc(p.inTheWay(), func(pod *model.Pod) bool {
+		return asHolder[pod.UID].Cause == policy.ByInterruption && before[pod.UID].Cause != policy.ByInterruption
+	}) {
+		return true
+	}
+	a.yielding = asHolder
+	defer func() { a.yielding = before }()
+	return a.planHoldInTime(ctx) != nil
 }
 
 func within(span timeline.Span, at time.Time) bool { return model.Window(span).Covers(at) }

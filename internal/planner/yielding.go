@@ -18,18 +18,18 @@ import (
 type yielding map[types.UID]policy.Verdict
 
 // findYielding returns nil for most jobs.
-func (a *attempt) findYielding() (found yielding) {
+func (a *attempt) findYielding(c *contender) (found yielding) {
 	add := func(claim *ledger.Claim, verdict policy.Verdict) {
 		if found == nil {
 			found = yielding{}
 		}
 		found[claim.Pod.UID] = verdict
 	}
-	p, c := a.planner, &a.contender
+	p := a.planner
 	for _, claim := range p.abandonedTo(c) {
 		add(claim, policy.Verdict{Cause: policy.ByBrokenGang})
 	}
-	if c.own == nil || a.job.FirstHeld.IsZero() {
+	if c.own == nil || c.firstHeld.IsZero() {
 		return found
 	}
 	// A gang goes whole, so one member in the job's way brings in the others.
@@ -84,7 +84,7 @@ func (c *contender) mayEvict(claim *ledger.Claim) (verdict policy.Verdict) {
 // wasPassedBy reports whether a pod has started since room was held for the job. An older pod
 // has only had its turn, unless the job's start is promised.
 func (c *contender) wasPassedBy(pod *model.Pod) bool {
-	return !pod.Started().Before(c.job.FirstHeld.Truncate(time.Second)) && (!pod.Created.Before(c.turn.Created) || c.promised() || c.nominated())
+	return !pod.Started().Before(c.firstHeld.Truncate(time.Second)) && (!pod.Created.Before(c.turn.Created) || c.promised() || c.nominated())
 }
 
 // resistsEviction reports whether the Eviction API would refuse the pod now, or just has.

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/api/keys"
 	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	. "github.com/berth/berth/internal/engine/enginetest"
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -347,6 +348,36 @@ func TestABookingWithoutAnEndMeetsEveryMaintenance(t *testing.T) {
 	c := New(t, Options{}, closing, bookingFor(Pod("b", "cpu=8"), time.Hour, 0))
 	c.Settle()
 	expectBooked(t, c, Placements{})
+}
+
+// Once the job held room, the interruptible pod would have to make way. The job would then start
+// as the timed pod ends, and run into the booking.
+func TestAJobGetsNoHoldThatItsNextPlanWouldLose(t *testing.T) {
+	inTeam := func(name, requests string) PodBuilder { return Pod(name, requests).InQuota("team") }
+	untimed := inTeam("untimed", "cpu=4")
+	c := New(t, Options{}, Node("n1", "cpu=8"), Quota("team", "cpu=8", "cpu=8"), untimed, killedAfter(30*time.Minute, inTeam("timed", "cpu=4")))
+	c.Settle()
+	c.Apply(killedAfter(10*time.Minute, inTeam("job", "cpu=8")))
+	advanceTo(c, 10*time.Minute)
+	uid := Get[*corev1.Pod](c, "job").UID
+	holds := func() bool {
+		claim := c.Engine.Ledger().Claim(uid)
+		return claim != nil && claim.State() == ledger.Held
+	}
+	if !holds() {
+		t.Fatalf("it has no hold at first: %v", c.Waits()["job"])
+	}
+
+	c.Delete(untimed)
+	c.Apply(bookingFor(inTeam("b", "cpu=8"), 35*time.Minute, time.Hour))
+	expectBooked(t, c, Placements{"b": "n1"})
+	held := false
+	c.OnClockRead = func() { held = held || holds() }
+	c.Apply(yielding(inTeam("meanwhile", "cpu=4")))
+	c.ExpectPlaced("meanwhile", "timed")
+	if advanceTo(c, 20*time.Minute); held {
+		t.Error("it has had a hold that it could not use")
+	}
 }
 
 func TestABookingThatMaintenanceDelaysSaysSo(t *testing.T) {

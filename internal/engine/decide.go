@@ -23,6 +23,7 @@ func (e *Engine) decide(ctx context.Context, j *job) planner.Decision {
 	e.timers.Stop(timer{retryJob, j.members[0].pod.UID})
 	asked := e.forPlanner(j)
 	asked.WaitingSince = j.waitingSince(started)
+	e.renewTurns()
 	asked.Turn.PastUse = e.pastUse(j)
 	asked.FirstHeld = e.firstHeld(j)
 	asked.HoldFrom = e.holdFrom(ctx, j)

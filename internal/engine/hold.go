@@ -14,6 +14,9 @@ import (
 // holdHistory is what decides when a hold lapses. The holder's members share one.
 type holdHistory struct {
 	formed, progressed time.Time
+	// moves counts how often it has taken other room, from movingSince on.
+	moves       int
+	movingSince time.Time
 	// awaited is the smallest set of pods that it has waited for, less those that have
 	// ended. Only their ending is progress, or pods that come and go would renew the hold.
 	awaited []*model.Pod
@@ -149,6 +152,10 @@ func (e *Engine) trackHold(j *job, decision *planner.Decision) {
 		hold = nil
 	case hold == nil || hold.keep == nil:
 		hold = &holdHistory{formed: now, progressed: now, awaited: decision.Awaited}
+		if len(decision.Obstacles.Quotas) > 0 && e.ledger.KeptCount() > len(decision.Keep.Members) {
+			// The holds that come after its own no longer count against it.
+			e.wake(j.members[0].pod.UID)
+		}
 	}
 	for _, m := range j.members {
 		e.setHold(m, hold)
@@ -174,7 +181,23 @@ func (e *Engine) trackHold(j *job, decision *planner.Decision) {
 		}
 	}
 	hold.keep = decision.Keep
+	e.paceMoves(hold, decision)
 	e.retryAt(j, e.lapseOf(j, hold))
+}
+
+// paceMoves has a hold that keeps taking other room wake nobody for a while. Holders could
+// otherwise move out of each other's way without end.
+func (e *Engine) paceMoves(hold *holdHistory, decision *planner.Decision) {
+	const mostMoves, period = 8, 10 * time.Second
+	if len(decision.Released) == 0 {
+		return
+	}
+	if e.clock.Since(hold.movingSince) >= period {
+		hold.moves, hold.movingSince = 0, e.clock.Now()
+	}
+	if hold.moves++; hold.moves > mostMoves {
+		decision.Released, decision.Overlapped = nil, nil
+	}
 }
 
 // holdPace is the least time from one of a job's holds to the next. The end of a hold wakes

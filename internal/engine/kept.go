@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth/berth/internal/ledger"
@@ -99,8 +101,13 @@ func (e *Engine) noteProgress(node *ledger.Node) {
 func (e *Engine) withoutKeptRoom(read func()) {
 	tx := e.ledger.Begin()
 	defer tx.Abort()
-	for claim := range e.ledger.Kept() {
-		tx.Release(claim.Pod.UID)
+	for _, claim := range slices.Collect(e.ledger.Kept()) {
+		if claim.Reservation != "" || claim.Pod.Reservations.Charged != "" {
+			// Its Reservation must get that much of its charge back.
+			tx.Remove(claim.Pod.UID)
+		} else {
+			tx.Release(claim.Pod.UID)
+		}
 	}
 	read()
 }

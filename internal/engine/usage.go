@@ -36,10 +36,27 @@ func (e *Engine) weighQuotas() {
 
 // pastUse is zero without fair share, and for a job within its min.
 func (e *Engine) pastUse(j *job) float64 {
-	if !e.fairShare() || e.withinMin(j) {
+	if !e.fairShare() {
+		return 0
+	}
+	// A hold is charged to its quota, so it would count twice against the min.
+	if hold := e.heldFor(j); hold != nil && !hold.Borrows && !hold.Inherited || hold == nil && e.withinMin(j) {
 		return 0
 	}
 	return e.ledger.Quotas.PastUse(j.pods)
+}
+
+// renewTurns has all holders ranked by their past use as of now. Figures of different
+// times would put the jobs of one quota out of their order of age.
+func (e *Engine) renewTurns() {
+	if !e.fairShare() {
+		return
+	}
+	for hold := range e.ledger.Holds() {
+		if m := e.pending[hold.Members[0]]; m != nil && e.jobOf(m) != nil {
+			hold.Turn.PastUse = e.pastUse(e.jobOf(m))
+		}
+	}
 }
 
 // ViewUsage returns the record of each quota that has used something, up to now.

@@ -95,6 +95,13 @@ func (e *Engine) searchAgainSoon() {
 // wake makes a member's job ready before the next is taken, unless it is backing off.
 func (e *Engine) wake(member types.UID) { e.waking.members.Insert(member) }
 
+// WakeAll has every waiting job tried again. If one then starts, a change has failed to wake it.
+func (e *Engine) WakeAll() {
+	for uid := range e.pending {
+		e.wake(uid)
+	}
+}
+
 // wakeJobs makes ready the jobs whose backoff has ended, and those that a change may help.
 func (e *Engine) wakeJobs(ctx context.Context) {
 	// Ranking a gang takes time for each member, so it is done once for all of them.

@@ -52,7 +52,8 @@ func (a *attempt) usesQuota() bool {
 func (a *attempt) datedNodes() (nodes []*ledger.Node) {
 	seen := sets.New[*ledger.Node]()
 	for claim := range a.planner.ledger.Dated() {
-		if node := claim.Node; node.Facts != nil && countsTwice(node) && !seen.Has(node) && !a.contender.ignores(claim, backfilling) {
+		if node := claim.Node; node.Facts != nil && countsTwice(node) && !seen.Has(node) &&
+			!a.contender.ignores(claim, backfilling) && !a.contender.awaitsNominee(node) {
 			seen.Insert(node)
 			nodes = append(nodes, node)
 		}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -84,7 +85,7 @@ func (c *contender) ignores(claim *ledger.Claim, how use) bool {
 	keep := claim.Keep
 	switch {
 	case keep.State == ledger.Booked && how == backfilling:
-		return reached(c.leaves, keep.Start.At)
+		return reached(c.leaves, keep.Start.At) && !c.awaitsNominee(claim.Node)
 	case keep.State == ledger.Booked:
 		return reached(c.leavesIfLater, keep.Start.At)
 	case c.own != nil && c.own.State == ledger.Booked && c.ownNodes.Has(claim.Node):
@@ -99,6 +100,14 @@ func (c *contender) ignores(claim *ledger.Claim, how use) bool {
 		return policy.MayDisplace(&c.planner.settings, &claimant, c.WithinMin, quotas.HomeOf(claim.Pod))
 	}
 	return c.IgnoresHold(keep) || c.nominated() && c.ownNodes.Has(claim.Node) || c.precedes(claim) || how == backfilling && c.stay.EndsBy(keep.Start.At)
+}
+
+// awaitsNominee reports whether the job is interruptible, and must leave a node's booked room alone until
+// a nominee has started there. The nominee cannot tell whose room it is in, and would evict it again.
+func (c *contender) awaitsNominee(node *ledger.Node) bool {
+	return c.job.Members[0].Pod.Lifetime.Interruptible && !c.nominated() && slices.ContainsFunc(node.Kept, func(claim *ledger.Claim) bool {
+		return claim.State() == ledger.Nominated && !c.Outranks(claim.Keep)
+	})
 }
 
 func (c *contender) precedes(held *ledger.Claim) bool {

@@ -88,7 +88,8 @@ func (a *attempt) releaseLaterCharges() {
 	for _, claim := range a.holdsWhere(func(rank *ledger.Keep) bool {
 		return rank.Priority <= own.Priority && (rank.Borrows || rank.Inherited || !own.Borrows)
 	}) {
-		if startsBefore(own, claim.Keep) {
+		// A borrower's turn depends on its past use, so turns alone would not agree on who borrows.
+		if !own.Borrows && !own.Inherited && claim.Keep.Borrows || startsBefore(own, claim.Keep) {
 			a.altered = append(a.altered, claim)
 			a.tx.Release(claim.Pod.UID)
 		}

@@ -3,6 +3,8 @@
 package policy
 
 import (
+	"slices"
+
 	"github.com/berth/berth/internal/gang"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
@@ -207,7 +209,10 @@ func (e *Evictions) isTenants(pod *model.Pod, home quota.Home) bool {
 
 // MayDisplace reports whether a job may take the room that is being cleared for a
 // nominee of lower priority. What was reclaimed for one quota never goes to a
-// borrower of another.
+// borrower of another, nor to a quota above it, from which it could be reclaimed again.
 func MayDisplace(settings *model.Settings, c *Claimant, withinMin bool, nominee quota.Home) bool {
-	return !settings.Quotas.Reclaim || withinMin || c.Critical || nominee == c.Home
+	if !settings.Quotas.Reclaim || c.Critical || nominee == c.Home {
+		return true
+	}
+	return withinMin && !slices.Contains(slices.Collect(nominee.Lineage()), c.Home)
 }

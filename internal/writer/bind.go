@@ -35,7 +35,8 @@ var (
 
 func (w *Writer) targetOf(b *engine.Binding) target {
 	if b.Pod.Reservation != nil {
-		return &reservationTarget{Binding: b, writer: w, version: b.Pod.Reservation.Object.ResourceVersion}
+		placed := b.Pod.Reservation.Object
+		return &reservationTarget{Binding: b, writer: w, version: placed.ResourceVersion, status: placed.Status}
 	}
 	return podTarget{Binding: b, writer: w}
 }

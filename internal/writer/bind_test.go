@@ -107,6 +107,29 @@ func TestBindStaysOpenWhileTheServerIsAway(t *testing.T) {
 	})
 }
 
+// An earlier write has taken the booking off its node, and the engine has not seen that yet.
+func TestReservationThatIsBoundOverANewVersionGetsItsWholeStatus(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, func(c call) reply {
+			switch {
+			case c.method == http.MethodGet:
+				return reply{http.StatusOK, `{"metadata": {"uid": "r", "resourceVersion": "8"}, "status": {"phase": "Pending"}}`}
+			case strings.Contains(c.body, `"resourceVersion":"8"`):
+				return reply{status: http.StatusOK}
+			}
+			return reply{status: http.StatusConflict}
+		})
+		f.bindTo("a", model.ParseReservation(&schedulingv1alpha1.Reservation{
+			ObjectMeta: metav1.ObjectMeta{Name: "r", UID: "r", ResourceVersion: "7"},
+			Status:     schedulingv1alpha1.ReservationStatus{Phase: schedulingv1alpha1.ReservationWaiting, NodeName: "a"},
+		}, func(string) (int32, bool) { return 0, false }))
+		wantEnd(t, <-f.ended, "")
+		if calls := f.received(); !strings.Contains(calls[len(calls)-1].body, `"nodeName":"a"`) {
+			t.Errorf("the last patch names no node: %s", calls[len(calls)-1].body)
+		}
+	})
+}
+
 func TestReservationIsBoundOverANewVersionOnlyIfItsSpecIsTheSame(t *testing.T) {
 	for generation, failure := range map[int]string{1: "", 2: "edited"} {
 		synctest.Test(t, func(t *testing.T) {

@@ -21,6 +21,8 @@ type reservationTarget struct {
 	// version is the latest known to be the Reservation that was placed. A status
 	// subresource checks nothing else, not even the UID.
 	version string
+	// status is that version's, from which a patch must start.
+	status schedulingv1alpha1.ReservationStatus
 }
 
 func (t *reservationTarget) binding() *engine.Binding { return t.Binding }
@@ -38,7 +40,7 @@ func (t *reservationTarget) annotate(ctx context.Context) error {
 }
 
 func (t *reservationTarget) bind(ctx context.Context) error {
-	patch, err := statusPatch(t.version, t.Pod.Reservation.Object.Status, reservation.Placed(t.Pod, t.Node, t.writer.clock.Now()))
+	patch, err := statusPatch(t.version, t.status, reservation.Placed(t.Pod, t.Node, t.writer.clock.Now()))
 	if err != nil {
 		return err
 	}
@@ -59,11 +61,8 @@ func (t *reservationTarget) observe(answer rest.Result) (string, error) {
 		return "", err
 	}
 	var stored struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Status   struct {
-			Phase    schedulingv1alpha1.ReservationPhase `json:"phase"`
-			NodeName string                              `json:"nodeName"`
-		} `json:"status"`
+		Metadata metav1.ObjectMeta                    `json:"metadata"`
+		Status   schedulingv1alpha1.ReservationStatus `json:"status"`
 	}
 	body, _ := answer.Raw()
 	if err := json.Unmarshal(body, &stored); err != nil {
@@ -77,6 +76,6 @@ func (t *reservationTarget) observe(answer rest.Result) (string, error) {
 	case stored.Metadata.Generation != placed.Generation || stored.Status.Phase == schedulingv1alpha1.ReservationFailed:
 		return "", errEdited
 	}
-	t.version = stored.Metadata.ResourceVersion
+	t.version, t.status = stored.Metadata.ResourceVersion, stored.Status
 	return "", nil
 }

@@ -35,13 +35,18 @@ func (s Start) String() string {
 // StartIn reads back what [Start.String] has put in a message, which is how a promise
 // passes from one leader to the next.
 func StartIn(message string) Start {
-	for _, opening := range []string{startPromised, startEstimated} {
-		if at := strings.LastIndex(message, opening); at >= 0 {
-			text, _, _ := strings.Cut(message[at+len(opening):], ".")
-			if start, err := time.Parse(time.RFC3339, text); err == nil {
-				return Start{At: start, Promised: opening == startPromised}
-			}
-		}
+	// What comes before it may quote a user.
+	promised, estimated := strings.LastIndex(message, startPromised), strings.LastIndex(message, startEstimated)
+	at := estimated + len(startEstimated)
+	if promised > estimated {
+		at = promised + len(startPromised)
+	} else if estimated < 0 {
+		return Start{}
 	}
-	return Start{}
+	text, _, _ := strings.Cut(message[at:], ".")
+	start, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return Start{}
+	}
+	return Start{At: start, Promised: promised > estimated}
 }

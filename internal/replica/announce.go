@@ -70,8 +70,17 @@ func (r *Replica) announceAll(entries []entry, announced func()) {
 func (r *Replica) announce(e entry)     { r.deliver(e, e.changes.Seen, (*informer).seen) }
 func (r *Replica) announceGone(e entry) { r.deliver(e, e.changes.Gone, (*informer).gone) }
 
-// deliver tells whoever reads the object's kind: the plugins, or the engine.
 func (r *Replica) deliver(e entry, change engine.Change, inform func(*informer, Object)) {
+	if carry := r.config.Hooks.Carry; carry != nil {
+		carried := e // So that only this path puts an entry on the heap.
+		carry(e.kind.Name, func() { r.tell(carried, change, inform) })
+	} else {
+		r.tell(e, change, inform)
+	}
+}
+
+// tell reaches whoever reads the object's kind: the plugins, or the engine.
+func (r *Replica) tell(e entry, change engine.Change, inform func(*informer, Object)) {
 	if e.kind.Has(kinds.ForPlugins) {
 		inform(r.caches[e.kind], e.object)
 	} else if change != nil {

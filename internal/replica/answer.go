@@ -36,7 +36,7 @@ func (r *Replica) AnswerBindRequest(request *engine.BindRequest, fail func(engin
 		} else if binding.Setup != nil {
 			binding.Setup.Undo(r.ctx)
 		}
-		r.Send(engine.BindEnded{Request: request, UID: binding.Pod.UID, Err: err})
+		r.reply(engine.BindEnded{Request: request, UID: binding.Pod.UID, Err: err})
 	}
 }
 
@@ -81,7 +81,15 @@ func (r *Replica) AnswerEviction(eviction *engine.Eviction, evict func(*model.Po
 			ended.Stay = append(ended.Stay, victim.Pod.UID)
 		}
 	}
-	r.Send(ended)
+	r.reply(ended)
+}
+
+func (r *Replica) reply(outcome engine.Change) {
+	if carry := r.config.Hooks.Carry; carry != nil {
+		carry("", func() { r.Send(outcome) })
+	} else {
+		r.Send(outcome)
+	}
 }
 
 // Terminate begins the deletion of a pod, which then has so long to leave.

@@ -44,6 +44,9 @@ type Hooks struct {
 	Evict func(*engine.Eviction)
 	// AskExtenders is given the call that asks them, to make when it likes.
 	AskExtenders func(answer func())
+	// Carry is given each piece of news for the engine, to call when it likes: that of
+	// one kind of object, in order, or with no kind the outcome of a bind or an eviction.
+	Carry func(kind model.Kind, arrive func())
 	// Write is called for each request that a real writer would send.
 	Write func()
 	Event func(about model.Ref, event model.Event)

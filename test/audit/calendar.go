@@ -24,14 +24,15 @@ func timeIn(text string) time.Time {
 	return at
 }
 
-func startOf(r *schedulingv1alpha1.Reservation) time.Time {
+// StartOf returns the zero time for a Reservation that is no booking.
+func StartOf(r *schedulingv1alpha1.Reservation) time.Time {
 	return timeIn(r.Annotations[keys.AnnotationStartTime])
 }
 
 func (c *Cluster) earlyBookings() error {
 	for _, r := range c.available() {
 		for _, condition := range r.Status.Conditions {
-			if condition.Type == schedulingv1alpha1.ReservationReady && condition.LastTransitionTime.Time.Before(startOf(r)) {
+			if condition.Type == schedulingv1alpha1.ReservationReady && condition.LastTransitionTime.Time.Before(StartOf(r)) {
 				return fmt.Errorf("the booking %s is Available before its start", r.Name)
 			}
 		}
@@ -50,7 +51,7 @@ func (c *Cluster) overbooked() error {
 		for _, first := range waiting[node.Name] {
 			booked := sums[string]{}
 			for _, r := range waiting[node.Name] {
-				if since := startOf(first).Sub(startOf(r)); since >= 0 && since < r.Spec.TTL.Duration {
+				if since := StartOf(first).Sub(StartOf(r)); since >= 0 && since < r.Spec.TTL.Duration {
 					booked.add(node.Name, amountsOf(r.Status.Allocatable))
 				}
 			}

@@ -26,9 +26,9 @@ func TestChurn(t *testing.T) {
 	const wave, samples = 250, 10
 	c := newCluster(t)
 	for i := range 10 {
-		c.create(Node(fmt.Sprint("node-", i), "cpu=32,memory=64Gi"))
+		c.Create(Node(fmt.Sprint("node-", i), "cpu=32,memory=64Gi"))
 	}
-	c.create(Quota("team", "cpu=1", "cpu=1000"))
+	c.Create(Quota("team", "cpu=1", "cpu=1000"))
 	self := harness.Launch{
 		Program: berth, Proxy: harness.NewProxy(t, c.Config()), Token: c.Config().BearerToken, Dir: t.TempDir(),
 		Args: []string{"--leader-elect=false", "--secure-port=0", "--port=0"},

@@ -1,46 +1,54 @@
 package soak
 
 import (
-	"fmt"
-	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
-	"github.com/berth/berth/api/keys"
-	quotav1alpha1 "github.com/berth/berth/api/quota/v1alpha1"
-	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
-	sigsv1alpha1 "github.com/berth/berth/api/sigs/v1alpha1"
 	"github.com/berth/berth/deploy"
 	. "github.com/berth/berth/internal/engine/enginetest"
 	"github.com/berth/berth/internal/kinds"
 	"github.com/berth/berth/internal/sandbox/controlplane"
 	"github.com/berth/berth/internal/sandbox/manifest"
 	"github.com/berth/berth/internal/sandbox/sandboxtest"
-	"github.com/berth/berth/test/audit"
 )
+
+// podGroupFlags switches Kubernetes' own gang API on, for the whole process.
+var podGroupFlags = sync.OnceValues(controlplane.EnablePodGroups)
 
 // cluster is the test's own way to the server, which no fault touches.
 type cluster struct {
 	*controlplane.ControlPlane
 	t      *testing.T
 	client dynamic.Interface
+	typed  kubernetes.Interface
 }
 
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	cp := sandboxtest.ControlPlane(t)
+	flags, err := podGroupFlags()
+	check(t, err)
+	cp := sandboxtest.ControlPlane(t, flags...)
 	crds, err := manifest.LoadFS(deploy.CRDs, "deploy")
 	check(t, err)
 	others, err := manifest.LoadFS(deploy.OtherCRDs, "deploy")
 	check(t, err)
 	check(t, manifest.Apply(t.Context(), cp.Config(), append(crds, others...)))
-	return &cluster{ControlPlane: cp, t: t, client: dynamic.NewForConfigOrDie(cp.Config())}
+	config := cp.Config()
+	config.WarningHandler = rest.NoWarnings{}
+	return &cluster{ControlPlane: cp, t: t, client: dynamic.NewForConfigOrDie(config), typed: kubernetes.NewForConfigOrDie(config)}
 }
 
 func check(t *testing.T, err error) {
@@ -64,69 +72,71 @@ func (c *cluster) encode(object Object) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: fields}
 }
 
-func (c *cluster) create(objects ...Object) {
+func (c *cluster) decode(like Object, stored *unstructured.Unstructured) Object {
 	c.t.Helper()
-	for _, object := range objects {
-		_, err := c.resourceOf(object).Create(c.t.Context(), c.encode(object), metav1.CreateOptions{})
-		check(c.t, err)
+	object := kinds.Of(like.DeepCopyObject().(Object)).New()
+	check(c.t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, object))
+	return object
+}
+
+func (*cluster) Now() time.Time { return time.Now() }
+
+func (c *cluster) Create(object Object) Object {
+	c.t.Helper()
+	fields := c.encode(object)
+	fields.SetResourceVersion("")
+	stored, err := c.resourceOf(object).Create(c.t.Context(), fields, metav1.CreateOptions{})
+	check(c.t, err)
+	return c.decode(object, stored)
+}
+
+func (c *cluster) Update(object Object) bool {
+	c.t.Helper()
+	_, err := c.resourceOf(object).Update(c.t.Context(), c.encode(object), metav1.UpdateOptions{})
+	return c.succeeded(err, apierrors.IsConflict)
+}
+
+func (c *cluster) SetStatus(object Object) bool {
+	c.t.Helper()
+	_, err := c.resourceOf(object).UpdateStatus(c.t.Context(), c.encode(object), metav1.UpdateOptions{})
+	return c.succeeded(err, apierrors.IsConflict)
+}
+
+// Remove also does what the controllers that own finalizers would.
+func (c *cluster) Remove(object Object) {
+	c.t.Helper()
+	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	c.succeeded(c.resourceOf(object).Delete(c.t.Context(), object.GetName(), now), apierrors.IsNotFound)
+	switch object.(type) {
+	case *resourcev1.ResourceClaim, *schedulingv1beta1.PodGroup:
+		_, err := c.resourceOf(object).Patch(c.t.Context(), object.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		c.succeeded(err, apierrors.IsNotFound)
 	}
 }
 
-// setStatus loses to any other change of the object.
-func (c *cluster) setStatus(object Object) {
+func (c *cluster) succeeded(err error, expected func(error) bool) bool {
 	c.t.Helper()
-	if _, err := c.resourceOf(object).UpdateStatus(c.t.Context(), c.encode(object), metav1.UpdateOptions{}); !apierrors.IsConflict(err) {
+	if !expected(err) {
 		check(c.t, err)
 	}
+	return err == nil
 }
 
-func (c *cluster) remove(object Object) {
+func (c *cluster) List(like Object) (objects []Object) {
 	c.t.Helper()
-	check(c.t, c.resourceOf(object).Delete(c.t.Context(), object.GetName(), *metav1.NewDeleteOptions(0)))
-}
-
-func (c *cluster) list(like Object) (objects []Object) {
-	c.t.Helper()
+	// Pods are listed so often that their encoding matters.
+	if _, isPod := like.(*corev1.Pod); isPod {
+		list, err := c.typed.CoreV1().Pods("").List(c.t.Context(), metav1.ListOptions{})
+		check(c.t, err)
+		for i := range list.Items {
+			objects = append(objects, &list.Items[i])
+		}
+		return objects
+	}
 	list, err := c.resourceOf(like).List(c.t.Context(), metav1.ListOptions{})
 	check(c.t, err)
-	for _, item := range list.Items {
-		object := kinds.Of(like).New()
-		check(c.t, runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, object))
-		objects = append(objects, object)
+	for i := range list.Items {
+		objects = append(objects, c.decode(like, &list.Items[i]))
 	}
 	return objects
-}
-
-// read lists the pods first. Only the test removes pods, so whatever is read later
-// had to leave room for all of them.
-func (c *cluster) read() *audit.Cluster {
-	c.t.Helper()
-	var objects []Object
-	for _, like := range []Object{
-		&corev1.Pod{}, &schedulingv1alpha1.Reservation{}, &corev1.Node{}, &schedulingv1alpha1.Device{}, &sigsv1alpha1.PodGroup{}, &sigsv1alpha1.ElasticQuota{},
-		&quotav1alpha1.ElasticQuotaProfile{},
-	} {
-		objects = append(objects, c.list(like)...)
-	}
-	return audit.Of(objects)
-}
-
-func (c *cluster) describe() string {
-	var text strings.Builder
-	state := c.read()
-	for _, node := range state.Nodes {
-		fmt.Fprintf(&text, "node %s, created %s\n", node.Name, node.CreationTimestamp)
-	}
-	for _, r := range state.Reservations {
-		fmt.Fprintf(&text, "Reservation %s %s: %v %v %+v\n", r.Name, r.UID, r.Spec.Template.Labels, r.Annotations, r.Status)
-	}
-	for _, pod := range state.Pods {
-		fmt.Fprintf(&text, "pod %s on %q: priority %d, cpu %s, %v %s %s", pod.Name, pod.Spec.NodeName, *pod.Spec.Priority,
-			pod.Spec.Containers[0].Resources.Requests.Cpu(), pod.Labels, pod.Annotations[keys.AnnotationReservationAllocated], pod.Annotations[keys.AnnotationResourceStatus])
-		for _, condition := range pod.Status.Conditions {
-			text.WriteString(" " + condition.Message)
-		}
-		text.WriteString("\n")
-	}
-	return text.String()
 }

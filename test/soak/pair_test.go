@@ -11,30 +11,7 @@ import (
 	"github.com/berth/berth/test/harness"
 )
 
-// configuration has every feature on, and short delays. Only NonStrict gangs hold room.
-const configuration = `
-apiVersion: kubescheduler.config.k8s.io/v1
-kind: KubeSchedulerConfiguration
-podMaxBackoffSeconds: 2
-leaderElection: {leaderElect: true, resourceName: berth, leaseDuration: 4s, renewDeadline: 3s, retryPeriod: 250ms}
-profiles:
-- schedulerName: berth
-  plugins:
-    multiPoint:
-      enabled:
-      - {name: Coscheduling}
-      - {name: Reservation, weight: 5000}
-      - {name: ElasticQuota}
-      - {name: LoadAwareScheduling}
-      - {name: DeviceShare}
-      - {name: NodeNUMAResource}
-  pluginConfig:
-  - {name: Coscheduling, args: {enablePreemption: true}}
-  - {name: ElasticQuota, args: {enableCheckParentQuota: true, monitorAllQuotas: true, delayEvictTime: 1s}}
-  - {name: LoadAwareScheduling, args: {enableScheduleWhenNodeMetricsExpired: true}}
-  - {name: DeviceShare, args: {scoringStrategy: {type: LeastStranded}}}
-  - {name: Berth, args: {holdRoomAfter: 24h, chargeReservations: true, isolateTenants: true, fairShareHalfLife: 24h, pools: true}}
-`
+const election = "leaderElection: {leaderElect: true, resourceName: berth, leaseDuration: 4s, renewDeadline: 3s, retryPeriod: 250ms}"
 
 // pair is two replicas behind one proxy.
 type pair struct {
@@ -54,10 +31,10 @@ func (r running) log() string {
 	return string(text)
 }
 
-func newPair(t *testing.T, c *cluster) *pair {
+func newPair(t *testing.T, c *cluster, configuration string) *pair {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "config.yaml")
-	check(t, os.WriteFile(file, []byte(configuration), 0o600))
+	check(t, os.WriteFile(file, []byte(configuration+election), 0o600))
 	p := &pair{Proxy: harness.NewProxy(t, c.Config()), t: t}
 	p.launch = harness.Launch{Program: berth, Proxy: p.Proxy, Token: c.Config().BearerToken, Args: []string{"--config=" + file, "--secure-port=0", "--port=0"}}
 	for i := range p.replicas {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	schedulingv1alpha1 "github.com/berth/berth/api/scheduling/v1alpha1"
 	"github.com/berth/berth/internal/advice"
 	"github.com/berth/berth/internal/config"
 	. "github.com/berth/berth/internal/engine/enginetest"
@@ -22,22 +23,21 @@ import (
 )
 
 const (
-	pollInterval = 100 * time.Millisecond
-	// restLimit is over a watch's longest backoff and a refused victim's rest together.
-	restLimit = 2 * time.Minute
+	pollInterval = 250 * time.Millisecond
+	// restLimit is over a watch's longest backoff and the time for which a victim may count against its budget.
+	restLimit = 200 * time.Second
 )
 
 // watchOver tends the cluster until pending has nothing to say, and returns what it
 // last said if the time runs out. What must never happen is checked at every look.
-func (s *soak) watchOver(pending func(state *audit.Cluster, busy bool) error) error {
+func (s *soak) watchOver(pending func(busy bool) error) error {
 	var last error
 	err := wait.PollUntilContextTimeout(s.t.Context(), pollInterval, restLimit, true, func(context.Context) (bool, error) {
-		state := s.read()
-		if err := errors.Join(state.Overfull(), state.HandedOutTwice(), state.WrongCards(), state.OverMax(), state.OutsideDomain(), state.OutOfTime(), s.pair.revive()); err != nil {
+		busy, err := s.crowd.Look()
+		if err := errors.Join(err, s.pair.revive()); err != nil {
 			return false, err
 		}
-		s.evictions.observe(state)
-		last = pending(state, s.tend(state))
+		last = pending(busy)
 		return last == nil, nil
 	})
 	if wait.Interrupted(err) {
@@ -47,12 +47,14 @@ func (s *soak) watchOver(pending func(state *audit.Cluster, busy bool) error) er
 }
 
 // passTime lets the replicas work for as long as they take to ask for their lease a few times.
+// If both have just started, the fault may keep them from getting so far.
 func (s *soak) passTime() error {
 	const requests = 4
+	limit := time.Now().Add(5 * time.Second)
 	lease := func(r harness.Request) bool { return strings.Contains(r.Path, "/leases") }
 	enough := s.pair.Count(lease) + requests
-	return s.watchOver(func(*audit.Cluster, bool) error {
-		if s.pair.Count(lease) < enough {
+	return s.watchOver(func(bool) error {
+		if s.pair.Count(lease) < enough && time.Now().Before(limit) {
 			return errors.New("no replica asks for the lease")
 		}
 		return nil
@@ -65,27 +67,27 @@ func (s *soak) awaitRest() error {
 	var writes, canaries int
 	var judged error
 	isNews := func(r harness.Request) bool { return isWork(r) && !strings.Contains(r.Path, "/canary") }
-	err := s.watchOver(func(state *audit.Cluster, busy bool) error {
+	err := s.watchOver(func(busy bool) error {
 		if busy {
 			return errors.New("pods keep coming and going")
 		}
-		if err := cmp.Or(state.FalseStatus(), state.OutsidePool(), s.evictions.inVain(state)); err != nil {
+		if err := s.crowd.Unsettled(); err != nil {
 			return err
 		}
 		// The canary now has its reason, which is put off for as long as any other write.
 		if canary.Pod != nil {
-			s.remove(canary)
+			s.Remove(canary)
 			if canary.Pod = nil; s.pair.Count(isNews) == writes {
-				judged = s.nothingFits(state)
+				judged = s.nothingFits()
 				return judged
 			}
 		}
 		canary, writes = Pod("canary", "").InGang("canary", 2), s.pair.Count(isNews)
-		s.create(canary)
+		s.Create(canary)
 		canaries++
 		return errors.New("writes do not stop")
 	})
-	s.evictions.reset()
+	s.crowd.EndRound()
 	if all := s.pair.Seen(isNews); err != nil {
 		return fmt.Errorf("%w; the judge last said: %v; after %d canaries, the last writes were %v", err, fmt.Sprint(judged), canaries, all[max(len(all)-8, 0):])
 	}
@@ -94,10 +96,11 @@ func (s *soak) awaitRest() error {
 
 // nothingFits asks an engine that has seen none of the faults. It also finds a gang
 // that stays below its min although it could be whole, and a reason that is out of date.
-func (s *soak) nothingFits(state *audit.Cluster) error {
+func (s *soak) nothingFits() error {
+	state := audit.Of(slices.Concat(s.List(&corev1.Pod{}), s.List(&schedulingv1alpha1.Reservation{})))
 	ctx, stop := context.WithCancel(s.t.Context())
 	defer stop()
-	cfg, err := config.Parse([]byte(configuration))
+	cfg, err := config.Parse([]byte(s.crowd.Configuration()))
 	check(s.t, err)
 	client, err := snapshot.NewClient(s.Config())
 	check(s.t, err)
@@ -108,20 +111,44 @@ func (s *soak) nothingFits(state *audit.Cluster) error {
 	queue, err := advisor.Queue(ctx)
 	check(s.t, err)
 
+	holding := slices.ContainsFunc(state.Pods, func(pod *corev1.Pod) bool { return model.HeldNode(pod) != "" })
 	for _, job := range queue.Jobs {
-		i := slices.IndexFunc(state.Pods, func(pod *corev1.Pod) bool { return pod.Name == job.Object.Name })
-		// Only the leader knows of the place of a moved pod whose job has since been ended.
-		if job.State == advice.Fits && (i < 0 || !strings.Contains(model.WhyWaiting(state.Pods[i]).Message, "which was moved")) {
+		said := whyWaiting(state, job.Object.Name)
+		// No object records the cards of held room or the place of a moved pod, so the judge may lay them out anew.
+		if strings.Contains(said.Message, "which was moved") || holding && mayBeBehindAHold(said) {
+			continue
+		}
+		if job.State == advice.Fits {
 			return fmt.Errorf("%s waits, and fits", job.Object)
 		}
-		if i < 0 || job.Obstacle.Kind != advice.ByNodes {
+		if said.Reason == "" || job.Obstacle.Kind != advice.ByNodes {
 			continue
 		}
 		// Which jobs of one priority ask for nodes under a max depends on which came first.
-		said := state.Pods[i].Status.Conditions[0]
 		if said.Reason != corev1.PodReasonUnschedulable && !strings.Contains(said.Message, "the pods that wait for nodes before it") {
 			return fmt.Errorf("%s lacks only a node, and says: %s", job.Object, said.Message)
 		}
 	}
 	return nil
+}
+
+// whyWaiting is for the name of a job, or of its only member.
+func whyWaiting(state *audit.Cluster, name string) corev1.PodCondition {
+	named := func(member string) bool { return member == name || strings.HasPrefix(member, name+"-") }
+	for _, pod := range state.Pods {
+		if named(pod.Name) && pod.Spec.NodeName == "" {
+			return model.WhyWaiting(pod)
+		}
+	}
+	for _, r := range state.Reservations {
+		if named(r.Name) && len(r.Status.Conditions) > 0 {
+			return corev1.PodCondition{Message: r.Status.Conditions[0].Message}
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// mayBeBehindAHold includes those that a quota refuses, since holds are charged to it.
+func mayBeBehindAHold(said corev1.PodCondition) bool {
+	return slices.ContainsFunc([]string{model.RoomHeld, "is kept for", "over its max"}, func(phrase string) bool { return strings.Contains(said.Message, phrase) })
 }

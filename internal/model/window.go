@@ -39,7 +39,7 @@ func FormatTime(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 // parseTime keeps whole seconds, as the API server does.
 func parseTime(text string) (time.Time, error) {
 	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
-	if err != nil || at.Unix() <= 0 {
+	if err != nil || at.Unix() <= 0 || at.UTC().Year() > 9999 {
 		return time.Time{}, fmt.Errorf("%.64q is not a time such as 2030-01-07T08:00:00Z", text)
 	}
 	return at.UTC().Truncate(time.Second), nil

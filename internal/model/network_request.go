@@ -113,7 +113,9 @@ func (r *gangReader) gatherRules(into *NetworkRequest) bool {
 		return false
 	}
 	if unknown := unknownField[keys.NetworkTopologySpec](text); unknown != "" {
-		r.warn(field, unknown+", which is ignored")
+		// It may be a demand that is misspelt.
+		r.block(field, "has an "+unknown)
+		return false
 	}
 	if len(spec.GatherStrategy) > MaxLevels {
 		r.block(field, fmt.Sprintf("has %d rules; the limit is %d", len(spec.GatherStrategy), MaxLevels))

@@ -23,6 +23,7 @@ func TestADemandOnTheNetworkThatCannotBeReadBlocks(t *testing.T) {
 		{keys.AnnotationGangNetworkTopologyIndex, "-1", false},
 		{keys.AnnotationGangNetworkTopologySpec, rules(`{"layer":"rack","strategy":"Scatter"}`), true},
 		{keys.AnnotationGangNetworkTopologySpec, rules(`{"strategy":"MustGather"}`), true},
+		{keys.AnnotationGangNetworkTopologySpec, rules(`{"layer":"rack","stratgy":"MustGather"}`), true},
 		{keys.AnnotationGangNetworkTopologySpec, rules(`{"layer":"rack","podCountMultiple":-2}`), true},
 		{keys.AnnotationGangNetworkTopologySpec, rules(strings.Repeat("{},", MaxLevels) + "{}"), true},
 		{keys.AnnotationKueueRequiredTopology, "a/b/c", true},

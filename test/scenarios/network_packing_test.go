@@ -65,7 +65,7 @@ func TestMistypedNetworkRequestsAreNamed(t *testing.T) {
 	c.Settle()
 	advisor := advisorOf(t, c)
 	findings, err := advisor.Check(t.Context())
-	if err != nil || !strings.Contains(fmt.Sprint(findings.Problems), `unknown field "gatherStrategies", which is ignored`) {
+	if err != nil || !strings.Contains(fmt.Sprint(findings.Problems), `has an unknown field "gatherStrategies"`) {
 		t.Errorf("check found %+v, %v", findings, err)
 	}
 	forecast, err := advisor.WhatIf(t.Context(), advice.Scenario{AddNodes: []advice.NodeCopies{{Count: 1, Like: "b1-0", Domain: map[string]string{"blok": "b9", spineKey: "s9"}}}})

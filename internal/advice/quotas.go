@@ -18,6 +18,8 @@ import (
 type QuotaTree struct {
 	// Quotas are the ones at the top, and those whose parent cannot be reached.
 	Quotas []Quota `json:"quotas"`
+	// Outside is what the pods in no quota use, of the resources that some quota limits.
+	Outside corev1.ResourceList `json:"outside,omitempty"`
 }
 
 // Quota is a quota as the berth command prints it.
@@ -75,7 +77,26 @@ func (q QuotaIn[Amount]) Name() string {
 }
 
 // Quotas leaves out the built-in quotas that nothing asks for.
-func (a *Advisor) Quotas() *QuotaTree { return &QuotaTree{Quotas: QuotasIn(a, model.Quantity)} }
+func (a *Advisor) Quotas() *QuotaTree {
+	return &QuotaTree{Quotas: QuotasIn(a, model.Quantity), Outside: a.usedOutsideQuotas().List()}
+}
+
+func (a *Advisor) usedOutsideQuotas() model.Resources {
+	used, limited := model.Resources{}, model.Resources{}
+	for _, pod := range a.members {
+		if pod.NodeName != "" && !pod.Finished && !a.engine.Ledger().Quotas.HomeOf(pod).Real() {
+			used.Add(pod.Requests)
+		}
+	}
+	for _, view := range a.quotas {
+		for name := range view.Max {
+			if !view.BuiltIn && used[name] > 0 {
+				limited[name] = used[name]
+			}
+		}
+	}
+	return limited
+}
 
 // QuotasIn is [Advisor.Quotas] with each figure, in the units of [model.Resources], passed through amount.
 func QuotasIn[Amount any](a *Advisor, amount func(corev1.ResourceName, int64) Amount) []QuotaIn[Amount] {

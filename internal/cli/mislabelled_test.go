@@ -36,3 +36,15 @@ func TestCommandsNameALabelThatDoesNotServe(t *testing.T) {
 		t.Errorf("another namespace is shown:\n%s", out)
 	}
 }
+
+func TestQuotasSaysWhatIsUsedOutsideThem(t *testing.T) {
+	// The quota is not named after its namespace, and so does not serve it.
+	const objects = `{apiVersion: v1, kind: Node, metadata: {name: a}, status: {capacity: {cpu: 4, memory: 4Gi}}}
+---
+{apiVersion: scheduling.sigs.k8s.io/v1alpha1, kind: ElasticQuota, metadata: {name: cv, namespace: vision}, spec: {max: {cpu: 2}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: vision}, spec: {nodeName: a, containers: [{name: c, image: app, resources: {requests: {cpu: 3, memory: 1Gi}}}]}}`
+	if out, _ := run(t, objects, "berth --snapshot - quotas"); !strings.Contains(out, "Pods outside any quota use 3 cpu.") {
+		t.Errorf("got:\n%s", out)
+	}
+}

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,6 +71,13 @@ func printQuotas(p *page, tree *advice.QuotaTree, _ time.Time) {
 		header = append(header, "PAST USE")
 	}
 	p.table(0, header, t.rows)
+	var outside []string
+	for name, amount := range tree.Outside {
+		outside = append(outside, amount.String()+" "+string(name))
+	}
+	if slices.Sort(outside); len(outside) > 0 {
+		p.line(0, styled(faint, "Pods outside any quota use "+strings.Join(outside, " and ")+"."))
+	}
 	if len(t.pools) > 0 {
 		p.heading("Pools")
 		p.table(itemIndent, []string{"POOL", "NODES", "SELECTOR", "RESOURCE", "SIZE", "USED BY ITS QUOTAS", "BY OTHERS"}, t.pools)

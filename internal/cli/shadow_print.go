@@ -81,7 +81,7 @@ func roomFor(job shadow.Job) string {
 func whyNot(e shadow.Eviction) string {
 	switch e.Verdict {
 	case shadow.JobWouldWait:
-		return fmt.Sprintf("it was evicted for %s, which would wait: %s", e.For, e.Message)
+		return fmt.Sprintf("it was evicted for %s, which no evictions would let start: %s", e.For, e.Message)
 	case shadow.NotNeeded:
 		return fmt.Sprintf("it was evicted for %s, which can start without an eviction", e.For)
 	}

@@ -139,7 +139,8 @@ func looksLikeScheduler(pod *corev1.Pod) bool {
 
 func isBerth(c corev1.Container) bool {
 	image, _, _ := strings.Cut(strings.ReplaceAll(path.Base(c.Image), "@", ":"), ":")
-	return runs(c, "berth-scheduler") || image == "berth" || image == "berth-scheduler"
+	// The dashboard and the shadow run the berth command from the same image.
+	return runs(c, "berth-scheduler") || (image == "berth" || image == "berth-scheduler") && !runs(c, "berth")
 }
 
 func isKoordinator(c corev1.Container) bool {

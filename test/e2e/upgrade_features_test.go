@@ -114,6 +114,21 @@ func (c *cluster) releasedLanes() []*lane {
 			c.addPodGroup(job, 2)
 			return newPod(name, "1").inPodGroup(job)
 		})},
+		{name: "linked", nodes: []string{"3"}, job: members(2, func(job, name string) podBuilder {
+			return newPod(name, "1").inGang(name, 1).annotate(keys.AnnotationGangGroups, fmt.Sprintf(`["%[1]s/%[2]s-0", "%[1]s/%[2]s-1"]`, c.namespace, job))
+		})},
+		{name: "slots", nodes: []string{"1", "1"},
+			setUp: func() {
+				for _, name := range []string{"slot-0", "slot-1"} {
+					c.applyf(`{apiVersion: scheduling.koordinator.sh/v1alpha1, kind: Reservation, metadata: {name: %s, annotations: {%s: slots, %s: "2"}}, spec: {
+  allocateOnce: false, owners: [{labelSelector: {matchLabels: {owns: slots}}}],
+  template: {spec: {schedulerName: berth, nodeSelector: {%s: slots}, containers: [{name: main, resources: {requests: {cpu: "1"}}}]}}}}`,
+						name, keys.AnnotationGangName, keys.AnnotationGangMinAvailable, laneLabel)
+				}
+				c.awaitReservation("slot-0", schedulingv1alpha1.ReservationAvailable)
+				c.awaitReservation("slot-1", schedulingv1alpha1.ReservationAvailable)
+			},
+			job: members(2, func(_, name string) podBuilder { return newPod(name, "1").owning("slots") })},
 		{name: "hold", nodes: []string{"3"}, job: members(2, func(job, name string) podBuilder {
 			return newPod(name, "1").inGang(job, 2).annotate(keys.AnnotationGangMode, string(keys.GangModeNonStrict)).
 				spec(func(spec *corev1.PodSpec) { spec.ActiveDeadlineSeconds = new(int64(3600)) })

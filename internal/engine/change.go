@@ -124,6 +124,11 @@ func (e *Engine) applyChanges() {
 	e.matchInheritedNominees()
 	for _, node := range e.ledger.RefreshLoad() {
 		e.waking.changes.Eased(node.Slot, placement.Load)
+		if len(node.Kept) > 0 {
+			// Kept room hides from the columns what the node could now take.
+			e.waking.noteKept(node)
+			e.searchAgainSoon()
+		}
 		ref, faults := e.ledger.Load.Faults(node.Name)
 		e.status.Warn(ref, faults)
 	}

@@ -200,7 +200,7 @@ func (e *Engine) Step(ctx context.Context) bool {
 	// 5. Act on the decision: bind, evict, and requeue what still waits.
 	e.bind(job, decision.Placed)
 	e.evict(job, &decision)
-	e.trackHold(job, &decision)
+	e.trackHold(job, &decision, e.quieten(job, &decision))
 	e.noteKeptRoom(&decision)
 	e.requeue(job, &decision)
 	e.forecastSoon()

@@ -14,14 +14,15 @@ import (
 // holdHistory is what decides when a hold lapses. The holder's members share one.
 type holdHistory struct {
 	formed, progressed time.Time
-	// moves counts how often it has taken other room, from movingSince on.
-	moves       int
-	movingSince time.Time
 	// awaited is the smallest set of pods that it has waited for, less those that have
 	// ended. Only their ending is progress, or pods that come and go would renew the hold.
 	awaited []*model.Pod
 	// keep is its room as it was last planned. It is nil for the hold of an earlier leader.
 	keep *ledger.Keep
+}
+
+func (h *holdHistory) changesTo(keep *ledger.Keep) bool {
+	return h.keep == nil || h.keep.Start != keep.Start || h.keep.Borrows != keep.Borrows
 }
 
 func (j *job) hold() *holdHistory {
@@ -142,7 +143,7 @@ func (e *Engine) holdAllowedFrom(ctx context.Context, j *job, now time.Time) tim
 }
 
 // trackHold follows the job's hold, if it has one, from one decision to the next.
-func (e *Engine) trackHold(j *job, decision *planner.Decision) {
+func (e *Engine) trackHold(j *job, decision *planner.Decision, quiet bool) {
 	hold, now := j.hold(), e.clock.Now()
 	switch {
 	case decision.Keep == nil && hold != nil && len(decision.Placed) == 0:
@@ -171,33 +172,17 @@ func (e *Engine) trackHold(j *job, decision *planner.Decision) {
 	if len(hold.awaited) < before {
 		hold.progressed = now
 	}
-	if hold.keep == nil || hold.keep.Start != decision.Keep.Start || hold.keep.Borrows != decision.Keep.Borrows {
-		// Other jobs may now use the room in the meantime.
-		e.waking.changes.Topics |= backfillTopic
+	if hold.changesTo(decision.Keep) {
 		for _, m := range j.members {
-			if m.start = decision.Keep.Start; e.keepOf(m.pod.UID) != nil {
+			if m.start = decision.Keep.Start; !quiet && e.keepOf(m.pod.UID) != nil {
+				// Other jobs may now use the room in the meantime.
+				e.waking.changes.Topics |= backfillTopic
 				e.waking.noteKept(e.ledger.Claim(m.pod.UID).Node)
 			}
 		}
 	}
 	hold.keep = decision.Keep
-	e.paceMoves(hold, decision)
 	e.retryAt(j, e.lapseOf(j, hold))
-}
-
-// paceMoves has a hold that keeps taking other room wake nobody for a while. Holders could
-// otherwise move out of each other's way without end.
-func (e *Engine) paceMoves(hold *holdHistory, decision *planner.Decision) {
-	const mostMoves, period = 8, 10 * time.Second
-	if len(decision.Released) == 0 {
-		return
-	}
-	if e.clock.Since(hold.movingSince) >= period {
-		hold.moves, hold.movingSince = 0, e.clock.Now()
-	}
-	if hold.moves++; hold.moves > mostMoves {
-		decision.Released, decision.Overlapped = nil, nil
-	}
 }
 
 // holdPace is the least time from one of a job's holds to the next. The end of a hold wakes

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -24,6 +25,25 @@ func (e *Engine) nominatedNode(m *member) string {
 		return claim.Node.Name
 	}
 	return ""
+}
+
+// quieten has a job whose kept room keeps changing pause and wake nobody, and reports
+// whether it has. Jobs could otherwise move out of each other's way without end.
+func (e *Engine) quieten(j *job, decision *planner.Decision) bool {
+	const mostMoves, period, pause = 8, 10 * time.Second, time.Second
+	hold := j.hold()
+	if decision.Keep == nil || len(decision.Released) == 0 && (hold == nil || !hold.changesTo(decision.Keep)) {
+		return false
+	}
+	m := j.members[0]
+	if e.clock.Since(m.movingSince) >= period {
+		m.moves, m.movingSince = 0, e.clock.Now()
+	}
+	if m.moves++; m.moves <= mostMoves {
+		return false
+	}
+	decision.Released, decision.Overlapped, m.backoffUntil = nil, nil, e.clock.Now().Add(pause)
+	return true
 }
 
 // noteKeptRoom wakes the jobs that a decision's changes to kept room concern.

@@ -55,6 +55,9 @@ type waiting struct {
 	// noHoldUntil is set when a hold has lapsed, for longer each time.
 	noHoldUntil time.Time
 	lapses      int
+	// moves counts how often its kept room has changed, from movingSince on.
+	moves       int
+	movingSince time.Time
 
 	backoff      wait.Backoff
 	backoffUntil time.Time

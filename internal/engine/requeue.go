@@ -97,7 +97,7 @@ func (e *Engine) park(j *job, decision *planner.Decision) {
 	if decision.Keep == nil || decision.Keep.State == ledger.Held || j.obstacles.BehindKeptRoom {
 		*topics |= victimTopic
 	}
-	if *topics&placement.Room != 0 {
+	if *topics&(placement.Room|placement.Load) != 0 {
 		*topics |= keptTopic
 	}
 	if l := &j.pods[0].Lifetime; len(j.obstacles.Quotas) > 0 && (l.Timed() || l.Interruptible) ||

@@ -84,8 +84,10 @@ func (c *contender) mayIgnore(rank *ledger.Keep, how use) bool {
 func (c *contender) ignores(claim *ledger.Claim, how use) bool {
 	keep := claim.Keep
 	switch {
+	case keep.State == ledger.Booked && c.awaitsNominee(claim.Node):
+		return false
 	case keep.State == ledger.Booked && how == backfilling:
-		return reached(c.leaves, keep.Start.At) && !c.awaitsNominee(claim.Node)
+		return reached(c.leaves, keep.Start.At)
 	case keep.State == ledger.Booked:
 		return reached(c.leavesIfLater, keep.Start.At)
 	case c.own != nil && c.own.State == ledger.Booked && c.ownNodes.Has(claim.Node):
@@ -106,7 +108,7 @@ func (c *contender) ignores(claim *ledger.Claim, how use) bool {
 // a nominee has started there. The nominee cannot tell whose room it is in, and would evict it again.
 func (c *contender) awaitsNominee(node *ledger.Node) bool {
 	return c.job.Members[0].Pod.Lifetime.Interruptible && !c.nominated() && slices.ContainsFunc(node.Kept, func(claim *ledger.Claim) bool {
-		return claim.State() == ledger.Nominated && !c.Outranks(claim.Keep)
+		return claim.State() == ledger.Nominated && !c.ignores(claim, staying)
 	})
 }
 

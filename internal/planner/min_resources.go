@@ -21,6 +21,10 @@ const expectedFor = 10 * time.Minute
 // lacksMinResources refuses a job whose first members would fit, while there is no room
 // for the pods that those are to create. Nothing is held for such pods.
 func (a *attempt) lacksMinResources() bool {
+	if a.nominated() {
+		// It had that room when pods were evicted for it.
+		return false
+	}
 	for _, part := range a.job.Gangs {
 		if part.MinResources == nil {
 			continue

@@ -104,7 +104,10 @@ func (f *victimFinder) unstampOutdated(l *priceList, home quota.Home) {
 	}
 	var yielded []*ledger.Claim
 	for uid := range f.policy.yielding {
-		yielded = append(yielded, f.planner.ledger.Claim(uid))
+		// One that the plan has taken off its node has changed that node.
+		if claim := f.planner.ledger.Claim(uid); claim != nil {
+			yielded = append(yielded, claim)
+		}
 	}
 	for _, kept := range [][]*ledger.Claim{f.policy.ignored, f.policy.holds, yielded} {
 		for _, claim := range kept {

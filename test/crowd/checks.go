@@ -25,6 +25,8 @@ type round struct {
 	// started is the jobs of which something has been placed, and outranking the highest priority among them.
 	started    map[string]bool
 	outranking int32
+	// victims is the jobs that have lost a pod to another.
+	victims map[string]bool
 	// excused jobs were disturbed by the test itself.
 	excused   map[string]bool
 	excuseAll bool
@@ -35,7 +37,7 @@ type round struct {
 }
 
 func newRound() round {
-	return round{owed: map[string]string{}, started: map[string]bool{}, excused: map[string]bool{}}
+	return round{owed: map[string]string{}, started: map[string]bool{}, victims: map[string]bool{}, excused: map[string]bool{}}
 }
 
 // glance lists the pods first. Only the crowd removes pods, so whatever is read later
@@ -101,6 +103,7 @@ func (c *Crowd) observe(state *audit.Cluster) {
 		start(c.jobOf(pod), pod.Spec.NodeName != "" && c.count(podsBound, pod.UID))
 		if evictor := namesJob.FindString(disruptionOf(pod)); evictor != "" {
 			c.round.owed[evictor] = pod.Name + " (" + disruptionOf(pod) + ")"
+			c.round.victims[pod.Labels[jobLabel]] = true
 		}
 	}
 	for _, r := range state.Reservations {
@@ -114,11 +117,12 @@ func (c *Crowd) observe(state *audit.Cluster) {
 	c.countFeatures(state)
 }
 
-// evictedInVain finds a job that has evicted and not started. A higher priority may take its room.
+// evictedInVain finds a job that has evicted and not started. A higher priority may take its
+// room, and any job may evict the rest of its gang.
 func (c *Crowd) evictedInVain() error {
 	r := &c.round
 	for _, name := range slices.Sorted(maps.Keys(r.owed)) {
-		if j := c.jobNamed(name); j != nil && !r.started[name] && !r.excused[name] && !r.excuseAll && j.priority >= r.outranking {
+		if j := c.jobNamed(name); j != nil && !r.started[name] && !r.victims[name] && !r.excused[name] && !r.excuseAll && j.priority >= r.outranking {
 			return fmt.Errorf("pod %s was evicted for %s, which has not started", r.owed[name], name)
 		}
 	}

@@ -71,6 +71,11 @@ func (s *simulation) compareWithFreshEngine() error {
 		return err
 	}
 	found := fmt.Errorf("%s waits, and a fresh engine puts it on %s", placed.Bindings[0].Pod.Name, placed.Bindings[0].Node)
+	// Time alone may just have changed something, and searches are repeated after a pause.
+	binds := s.bound
+	if err := s.advance(quiet); err != nil || s.bound > binds {
+		return err
+	}
 	if len(omitted) == 0 {
 		return found
 	}

@@ -39,8 +39,8 @@ type server struct {
 	t      *testing.T
 	clock  *clocktesting.FakeClock
 	config *config.Config
-	// writes counts the engine's requests, and steps its turns at this instant.
-	writes, steps int
+	// writes counts the engine's requests, bound those to bind, and steps its turns at this instant.
+	writes, bound, steps int
 	// failure is the first thing that the engine has done, and must never do.
 	failure error
 	// history is for when a check has failed.
@@ -90,7 +90,7 @@ func (s *server) note(format string, args ...any) {
 
 func (s *server) leaderConfig() replica.Config {
 	return replica.Config{Scheduler: s.config, Clock: s.clock, Hooks: replica.Hooks{
-		Bind:  func(request *engine.BindRequest) { s.binds = append(s.binds, request) },
+		Bind:  func(request *engine.BindRequest) { s.binds, s.bound = append(s.binds, request), s.bound+1 },
 		Evict: func(eviction *engine.Eviction) { s.evictions = append(s.evictions, eviction) },
 		Write: func() { s.writes++ },
 		Carry: func(kind model.Kind, arrive func()) {

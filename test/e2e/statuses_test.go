@@ -14,15 +14,17 @@ import (
 func TestStatusesOfWaitingGangs(t *testing.T) {
 	s := newServer(t)
 
-	s.run(t, "held room is nominated until it is given up", func(_ *testing.T, c *cluster) {
-		c.addNode("node", "4")
-		c.create(newPod("busy", "2").on("node").spec(func(spec *corev1.PodSpec) { spec.RestartPolicy = corev1.RestartPolicyNever }))
+	s.run(t, "held room that is free is nominated until it is given up", func(_ *testing.T, c *cluster) {
+		c.addNode("free", "2")
+		c.addNode("taken", "2")
+		c.create(newPod("busy", "2").on("taken").spec(func(spec *corev1.PodSpec) { spec.RestartPolicy = corev1.RestartPolicyNever }))
 		c.startBerth()
-		for _, name := range []string{"worker-0", "worker-1"} {
-			c.create(newPod(name, "2").inGang("train", 2).annotate(keys.AnnotationGangMode, "NonStrict"))
+		for name, node := range map[string]string{"worker-0": "free", "worker-1": "taken"} {
+			c.create(newPod(name, "2").selecting(corev1.LabelHostname, node).inGang("train", 2).annotate(keys.AnnotationGangMode, "NonStrict"))
 		}
-		c.awaitWaiting("worker-0", unschedulable, "Room is being held")
-		c.awaitNominatedFor("node", "worker-0", "worker-1")
+		c.awaitWaiting("worker-1", unschedulable, "Room is being held")
+		c.awaitNominatedFor("free", "worker-0")
+		c.awaitNominatedFor("", "worker-1")
 		c.remove("worker-1")
 		c.awaitNominatedFor("", "worker-0")
 	})

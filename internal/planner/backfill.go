@@ -81,7 +81,8 @@ func (c *contender) loansOn(nodes []*ledger.Node, size *sizer) (loans []loan) {
 	}
 	r := c.planner.rulerFor(asked.Names())
 	for _, node := range nodes {
-		if size != nil && size.places(node) == 0 {
+		// Room that is kept inside a Reservation is not idle meanwhile: it is the Reservation's.
+		if size != nil && size.places(node) == 0 || slices.ContainsFunc(node.Kept, func(claim *ledger.Claim) bool { return claim.Reservation != "" }) {
 			continue
 		}
 		l, counted := loan{room: model.Resources{}}, r.free(node, nil)

@@ -60,3 +60,16 @@ func TestAQuotaStillUsesTheReservationThatAHolderIsToDrawOn(t *testing.T) {
 		t.Fatalf("the owner holds %q, and the quota uses %v cpu, want n and 2", held, used.Cpu())
 	}
 }
+
+func TestNobodyBackfillsAReservationThatAHolderIsToDrawOn(t *testing.T) {
+	c := New(t, Options{}, Node("n", "cpu=6"), runningFor("busy", "cpu=4", "n", time.Hour),
+		Reservation(Pod("spot", "cpu=2"), "owns=spot").Reusable(schedulingv1alpha1.AllocatePolicyAligned))
+	c.Settle()
+	c.Apply(Pod("owner", "cpu=4").Label("owns", "spot"))
+	c.Advance(holdRoomAfter + time.Minute)
+	if held := model.HeldNode(Get[*corev1.Pod](c, "owner")); held != "n" {
+		t.Fatalf("the owner holds %q", held)
+	}
+	c.Apply(Pod("stranger", "cpu=2"))
+	c.ExpectPlaced("busy", "spot")
+}

@@ -76,8 +76,10 @@ func (c *contender) mayEvict(claim *ledger.Claim) (verdict policy.Verdict) {
 	if o := p.occupantOf(claim); o.resistsEviction(c.now) {
 		return policy.Verdict{}
 	}
-	home := p.ledger.Quotas.HomeOf(pod)
-	verdict.IfBorrowed = !c.WithinMin && home.Real() && home != p.ledger.Quotas.HomeOf(c.job.Members[0].Pod)
+	home, own := p.ledger.Quotas.HomeOf(pod), p.ledger.Quotas.HomeOf(c.job.Members[0].Pod)
+	// A parent's min is its children's first: they would reclaim what it took.
+	guaranteed := c.WithinMin && !slices.Contains(slices.Collect(home.Lineage()), own)
+	verdict.IfBorrowed = !guaranteed && home.Real() && home != own
 	return verdict
 }
 

@@ -227,6 +227,11 @@ func (t *reportingTracker) MaybeRemoveClaimPendingAllocation(uid types.UID, forc
 	return t.ResourceClaimTracker.MaybeRemoveClaimPendingAllocation(uid, force)
 }
 
+// AssumedClaimRestore does nothing. A claim is assumed only as the server has returned it, and
+// the cache ignores the event for a version that it has assumed. So restoring would bring back an
+// older one for good, such as an allocation that has since been freed.
+func (*reportingTracker) AssumedClaimRestore(_, _ string) {}
+
 // report releases mu.
 func (t *reportingTracker) report(uid types.UID) {
 	defer t.mu.Unlock()

@@ -43,6 +43,8 @@ type Eviction struct {
 	withdrawal
 	// shared says that each nominee is a job by itself.
 	shared bool
+	// first says that no pod has been evicted for the nominees before.
+	first bool
 	// failed is set once some victims have stayed.
 	failed bool
 }

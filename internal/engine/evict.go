@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/planner"
 )
@@ -12,6 +14,7 @@ func (e *Engine) evict(j *job, decision *planner.Decision) {
 	if len(decision.Victims) == 0 && decision.Keep != nil && decision.Keep.State != ledger.Held {
 		return
 	}
+	first := !slices.ContainsFunc(j.members, func(m *member) bool { return m.eviction != nil })
 	for _, m := range j.members {
 		// A pod that starts where it was nominated leaves its peers their victims.
 		if m.eviction != nil && m.eviction.shared && len(decision.Placed) > 0 && len(decision.Released) == 0 {
@@ -25,7 +28,7 @@ func (e *Engine) evict(j *job, decision *planner.Decision) {
 
 	eviction := &Eviction{
 		Victims: decision.Victims, For: j.asked.String(), Profile: j.members[0].pod.Profile,
-		withdrawal: make(withdrawal), Nominees: slices.Clone(decision.Keep.Members), shared: len(decision.Peers) > 0,
+		withdrawal: make(withdrawal), Nominees: slices.Clone(decision.Keep.Members), shared: len(decision.Peers) > 0, first: first,
 	}
 	for _, peer := range decision.Peers {
 		eviction.Nominees = append(eviction.Nominees, peer.UID)
@@ -69,6 +72,16 @@ func (c EvictionEnded) applyTo(e *Engine) {
 		if m := e.pending[uid]; m != nil && m.eviction == c.Eviction {
 			e.backOff(m)
 			e.markStale(m)
+			// Nobody has left for this job, and its claim would now crowd out one for which pods have.
+			if keep := e.keepOf(uid); c.Eviction.first && len(c.Stay) == len(c.Eviction.Victims) && keep != nil && e.sharesNodeWithNominee(uid, keep) {
+				e.giveUp(keep)
+			}
 		}
 	}
+}
+
+func (e *Engine) sharesNodeWithNominee(uid types.UID, keep *ledger.Keep) bool {
+	return slices.ContainsFunc(e.ledger.Claim(uid).Node.Kept, func(other *ledger.Claim) bool {
+		return other.Keep != keep && other.State() == ledger.Nominated
+	})
 }

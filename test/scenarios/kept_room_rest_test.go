@@ -73,3 +73,19 @@ func TestNobodyBackfillsAReservationThatAHolderIsToDrawOn(t *testing.T) {
 	c.Apply(Pod("stranger", "cpu=2"))
 	c.ExpectPlaced("busy", "spot")
 }
+
+func TestRefusedEvictionLeavesNoClaimInAnotherNomineesWay(t *testing.T) {
+	c := New(t, Options{}, Node("n", "cpu=4"), Pod("goes", "cpu=2").On("n"), Pod("stays", "cpu=2").Priority(1).On("n"))
+	c.VictimsLinger = true
+	c.RefusesEviction = func(pod *corev1.Pod) bool { return pod.Name == "stays" }
+	c.Apply(Pod("first", "cpu=2").Priority(10))
+	expectNominated(t, c, "first", "n")
+
+	c.Apply(Pod("second", "cpu=2").Priority(10))
+	c.Drain()
+	if claim := c.Engine.Ledger().Claim(Get[*corev1.Pod](c, "second").UID); claim != nil {
+		t.Errorf("room on %s is still kept for the pod whose eviction was refused", claim.Node.Name)
+	}
+	finishEvictions(c)
+	c.ExpectPlaced("first", "stays")
+}

@@ -86,7 +86,9 @@ func percentOfGPU(pods []*corev1.Pod) (percent int64) {
 // honestEvicted allows for a pool that has shrunk, and for a gang that a fault has long kept broken.
 func (c *Crowd) honestEvicted(state *audit.Cluster) error {
 	for _, pod := range state.Pods {
-		brokenByFault := c.round.excused[pod.Labels[jobLabel]] && causeOf(pod) == brokenGangVictims
+		// The cause is written after the eviction, so the same fault may have kept it from the pod.
+		cause := causeOf(pod)
+		brokenByFault := c.round.excused[pod.Labels[jobLabel]] && (cause == brokenGangVictims || cause == "")
 		if pod.Namespace == honest && pod.DeletionTimestamp != nil && !c.round.tenantsShort && !brokenByFault {
 			return fmt.Errorf("pod %s was evicted from within its min: %s", pod.Name, disruptionOf(pod))
 		}
